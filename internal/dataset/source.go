@@ -1,0 +1,46 @@
+// Package dataset reads a database's root items from tables and folders of files.
+// It streams them in batches and keeps nothing: the engine stores what it needs.
+package dataset
+
+import (
+	"assay/internal/digest"
+	"assay/internal/format"
+)
+
+// Version changes whenever the same files and settings would be read as other values.
+const Version = "1"
+
+// IDColumn holds each item's id as a string. Every source offers it.
+const IDColumn = "#id"
+
+// Schema is what a source offers. It survives a round trip through JSON.
+type Schema struct {
+	Columns    []format.Field `json:"columns"`    // in the file's order, without IDColumn
+	Positional bool           `json:"positional"` // ids are row numbers, which nothing may refer to
+	Warnings   []string       `json:"warnings,omitempty"`
+}
+
+// Batch is consecutive items: for each column asked for, one encoded row per item.
+// It is valid only during the call that receives it.
+type Batch [][][]byte
+
+// Source is a database's items. Opening one reads no file's content.
+type Source interface {
+	// Paths lists the files that hold the items, in order. For a file pattern there is one per item.
+	Paths() []string
+	// Settings is all, beside the content of Paths, that decides what is read. It has no absolute path or line number.
+	Settings() string
+	// Schema works out the columns and their types, and may read everything to do so.
+	Schema() (*Schema, error)
+	// Read streams the named columns in the database's order. Reading IDColumn refuses duplicate and empty ids.
+	Read(schema *Schema, columns []string, each func(Batch) error) error
+}
+
+// FileColumn is the column of a file pattern that holds each file's decoded content.
+// Read does not serve it: the engine decodes files one at a time, when their values are needed.
+const FileColumn = "file"
+
+// FileDigest is the digest of a file's value in FileColumn, given the digest of its bytes.
+func FileDigest(t *format.Type, path string, content digest.Content) digest.Content {
+	return digest.Of("decoded file", Version, t.String(), format.Suffix(path), string(content[:]))
+}

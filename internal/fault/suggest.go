@@ -1,0 +1,37 @@
+package fault
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const mostListed = 12
+
+// Suggesting adds a hint for a name that is not among the known ones: the nearest, or else the list.
+func (e *Error) Suggesting(name string, known []string) *Error {
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	if nearest := Nearest(name, known); nearest != "" {
+		return e.WithHint("did you mean %q?", nearest)
+	}
+	if len(known) == 0 {
+		return e.WithHint("there are none to choose from; remove it")
+	}
+	if len(known) > mostListed {
+		known = append(known[:mostListed], fmt.Sprintf("and %d more", len(known)-mostListed))
+	}
+	return e.WithHint("choose from: %s", strings.Join(known, ", "))
+}
+
+// Nearest gives the known name that name is likely a misspelling of, or "".
+func Nearest(name string, known []string) string {
+	nearest, least := "", min(max(2, len(name)/3), len(name)-1)+1
+	for _, candidate := range known {
+		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
+			nearest, least = candidate, d
+		}
+	}
+	return nearest
+}

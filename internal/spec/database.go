@@ -1,0 +1,95 @@
+package spec
+
+import (
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+// Database says where root items come from. Exactly one of Tables, Files and View is set.
+type Database struct {
+	Path      string // absolute; for an inline database, the experiment's
+	Tables    []Table
+	Files     Text // an absolute pattern with {placeholders}
+	View      *Algorithm
+	Options   TableOptions
+	ID        []Text // empty: the row's position, or a file's relative path
+	Columns   []Column
+	Protocols []*Protocol
+}
+
+// Table is one file of rows. With one file per set, Set names it and fills the column "set".
+type Table struct {
+	Path Text // absolute
+	Set  string
+}
+
+// TableOptions settle what a table file leaves ambiguous. Zero values mean "work it out".
+type TableOptions struct {
+	Header    *bool    // false: the columns are c1, c2, …, unless Names is given
+	Names     []string // column names for a file without a header
+	Separator string
+	Decimal   string
+	Encoding  string
+	Skip      int // lines above the header
+}
+
+// Column declares a column's type, or gathers several of the file's columns into one.
+type Column struct {
+	Name   Text
+	Type   *format.Type // nil: inferred; a record without fields takes them from From
+	From   []Text       // names, globs ("p*") or ranges ("c1..c64")
+	Except []Text
+}
+
+// Protocol names sets of a database's items.
+type Protocol struct {
+	Name Text
+	Sets
+	KFold *KFold
+	Folds []Fold
+}
+
+// Sets are the sets of a protocol, or of one of its named folds.
+type Sets struct {
+	Items   []ItemSet
+	Pairs   []PairSet
+	Overlap [][]Text // each list names sets that may share items
+}
+
+// ItemSet is the items that pass a filter.
+type ItemSet struct {
+	Name    Text
+	Where   Text   // empty: every item
+	Columns []Text // the columns that it offers; empty: all
+}
+
+// PairSet is ordered pairs drawn from two sides: all, those that pass Where, or those listed in Table.
+type PairSet struct {
+	Name  Text
+	Sides [2]Side
+	Where Text
+	Table Text // absolute
+}
+
+// Side is the items of a set, or its groups.
+type Side struct {
+	Name string // the set's name; "left" and "right" when both sides draw on one set; or the user's own
+	Set  Text
+	By   Text
+}
+
+// KFold cuts items into K folds, each with the sets "train" and "test".
+type KFold struct {
+	Place    fault.Place
+	K        int
+	Of       Text // the set to cut; empty: every item
+	Stratify Text
+	Together Text
+	Seed     int64
+}
+
+// Fold is a named fold.
+type Fold struct {
+	Name Text
+	Sets
+}

@@ -1,0 +1,78 @@
+// Package spec reads the YAML files that users write: experiments, toolchains and databases.
+// It checks all that can be checked from the text alone, and keeps every name's place so that
+// later stages can point at the line too.
+package spec
+
+import (
+	"time"
+
+	"assay/internal/fault"
+)
+
+// Text is a string with the place where it was written. The zero Text means "not given".
+type Text struct {
+	Value string
+	Place fault.Place
+}
+
+// Experiment is a database, a protocol and wired blocks. A toolchain file is already merged in.
+type Experiment struct {
+	Path     string // absolute
+	Database *Database
+	Protocol Text // empty when the database has no protocols
+	Seed     int64
+	Defaults []Param // apply to every block whose algorithm has a parameter of that name
+	Blocks   []*Block
+}
+
+// Block is one step of an experiment. Settings given for the whole experiment are already merged in.
+type Block struct {
+	Name        Text
+	Algorithm   Algorithm
+	Inputs      []Input
+	Params      []Param
+	By          *Wire
+	Over        Text
+	Files       []Text // declared files and folders, as written, relative to the experiment's folder
+	Env         []Text // names of declared environment variables
+	Environment Text   // absolute path of a requirements, pyproject, conda or image file
+	Needs       Needs
+	Keep        bool
+}
+
+// Algorithm names a function. Exactly one of File and Module is set; Module "assay" holds the built-in ones.
+type Algorithm struct {
+	Text            // as written
+	File     string // absolute
+	Module   string
+	Function string
+}
+
+// Input wires one argument.
+type Input struct {
+	Name Text
+	From Wire
+}
+
+// Wire names a value, as in "test.pixels", "gallery.x" or "tune@dev.threshold".
+// Column names may hold dots, so only the planner can tell where one name ends.
+type Wire struct {
+	Text        // as written
+	Path string // without the fold
+	Fold string
+}
+
+// Param is a parameter's value: nil, bool, int64, float64, string, []any or map[string]any.
+type Param struct {
+	Name  Text
+	Value any
+	// Written is the scalar as typed, so that a string parameter keeps "007" or "1.10".
+	Written string
+}
+
+// Needs are a block's resources and limits. Zero means not given.
+type Needs struct {
+	GPUs, Cores, Processes       int
+	Memory, Scratch, Output, Log int64 // bytes
+	Time                         time.Duration
+}
