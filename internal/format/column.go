@@ -1,0 +1,201 @@
+package format
+
+import (
+	"errors"
+	"slices"
+)
+
+// Offsets is the width of a column's offsets in bytes.
+type Offsets int
+
+// Arrow's two widths: its plain types have narrow offsets, and its "large" ones wide.
+const (
+	Narrow Offsets = 4
+	Wide   Offsets = 8
+)
+
+// Column is values of one type in Arrow's columnar layout: the buffers in depth-first order,
+// without validity bitmaps.
+type Column struct {
+	root    *strand
+	length  int
+	offsets Offsets
+}
+
+// A strand is one node of a layout, with its buffers.
+type strand struct {
+	*layout
+	ends, data []byte // ends is Arrow's offsets buffer, which starts with 0
+	last       int    // the final offset, while appending
+	children   []*strand
+}
+
+func strandOf(l *layout) *strand {
+	s := &strand{layout: l}
+	for _, part := range l.parts {
+		s.children = append(s.children, strandOf(part))
+	}
+	return s
+}
+
+func (s *strand) eachBuffer(visit func(buffer *[]byte)) {
+	if s.form == run || s.form == repeat {
+		visit(&s.ends)
+	}
+	if s.form == run || s.form == fixed {
+		visit(&s.data)
+	}
+	for _, child := range s.children {
+		child.eachBuffer(visit)
+	}
+}
+
+// NewColumn makes an empty column to append to.
+func NewColumn(t *Type, offsets Offsets) *Column {
+	c := &Column{root: strandOf(layoutOf(t)), offsets: offsets}
+	c.Reset()
+	return c
+}
+
+// Reset empties a column and keeps its memory.
+func (c *Column) Reset() {
+	c.length = 0
+	c.root.reset(c.offsets)
+}
+
+func (s *strand) reset(offsets Offsets) {
+	s.data, s.last = s.data[:0], 0
+	s.ends = append(s.ends[:0], make([]byte, offsets)...)
+	for _, child := range s.children {
+		child.reset(offsets)
+	}
+}
+
+// Len is the number of values.
+func (c *Column) Len() int { return c.length }
+
+// Buffers lists the column's buffers, without copying.
+func (c *Column) Buffers() (buffers [][]byte) {
+	c.root.eachBuffer(func(buffer *[]byte) { buffers = append(buffers, *buffer) })
+	return buffers
+}
+
+// Append adds the value with this row.
+func (c *Column) Append(row []byte) {
+	c.root.scatter(row, c.offsets)
+	c.length++
+}
+
+func (s *strand) scatter(row []byte, offsets Offsets) (rest []byte) {
+	if s.form == group {
+		for _, child := range s.children {
+			row = child.scatter(row, offsets)
+		}
+		return row
+	}
+	count := 1
+	if s.form != fixed {
+		count, row = Count(row)
+		if s.last += count; offsets == Wide {
+			s.ends = le.AppendUint64(s.ends, uint64(s.last))
+		} else {
+			s.ends = le.AppendUint32(s.ends, uint32(s.last))
+		}
+	}
+	if s.form == repeat {
+		for range count {
+			row = s.children[0].scatter(row, offsets)
+		}
+		return row
+	}
+	size := count * s.width
+	if cap(s.data)-len(s.data) < size {
+		s.data = slices.Grow(s.data, max(size, len(s.data))) // doubling copies less than append's growth
+	}
+	s.data = append(s.data, row[:size]...)
+	return row[size:]
+}
+
+var errBuffers = errors.New("the buffers do not hold the stated number of values of this format")
+
+// ReadColumn wraps buffers, without copying. It checks them, so that no row can lie out of bounds.
+func ReadColumn(t *Type, length int, buffers [][]byte, offsets Offsets) (*Column, error) {
+	c := &Column{root: strandOf(layoutOf(t)), length: length, offsets: offsets}
+	if length < 0 || len(buffers) != c.root.bufferCount() {
+		return nil, errBuffers
+	}
+	c.root.eachBuffer(func(buffer *[]byte) { *buffer, buffers = buffers[0], buffers[1:] })
+	if !c.root.holds(length, offsets) {
+		return nil, errBuffers
+	}
+	return c, nil
+}
+
+func (s *strand) holds(length int, offsets Offsets) bool {
+	if s.form == run || s.form == repeat {
+		if len(s.ends)/int(offsets) <= length || s.offset(0, offsets) != 0 {
+			return false
+		}
+		end := 0
+		for i := range length {
+			next := s.offset(i+1, offsets)
+			if next < end {
+				return false
+			}
+			end = next
+		}
+		length = end
+	}
+	if s.form == run || s.form == fixed {
+		return len(s.data)/s.width >= length
+	}
+	return !slices.ContainsFunc(s.children, func(child *strand) bool { return !child.holds(length, offsets) })
+}
+
+func (s *strand) offset(i int, offsets Offsets) int {
+	if offsets == Wide {
+		return int(le.Uint64(s.ends[8*i:]))
+	}
+	return int(le.Uint32(s.ends[4*i:]))
+}
+
+// AppendRow appends the row of value i to dst.
+func (c *Column) AppendRow(dst []byte, i int) []byte { return c.root.gather(dst, i, c.offsets) }
+
+func (s *strand) gather(dst []byte, i int, offsets Offsets) []byte {
+	switch s.form {
+	case fixed:
+		return append(dst, s.data[i*s.width:(i+1)*s.width]...)
+	case group:
+		for _, child := range s.children {
+			dst = child.gather(dst, i, offsets)
+		}
+		return dst
+	}
+	start, end := s.offset(i, offsets), s.offset(i+1, offsets)
+	dst = AppendCount(dst, end-start)
+	if s.form == run {
+		return append(dst, s.data[start*s.width:end*s.width]...)
+	}
+	for j := start; j < end; j++ {
+		dst = s.children[0].gather(dst, j, offsets)
+	}
+	return dst
+}
+
+// Placeholder is a row that has t's layout and the least content. It stands in a column for a
+// value that is kept elsewhere.
+func Placeholder(t *Type) []byte { return make([]byte, layoutOf(t).least()) }
+
+func (l *layout) least() (size int) {
+	switch l.form {
+	case fixed:
+		return l.width
+	case group:
+		for _, part := range l.parts {
+			size += part.least()
+		}
+		return size
+	}
+	return countSize
+}
