@@ -1,0 +1,47 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+)
+
+const noIsolation = "not built yet"
+
+func bestMode() Mode { return None }
+
+// GPUCount is the number of NVIDIA and AMD GPUs that workers can be given.
+func GPUCount() int { return 0 }
+
+// Diagnose says what this machine offers.
+func Diagnose() []Check {
+	return []Check{{
+		Name:   "sandbox",
+		Detail: noIsolation + ": code runs plain, with no limit on memory or cores",
+		Fix:    "run code that you do not trust on Linux",
+	}}
+}
+
+func prepare(policy *Policy, _ *order, cmd *exec.Cmd) (err error) {
+	if policy.Mode != None {
+		return unavailable(policy.Mode, noIsolation)
+	}
+	cmd.Path, err = os.Executable()
+	return err
+}
+
+func startWorker(job *order) (int, error) {
+	if err := closeOnExec(); err != nil {
+		return 0, err
+	}
+	return forkWorker(job)
+}
+
+func descendants(int) []int { return nil }
+
+// Without cgo, macOS offers no affinity and no view of another process's memory or files.
+
+func takeCores(int) []int             { return nil }
+func releaseCores([]int)              {}
+func widestAffinity([]int) int        { return 0 }
+func treeMemory([]int, int64) int64   { return 0 }
+func deletedSize([]int, string) int64 { return 0 }

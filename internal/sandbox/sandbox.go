@@ -1,0 +1,104 @@
+// Package sandbox starts one worker process, isolated and limited.
+//
+// Between the engine and the worker stands a launcher: this same binary, run again, inside
+// bubblewrap where that works. It confines one thread, starts the worker from it, and stays to
+// adopt every orphan. It holds one end of a socket to the engine. When that closes, because of
+// Kill or because the engine died, or when the worker exits, it ends the whole tree.
+//
+// Limits are watched from the engine, in the same way for every mode and user.
+package sandbox
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"syscall"
+)
+
+// Mode is the kind of isolation.
+type Mode string
+
+// The modes, strongest first.
+const (
+	Bubblewrap Mode = "bubblewrap" // namespaces, with Landlock and seccomp inside
+	Landlock   Mode = "landlock"   // Landlock and seccomp alone
+	None       Mode = "none"       // limits and clean-up, but no isolation
+)
+
+// Policy says what to run and what it may reach.
+type Policy struct {
+	Mode    Mode
+	Command []string // the program, by absolute path, and its arguments
+	Env     []string // the whole environment, apart from HOME and TMPDIR
+	Dir     string   // the working folder; it shows only what Read lists
+
+	// Read lists absolute files and folders that are visible, read-only, at their own paths.
+	// Files added to a folder later are visible too. Missing paths are skipped.
+	Read []string
+	// Hide lists paths that stay unreadable under a Read or system folder. Scratch, and a Read
+	// entry that is itself spelled as a path below a hidden folder, are still visible.
+	Hide []string
+	// Scratch is the only writable place: an existing folder of this worker's own, which the caller
+	// removes after Wait. Its entries whose names start with ".sandbox" must be left alone until then.
+	Scratch string
+
+	GPUs   int // how many GPUs to pass through
+	Limits Limits
+	// Files become descriptors 3, 4 and so on. The caller closes its copies after Start.
+	Files    []*os.File
+	Log      io.Writer // receives standard output and standard error; nil discards them
+	Terminal bool      // inherit the terminal instead of writing to Log, for a debugger
+}
+
+// Limits bound the whole process tree. Zero means no limit; sizes are in bytes.
+type Limits struct {
+	Memory, Scratch, Log int64
+	Cores, Processes     int
+}
+
+// The names of the limits in a Breach.
+const (
+	LimitMemory    = "memory"
+	LimitScratch   = "scratch"
+	LimitLog       = "log"
+	LimitCores     = "cores"
+	LimitProcesses = "processes"
+)
+
+// Breach names the limit that a worker passed.
+type Breach struct {
+	Limit   string
+	Allowed int64
+}
+
+// Exit is how a worker ended. Code is -1 when a signal ended it.
+type Exit struct {
+	Code   int
+	Signal syscall.Signal
+	Breach *Breach
+}
+
+// Check is one finding of Diagnose.
+type Check struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// Detect gives the mode that ASSAY_SANDBOX names, or else the best that works here.
+func Detect() Mode {
+	if forced := os.Getenv("ASSAY_SANDBOX"); forced != "" {
+		return Mode(forced)
+	}
+	return bestMode()
+}
+
+// The sandbox's own folders in Scratch.
+const (
+	viewFolder = ".sandbox-view"
+	tmpFolder  = ".sandbox-tmp"
+	shmFolder  = ".sandbox-shm"
+)
+
+func (p *Policy) workingFolder() string { return cmp.Or(p.Dir, p.Scratch) }

@@ -1,0 +1,167 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	idlePause    = 50 * time.Millisecond // between samples that only feed PeakMemory
+	forkPause    = 10 * time.Millisecond // with a limit on processes
+	leastPause   = 2 * time.Millisecond
+	fillPerMilli = 16 << 20 // bytes that a tree is assumed to be able to touch in a millisecond
+	restPerWork  = 10       // a costly measurement is followed by this many times its length in rest
+)
+
+// PeakMemory is the most memory that the tree was seen to hold since Start or ResetPeak, in bytes.
+// Pages mapped from files, which the system can reclaim, do not count.
+func (p *Process) PeakMemory() int64 {
+	p.checkTree()
+	return p.peak.Load()
+}
+
+// ResetPeak starts a new measurement.
+func (p *Process) ResetPeak() {
+	p.measuring.Lock()
+	defer p.measuring.Unlock()
+	p.peak.Store(0)
+}
+
+// Check measures now and gives the breach, if there has been one. Calling it when a block ends
+// catches a block that was quicker than the watcher.
+func (p *Process) Check() *Breach {
+	tree, _ := p.checkTree()
+	p.checkScratch(tree)
+	return p.breach.Load()
+}
+
+// watch samples more often as memory nears its limit, so that a fast allocation cannot get far.
+func (p *Process) watch() {
+	limits := p.policy.Limits
+	if limits.Scratch > 0 {
+		go p.repeat(func() time.Duration {
+			began := time.Now()
+			p.checkScratch(p.tree())
+			return max(idlePause/2, restPerWork*time.Since(began))
+		})
+	}
+	p.repeat(func() time.Duration {
+		began := time.Now()
+		_, memory := p.checkTree()
+		pause := max(idlePause, restPerWork*time.Since(began))
+		if limits.Processes > 0 {
+			pause = forkPause
+		}
+		if limits.Memory > 0 {
+			pause = min(pause, time.Duration((limits.Memory-memory)/fillPerMilli)*time.Millisecond)
+		}
+		return max(pause, leastPause, time.Since(began))
+	})
+}
+
+func (p *Process) repeat(step func() (pause time.Duration)) {
+	timer := time.NewTimer(leastPause)
+	defer timer.Stop()
+	for {
+		select {
+		case <-p.done:
+			return
+		case <-timer.C:
+			timer.Reset(step())
+		}
+	}
+}
+
+// tree lists the worker and its descendants.
+func (p *Process) tree() []int {
+	select {
+	case <-p.done: // the number may be another process's by now
+		return nil
+	default:
+	}
+	tree := descendants(p.cmd.Process.Pid)
+	if p.policy.Mode == Bubblewrap && len(tree) > 0 {
+		return tree[1:] // the first is the launcher
+	}
+	return tree
+}
+
+func (p *Process) checkTree() (tree []int, memory int64) {
+	p.measuring.Lock()
+	defer p.measuring.Unlock()
+	limits := p.policy.Limits
+	tree = p.tree()
+	if limits.Processes > 0 && len(tree) > limits.Processes {
+		p.exceed(LimitProcesses, int64(limits.Processes))
+		return tree, 0
+	}
+	if limits.Cores > 0 && widestAffinity(tree) > limits.Cores {
+		p.exceed(LimitCores, int64(limits.Cores))
+	}
+	memory = treeMemory(tree, p.peak.Load())
+	p.peak.Store(max(p.peak.Load(), memory))
+	if limits.Memory > 0 && memory > limits.Memory {
+		p.exceed(LimitMemory, limits.Memory)
+	}
+	return tree, memory
+}
+
+func (p *Process) checkScratch(tree []int) {
+	allowed := p.policy.Limits.Scratch
+	if allowed > 0 && folderSize(p.policy.Scratch, allowed)+deletedSize(tree, p.policy.Scratch) > allowed {
+		p.exceed(LimitScratch, allowed)
+	}
+}
+
+// folderSize adds up the space in use, and stops once it has seen more than enough.
+func folderSize(folder string, enough int64) (size int64) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = root.Close() }()
+	seen := map[uint64]bool{}
+	// Errors are files that the worker removed meanwhile.
+	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
+		switch {
+		case entry == nil || size > enough:
+			return fs.SkipAll
+		case path == viewFolder && entry.IsDir():
+			return fs.SkipDir
+		}
+		if info, err := entry.Info(); err == nil {
+			if info.IsDir() && info.Mode()&0o500 != 0o500 { // a closed folder would escape the count
+				_ = root.Chmod(path, 0o700)
+			}
+			size += spaceOf(info, seen)
+		}
+		return nil
+	})
+	return size
+}
+
+// spaceOf counts each file once, and charges for an empty one so that their number is bounded too.
+func spaceOf(info fs.FileInfo, seen map[uint64]bool) int64 {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok || seen[stat.Ino] {
+		return 0
+	}
+	seen[stat.Ino] = true
+	return max(stat.Blocks, 1) * 512
+}
+
+// walkTree lists the descendants of root, parents first.
+func walkTree(root int, children func(pid int) []int) []int {
+	tree, seen := []int{root}, map[int]bool{root: true}
+	for i := 0; i < len(tree); i++ {
+		for _, child := range children(tree[i]) {
+			if !seen[child] { // an orphan can show under its old parent and its new one
+				seen[child] = true
+				tree = append(tree, child)
+			}
+		}
+	}
+	return tree[1:]
+}
