@@ -12,7 +12,8 @@ type Database struct {
 	Files     Text // an absolute pattern with {placeholders}
 	View      *Algorithm
 	Options   TableOptions
-	ID        []Text // empty: the row's position, or a file's relative path
+	ID        []Text                  // empty: the row's position, or a file's relative path
+	Formats   map[string]*format.Type // named records, by "name/version"
 	Columns   []Column
 	Protocols []*Protocol
 }

@@ -1,0 +1,124 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+)
+
+const mostProcesses = 1 << 20
+
+// algorithm reads FILE.py:FUNCTION or package.module:function.
+func (r *reader) algorithm(written Text) Algorithm {
+	at := strings.LastIndex(written.Value, ":")
+	if at <= 0 || !isName(written.Value[at+1:]) {
+		r.fail(fault.At(written.Place, "%q does not name a function", written.Value).WithHint("write FILE.py:FUNCTION, package.module:function or assay:NAME"))
+		return Algorithm{}
+	}
+	source := written.Value[:at]
+	a := Algorithm{Text: written, Function: written.Value[at+1:]}
+	if strings.HasSuffix(source, ".py") || !isName(strings.ReplaceAll(source, ".", "_")) {
+		a.File = r.existing(Text{source, written.Place}).Value
+	} else {
+		a.Module = source
+	}
+	return a
+}
+
+func (r *reader) wiring(b *Block, n *node) {
+	for _, e := range r.entries(n.get("inputs"), "inputs") {
+		input := Input{Name: r.name(e.key, "an input"), From: r.wire(e.value, "input "+e.key.Value)}
+		b.Inputs = put(b.Inputs, input, func(i Input) string { return i.Name.Value })
+	}
+	// A null takes back what `like` brought in.
+	if by := n.get("by"); !by.isNull() {
+		b.By = new(r.wire(by, "by"))
+	} else if by != nil {
+		b.By = nil
+	}
+	if over := n.get("over"); !over.isNull() {
+		b.Over = r.text(over, "over")
+	} else if over != nil {
+		b.Over = Text{}
+	}
+}
+
+func (r *reader) wire(n *node, what string) Wire {
+	written := r.text(n, what)
+	head, rest, dotted := strings.Cut(written.Value, ".")
+	name, fold, folded := strings.Cut(head, "@")
+	if !folded {
+		return Wire{Text: written, Path: written.Value}
+	}
+	if name == "" || !isName(fold) {
+		r.fail(fault.At(written.Place, "%q does not name a fold's value", written.Value).WithHint("write BLOCK@FOLD or BLOCK@FOLD.FIELD"))
+	}
+	if dotted {
+		name += "." + rest
+	}
+	return Wire{Text: written, Path: name, Fold: fold}
+}
+
+// params lays the parameters in n over the given ones.
+func (r *reader) params(params []Param, n *node) []Param {
+	for _, e := range r.entries(n, "params") {
+		params = r.putParam(params, e.key, e.value)
+	}
+	return params
+}
+
+func (r *reader) putParam(params []Param, name Text, value *node) []Param {
+	param := Param{Name: r.name(name, "a parameter"), Value: r.value(value), Written: value.text}
+	return put(params, param, func(p Param) string { return p.Name.Value })
+}
+
+// settings applies the keys that both an experiment and a block may have.
+func (r *reader) settings(b *Block, n *node) {
+	for _, file := range r.texts(n.get("files"), "files") {
+		r.existing(file)
+		b.Files = put(b.Files, Text{r.expand(file), file.Place}, textValue)
+	}
+	for _, name := range r.texts(n.get("env"), "env") {
+		b.Env = put(b.Env, r.name(name, "an environment variable"), textValue)
+	}
+	if environment := n.get("environment"); environment != nil {
+		b.Environment = r.existing(r.text(environment, "environment"))
+	}
+	r.needs(&b.Needs, n.get("needs"))
+}
+
+func (r *reader) needs(needs *Needs, n *node) {
+	r.only(n, "needs", "gpus", "cores", "memory", "time", "processes", "scratch", "output", "log")
+	for _, e := range r.entries(n, "needs") {
+		switch key := e.key.Value; key {
+		case "gpus":
+			needs.GPUs = int(r.integer(e.value, key, 0, mostProcesses))
+		case "cores":
+			needs.Cores = int(r.integer(e.value, key, 1, mostProcesses))
+		case "processes":
+			needs.Processes = int(r.integer(e.value, key, 1, mostProcesses))
+		case "memory":
+			needs.Memory = r.size(e.value, key)
+		case "scratch":
+			needs.Scratch = r.size(e.value, key)
+		case "output":
+			needs.Output = r.size(e.value, key)
+		case "log":
+			needs.Log = r.size(e.value, key)
+		case "time":
+			needs.Time = r.duration(e.value)
+		}
+	}
+}
+
+// put replaces the element of the same name, or appends.
+func put[T any](list []T, element T, name func(T) string) []T {
+	if at := slices.IndexFunc(list, func(other T) bool { return name(other) == name(element) }); at >= 0 {
+		list[at] = element
+		return list
+	}
+	return append(list, element)
+}
+
+func textValue(t Text) string { return t.Value }
