@@ -1,0 +1,90 @@
+package protocol
+
+import (
+	"slices"
+	"strconv"
+
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+// sideIndex finds a side's members by id or by group key.
+type sideIndex struct {
+	names     *Vector
+	positions map[string]int32
+}
+
+func (r *Resolved) indexSide(side spec.Side, members []int32) (sideIndex, error) {
+	index := sideIndex{positions: make(map[string]int32, len(members))}
+	var err error
+	if side.By.Value == "" {
+		index.names, err = r.table.IDs()
+	} else {
+		var key source
+		key, err = lookUp(r.table, side.By)
+		index.names = key.vector
+	}
+	if err != nil {
+		return index, err
+	}
+	for i, item := range members {
+		index.positions[index.names.Text(int(item))] = int32(i)
+	}
+	return index, nil
+}
+
+// find also takes a key that is spelt as its column's cells may be, such as 007 for the number 7.
+func (x sideIndex) find(name string) (int32, bool) {
+	if position, found := x.positions[name]; found {
+		return position, true
+	}
+	if whole, err := strconv.ParseInt(name, 10, 64); err == nil && x.names.Kind.Integer() {
+		name = strconv.FormatInt(whole, 10)
+	} else if value, err := strconv.ParseFloat(name, 64); err == nil && x.names.Kind.Float() {
+		name = x.names.floatText(value)
+	} else if truth, err := strconv.ParseBool(name); err == nil && x.names.Kind == format.Bool {
+		name = strconv.FormatBool(truth)
+	}
+	position, found := x.positions[name]
+	return position, found
+}
+
+// listedPairs reads a trial table.
+func (r *Resolved) listedPairs(set *spec.PairSet, members [2][]int32) (*Pairs, error) {
+	rows, err := r.readPairs(set.Table)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) > MaxPairs {
+		return nil, tooManyPairs(set)
+	}
+	var indexes [2]sideIndex
+	for i, side := range set.Sides {
+		if indexes[i], err = r.indexSide(side, members[i]); err != nil {
+			return nil, err
+		}
+	}
+	packed := make([]uint64, len(rows)) // right in the high half, so that they sort probe by probe
+	for number, row := range rows {
+		for i, name := range row {
+			position, found := indexes[i].find(name)
+			if !found {
+				return nil, fault.At(set.Table.Place, "trial %d names %q, which is not in set %q", number+1, name, set.Sides[i].Set.Value).
+					WithHint("column %d holds ids or keys of side %q, such as %q", i+1, set.Sides[i].Name, indexes[i].names.Text(int(members[i][0])))
+			}
+			packed[number] |= uint64(position) << (32 * i)
+		}
+	}
+	slices.Sort(packed)
+	pairs := &Pairs{Left: make([]int32, len(rows)), Right: make([]int32, len(rows))}
+	for i, pair := range packed {
+		left, right := int32(uint32(pair)), int32(pair>>32)
+		if i > 0 && pair == packed[i-1] {
+			return nil, fault.At(set.Table.Place, "the trial (%s, %s) is listed twice",
+				indexes[0].names.Text(int(members[0][left])), indexes[1].names.Text(int(members[1][right]))).WithHint("remove one, or it would count double")
+		}
+		pairs.Left[i], pairs.Right[i] = left, right
+	}
+	return pairs, nil
+}
