@@ -1,0 +1,89 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"assay/internal/digest"
+)
+
+// A value from this size up is a blob: a file named by its digest that holds its row, then a checksum.
+const blobThreshold = 256 << 10
+
+func (s *Space) blobFolder() string { return filepath.Join(s.dir, "blobs") }
+
+func (s *Space) blobPath(content *digest.Content) string {
+	return filepath.Join(s.blobFolder(), content.String())
+}
+
+func (s *Space) writeBlob(content *digest.Content, row []byte) error {
+	path := s.blobPath(content)
+	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(row)+crc32.Size) {
+		return nil
+	}
+	return writeFile(path, func(file *os.File) error {
+		if _, err := file.Write(row); err != nil {
+			return err
+		}
+		return binary.Write(file, binary.LittleEndian, crc32.Checksum(row, castagnoli()))
+	})
+}
+
+// readBlob appends a blob's row to dst. It removes a damaged one, and gives ErrLost.
+func (s *Space) readBlob(dst []byte, content *digest.Content) ([]byte, error) {
+	file, err := os.Open(s.blobPath(content))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrLost
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	start, end := len(dst), len(dst)+int(info.Size())
+	dst = slices.Grow(dst, end-start)[:end]
+	if _, err := io.ReadFull(file, dst[start:]); err != nil {
+		return nil, err
+	}
+	if end -= crc32.Size; end < start || crc32.Checksum(dst[start:end], castagnoli()) != binary.LittleEndian.Uint32(dst[end:]) {
+		_ = os.Remove(file.Name())
+		return nil, ErrLost
+	}
+	return dst[:end], nil
+}
+
+// dropLostBlobs rewrites a segment without the values whose blobs are gone, and spares the others.
+func (s *segment) dropLostBlobs() error {
+	s.space.repairing.Lock()
+	defer s.space.repairing.Unlock()
+	kept := newDraft(s.valueType)
+	for row := range uint32(s.length()) {
+		if size := s.blobSize(row); s.blobs[row] == 0 || size > 0 {
+			kept.copy(&s.columns, row, size)
+		}
+	}
+	if kept.length() == s.length() {
+		return nil
+	}
+	return s.space.replace([]*segment{s}, kept)
+}
+
+// blobSize is 0 for a value that has no blob, or has lost it.
+func (s *segment) blobSize(row uint32) int64 {
+	if s.blobs[row] == 0 {
+		return 0
+	}
+	info, err := os.Stat(s.space.blobPath(s.digest(row)))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}

@@ -1,0 +1,151 @@
+package store
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"assay/internal/digest"
+)
+
+// An index entry is the top 32 bits of a key, then the key's position.
+const positionBits = 32
+
+// sortedIndex indexes n keys. Keys are uniformly spread, so one counting pass
+// on their top bits leaves only tiny buckets to sort.
+func sortedIndex(n int, key func(int) *digest.Key) []uint64 {
+	entries := make([]uint64, n)
+	for i := range entries {
+		entries[i] = uint64(binary.BigEndian.Uint32(key(i)[:]))<<positionBits | uint64(i)
+	}
+	if len(entries) < 64 {
+		slices.Sort(entries)
+		return entries
+	}
+	width := min(bits.Len(uint(len(entries)))-1, 18)
+	ends := make([]int32, 1<<width+1)
+	for _, entry := range entries {
+		ends[entry>>(64-width)+1]++
+	}
+	for i := range 1 << width {
+		ends[i+1] += ends[i]
+	}
+	sorted := make([]uint64, len(entries))
+	for _, entry := range entries {
+		bucket := entry >> (64 - width)
+		sorted[ends[bucket]] = entry
+		ends[bucket]++
+	}
+	// Equal keys are already in order of position, so even many of them cost one step each.
+	for i, entry := range sorted {
+		for ; i > 0 && sorted[i-1] > entry; i-- {
+			sorted[i] = sorted[i-1]
+		}
+		sorted[i] = entry
+	}
+	return sorted
+}
+
+// join calls match for each pair of entries with the same key prefix. It gallops, so its cost
+// follows the shorter index.
+func join(a, b []uint64, match func(inA, inB uint32)) {
+	for len(a) > 0 && len(b) > 0 {
+		switch prefixA, prefixB := a[0]>>positionBits, b[0]>>positionBits; {
+		case prefixA < prefixB:
+			a = skipTo(a, prefixB<<positionBits)
+		case prefixB < prefixA:
+			b = skipTo(b, prefixA<<positionBits)
+		default:
+			for i := 0; i < len(b) && b[i]>>positionBits == prefixA; i++ {
+				match(uint32(a[0]), uint32(b[i]))
+			}
+			a = a[1:]
+		}
+	}
+}
+
+// skipTo drops the entries below target. The first one is known to be.
+func skipTo(entries []uint64, target uint64) []uint64 {
+	step := 1
+	for ; step < len(entries) && entries[step] < target; step *= 2 {
+		entries = entries[step:]
+	}
+	if step == 1 {
+		return entries[1:]
+	}
+	at, _ := slices.BinarySearch(entries[:min(step, len(entries))], target)
+	return entries[at:]
+}
+
+// Lookup is keys that are being looked for, with the places of those found so far.
+type Lookup struct {
+	Keys []digest.Key
+	Refs []Ref
+
+	index    []uint64
+	searched map[*segment]bool
+}
+
+// NewLookup prepares a search for keys.
+func NewLookup(keys []digest.Key) *Lookup {
+	return &Lookup{
+		Keys: keys, Refs: make([]Ref, len(keys)), searched: map[*segment]bool{},
+		index: sortedIndex(len(keys), func(i int) *digest.Key { return &keys[i] }),
+	}
+}
+
+func (l *Lookup) search(s *segment) {
+	if l.searched[s] {
+		return
+	}
+	l.searched[s] = true
+	// Comparing whole keys afterwards, in the segment's order, reads memory in sequence.
+	if len(l.index) > len(s.index)/8 {
+		candidates := make([]uint32, len(s.index))
+		join(l.index, s.index, func(i, row uint32) {
+			if candidates[row] == 0 {
+				candidates[row] = i + 1
+			} else {
+				l.confirm(s, i, row)
+			}
+		})
+		for row, i := range candidates {
+			if i > 0 {
+				l.confirm(s, i-1, uint32(row))
+			}
+		}
+		return
+	}
+	join(l.index, s.index, func(i, row uint32) { l.confirm(s, i, row) })
+}
+
+func (l *Lookup) confirm(s *segment, i, row uint32) {
+	if !l.Refs[i].Valid() && l.Keys[i] == *s.key(row) {
+		l.Refs[i] = Ref{s.handle, row}
+	}
+}
+
+// Missing lists the positions of keys not found, each distinct key once, in ascending order.
+// twins maps each other position that is missing to the listed one with the same key.
+func (l *Lookup) Missing() (distinct []int32, twins [][2]int32) {
+	isTwin := make([]bool, len(l.Keys))
+	var firsts []uint32 // the distinct keys that share the current prefix
+	for n, entry := range l.index {
+		if n == 0 || entry>>positionBits != l.index[n-1]>>positionBits {
+			firsts = append(firsts[:0], uint32(entry))
+			continue
+		}
+		i := uint32(entry)
+		if at := slices.IndexFunc(firsts, func(first uint32) bool { return l.Keys[first] == l.Keys[i] }); at < 0 {
+			firsts = append(firsts, i)
+		} else if !l.Refs[i].Valid() {
+			isTwin[i], twins = true, append(twins, [2]int32{int32(i), int32(firsts[at])})
+		}
+	}
+	for i, ref := range l.Refs {
+		if !ref.Valid() && !isTwin[i] {
+			distinct = append(distinct, int32(i))
+		}
+	}
+	return distinct, twins
+}

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"assay/internal/digest"
+)
+
+// Lock keeps other goroutines and processes from the same piece of work until unlock is called or
+// this process ends. If it must wait for long, it calls waiting once.
+func (s *Space) Lock(ctx context.Context, work digest.Key, waiting func()) (unlock func(), err error) {
+	return s.store.lock(ctx, s.Name+"-"+work.String(), waiting)
+}
+
+func (s *Store) lock(ctx context.Context, name string, waiting func()) (unlock func(), err error) {
+	path := filepath.Join(s.Dir, "locks", name)
+	for start := time.Now(); ; {
+		if unlock, err := tryLock(path); unlock != nil || err != nil {
+			return unlock, err
+		}
+		waited := time.Since(start)
+		if waiting != nil && waited > time.Second {
+			waiting()
+			waiting = nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(min(time.Millisecond+waited/20, 100*time.Millisecond)):
+		}
+	}
+}
+
+// tryLock gives nil when another holds the lock.
+func tryLock(path string) (unlock func(), err error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		// The last holder removes the file, so the one that we locked may no longer be at path.
+		held, _ := file.Stat()
+		if current, err := os.Stat(path); err == nil && os.SameFile(held, current) {
+			return func() { _, _ = os.Remove(path), file.Close() }, nil
+		}
+	} else if errors.Is(err, syscall.EWOULDBLOCK) {
+		err = nil
+	}
+	return nil, errors.Join(err, file.Close())
+}

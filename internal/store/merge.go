@@ -1,0 +1,55 @@
+package store
+
+import "errors"
+
+const (
+	smallSegment = 4 << 20
+	// Merging moves values, which costs each remembered outcome a search by key, so it waits for many.
+	mostSmallSegments = 32
+)
+
+// Merge joins the shelf's small segments when they are many.
+func (s *Shelf) Merge() error {
+	small := map[string][]entry{}
+	for _, e := range s.current() {
+		if e.bytes < smallSegment {
+			small[e.conditions] = append(small[e.conditions], e)
+		}
+	}
+	merged := false
+	for _, entries := range small {
+		if len(entries) > mostSmallSegments {
+			if err := s.merge(entries); err != nil && !errors.Is(err, ErrLost) {
+				return err
+			}
+			merged = true
+		}
+	}
+	if !merged {
+		return nil
+	}
+	return s.Refresh()
+}
+
+func (s *Shelf) merge(entries []entry) error {
+	joined := newDraft(s.valueType)
+	var parts []*segment
+	for i, e := range entries {
+		part := s.space.segmentNamed(e.name)
+		if err := part.open(); err != nil {
+			return err
+		}
+		for row := range uint32(part.length()) {
+			joined.copy(&part.columns, row, 0)
+		}
+		joined.blobBytes += e.blobBytes
+		if parts = append(parts, part); joined.size >= fullSegment || i == len(entries)-1 {
+			if err := s.space.replace(parts, joined); err != nil {
+				return err
+			}
+			joined.reset()
+			parts = nil
+		}
+	}
+	return nil
+}

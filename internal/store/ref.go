@@ -1,0 +1,112 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"assay/internal/digest"
+)
+
+// Ref is the place of a value in its space, for this process. The zero Ref means "no value".
+type Ref struct{ segment, row uint32 }
+
+// Valid reports whether r stands for a value.
+func (r Ref) Valid() bool { return r.segment != 0 }
+
+// Load makes the values at refs readable.
+func (s *Space) Load(refs []Ref) error {
+	var last uint32
+	var lost error
+	for _, ref := range refs {
+		if ref.segment == last || !ref.Valid() {
+			continue
+		}
+		last = ref.segment
+		// Going on after a loss finds all the others at once.
+		if err := s.segmentOf(ref).open(); errors.Is(err, ErrLost) {
+			lost = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return lost
+}
+
+// Digest gives the digest of a loaded value.
+func (s *Space) Digest(ref Ref) *digest.Content { return s.segmentOf(ref).digest(ref.row) }
+
+// AppendRow appends the row of a loaded value to dst.
+func (s *Space) AppendRow(dst []byte, ref Ref) ([]byte, error) {
+	segment := s.segmentOf(ref)
+	if segment.blobs[ref.row] == 0 {
+		return segment.values.AppendRow(dst, int(ref.row)), nil
+	}
+	dst, err := s.readBlob(dst, segment.digest(ref.row))
+	if errors.Is(err, ErrLost) {
+		if err := segment.dropLostBlobs(); err != nil {
+			return nil, err
+		}
+	}
+	return dst, err
+}
+
+// Places is a list of Refs in a form that outlives the process. Values that were computed together
+// lie together, so it is a few runs of rows. Segments never change, so equal Places hold equal values.
+type Places struct {
+	Segments []string `json:"segments"`
+	Runs     []byte   `json:"runs"` // varints: segment (from 1; 0 for no value), first row, count
+	Count    int      `json:"count"`
+}
+
+// Places packs refs.
+func (s *Space) Places(refs []Ref) Places {
+	places, numbers := Places{Count: len(refs)}, map[uint32]int{0: 0}
+	for len(refs) > 0 {
+		first, count := refs[0], 1
+		for count < len(refs) && refs[count] == first.plus(count) {
+			count++
+		}
+		if _, known := numbers[first.segment]; !known {
+			places.Segments = append(places.Segments, s.segmentOf(first).name)
+			numbers[first.segment] = len(places.Segments)
+		}
+		for _, number := range []int{numbers[first.segment], int(first.row), count} {
+			places.Runs = binary.AppendUvarint(places.Runs, uint64(number))
+		}
+		refs = refs[count:]
+	}
+	return places
+}
+
+func (r Ref) plus(rows int) Ref {
+	if r.Valid() {
+		r.row += uint32(rows)
+	}
+	return r
+}
+
+// Refs unpacks places.
+func (s *Space) Refs(places Places) []Ref {
+	handles := []uint32{0}
+	for _, name := range places.Segments {
+		handles = append(handles, s.segmentNamed(name).handle)
+	}
+	refs, runs := make([]Ref, 0, places.Count), places.Runs
+	next := func() int {
+		number, size := binary.Uvarint(runs)
+		runs = runs[size:]
+		return int(number)
+	}
+	for len(runs) > 0 {
+		first := Ref{handles[next()], uint32(next())}
+		for i := range next() {
+			refs = append(refs, first.plus(i))
+		}
+	}
+	return refs
+}
+
+// Digest identifies the values at places.
+func (p Places) Digest() digest.Content {
+	return digest.Of(append([]string{string(p.Runs)}, p.Segments...)...)
+}

@@ -1,0 +1,33 @@
+package store
+
+import "time"
+
+// Run is the record of one run.
+type Run struct {
+	ID         string
+	Experiment string // the file's path
+	Manifest   string // JSON
+}
+
+func (r *Run) fields() []any { return []any{&r.ID, &r.Experiment, &r.Manifest} }
+
+// SaveRun records a run, or replaces its record.
+func (s *Space) SaveRun(run Run, started time.Time) error {
+	return s.store.catalogue.exec(`INSERT INTO runs (id, space, experiment, started, manifest) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET manifest = excluded.manifest`, run.ID, s.Name, run.Experiment, started.UnixMicro(), run.Manifest)
+}
+
+// Runs lists the latest runs, newest first: those of one experiment, or of all if it is "".
+func (s *Space) Runs(experiment string, limit int) ([]Run, error) {
+	query, args := `SELECT id, experiment, manifest FROM runs WHERE space = $1`, []any{s.Name, limit}
+	if experiment != "" {
+		query, args = query+` AND experiment = $3`, append(args, experiment)
+	}
+	return selectAll(s.store.catalogue.db, (*Run).fields, query+` ORDER BY started DESC LIMIT $2`, args...)
+}
+
+// RunsWithPrefix lists up to two runs whose id begins with prefix: enough to tell if it names one.
+func (s *Space) RunsWithPrefix(prefix string) ([]Run, error) {
+	return selectAll(s.store.catalogue.db, (*Run).fields, `SELECT id, experiment, manifest FROM runs
+		WHERE id >= $2 AND id < $3 AND space = $1 LIMIT 2`, s.Name, prefix, prefix+"~")
+}

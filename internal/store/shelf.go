@@ -1,0 +1,187 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"assay/internal/digest"
+	"assay/internal/format"
+)
+
+// Origin says how a value came to be.
+type Origin string
+
+// Only a computed value answers an ordinary key: each origin has shelves of its own.
+const (
+	Computed  Origin = "computed"
+	Augmented Origin = "augmented"
+	Fetched   Origin = "fetched"
+	Manual    Origin = "manual"
+)
+
+// An entry is a segment's row in the catalogue.
+type entry struct {
+	name, recipe, conditions  string
+	origin                    Origin
+	items                     int
+	bytes, blobBytes, created int64
+}
+
+const entryColumns = `name, recipe, conditions, origin, items, bytes, blob_bytes, created`
+
+func (e *entry) fields() []any {
+	return []any{&e.name, &e.recipe, &e.conditions, &e.origin, &e.items, &e.bytes, &e.blobBytes, &e.created}
+}
+
+func (s *Space) insert(tx *sql.Tx, e entry) error {
+	_, err := tx.Exec(`INSERT INTO segments (space, `+entryColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		s.Name, e.name, e.recipe, e.conditions, e.origin, e.items, e.bytes, e.blobBytes, e.created)
+	return err
+}
+
+// Shelf is the values of one recipe and origin.
+type Shelf struct {
+	space     *Space
+	recipe    digest.Recipe
+	origin    Origin
+	valueType *format.Type
+	holds     func(conditions string) bool
+
+	mutex   sync.Mutex
+	entries []entry // those whose conditions hold, oldest first
+	unmet   []string
+	own     sync.Map // the names of segments that its writers committed
+}
+
+// Shelf opens a shelf. A segment may be committed with conditions, such as the files that its code
+// read, and is then used only while holds says that they are true.
+func (s *Space) Shelf(recipe digest.Recipe, origin Origin, t *format.Type, holds func(conditions string) bool) (*Shelf, error) {
+	shelf := &Shelf{space: s, recipe: recipe, origin: origin, valueType: t, holds: holds}
+	return shelf, shelf.Refresh()
+}
+
+func (s *Shelf) list(from querier) ([]entry, error) {
+	return selectAll(from, (*entry).fields, `SELECT `+entryColumns+` FROM segments
+		WHERE space = $1 AND recipe = $2 AND origin = $3 ORDER BY created, name`, s.space.Name, s.recipe.String(), s.origin)
+}
+
+// Refresh takes in what others have committed or removed since the shelf was opened.
+func (s *Shelf) Refresh() error {
+	all, err := s.list(s.space.store.catalogue.db)
+	var entries []entry
+	var unmet []string
+	for _, e := range all {
+		if e.conditions == "" || s.holds(e.conditions) {
+			entries = append(entries, e)
+		} else {
+			unmet = append(unmet, e.conditions)
+		}
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.entries, s.unmet = entries, unmet
+	return err
+}
+
+func (s *Shelf) current() []entry {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clip(s.entries)
+}
+
+// Unmet lists the conditions that kept segments off the shelf, oldest first.
+func (s *Shelf) Unmet() []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.unmet
+}
+
+// Empty reports whether the shelf has no values.
+func (s *Shelf) Empty() bool { return len(s.current()) == 0 }
+
+// Has reports whether all values at places are on the shelf.
+func (s *Shelf) Has(places Places) bool {
+	names := map[string]bool{}
+	for _, e := range s.current() {
+		names[e.name] = true
+	}
+	return !slices.ContainsFunc(places.Segments, func(name string) bool { return !names[name] })
+}
+
+// Find fills in the keys of lookup that the shelf has. A segment is searched once per lookup.
+func (s *Shelf) Find(lookup *Lookup) error {
+	err := s.findIn(s.current(), lookup)
+	for errors.Is(err, ErrLost) { // perhaps merged by another process
+		if err = s.Refresh(); err == nil {
+			err = s.findIn(s.current(), lookup)
+		}
+	}
+	return err
+}
+
+func (s *Shelf) findIn(entries []entry, lookup *Lookup) error {
+	for _, e := range entries {
+		segment := s.space.segmentNamed(e.name)
+		if err := segment.open(); err != nil {
+			return err
+		}
+		lookup.search(segment)
+	}
+	return nil
+}
+
+// Drop removes all of the shelf's values.
+func (s *Shelf) Drop() error {
+	all, err := s.list(s.space.store.catalogue.db)
+	if err != nil {
+		return err
+	}
+	for _, e := range all {
+		if err := s.space.replace([]*segment{s.space.segmentNamed(e.name)}, nil); err != nil {
+			return err
+		}
+	}
+	return s.Refresh()
+}
+
+var errOvertaken = errors.New("another process changed the same segments")
+
+// replace swaps old segments of one shelf for one with the draft's values, or for nothing.
+// If another process has removed one of them meanwhile, it changes nothing.
+func (s *Space) replace(old []*segment, with *draft) (err error) {
+	var next entry
+	if with != nil && with.length() > 0 {
+		if next, err = with.write(s); err != nil {
+			return err
+		}
+	}
+	err = s.store.catalogue.transact(func(tx *sql.Tx) error {
+		for _, segment := range old {
+			gone, err := selectAll(tx, (*entry).fields, `DELETE FROM segments WHERE name = $1 RETURNING `+entryColumns, segment.name)
+			if err != nil {
+				return err
+			} else if len(gone) == 0 {
+				return errOvertaken
+			}
+			next.recipe, next.origin, next.conditions, next.created = gone[0].recipe, gone[0].origin, gone[0].conditions, gone[0].created
+		}
+		if next.name == "" {
+			return nil
+		}
+		return s.insert(tx, next)
+	})
+	if errors.Is(err, errOvertaken) {
+		_ = os.Remove(s.segmentPath(next.name))
+		return nil
+	}
+	for i := 0; i < len(old) && err == nil; i++ {
+		_ = os.Remove(s.segmentPath(old[i].name)) // one left behind is only wasted space
+	}
+	return err
+}
+
+func now() int64 { return time.Now().UnixMicro() }

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Workspace is the cache space of a store's own user.
+const Workspace = "workspace"
+
+const scratchPrefix = "scratch-"
+
+// Space is a cache space. Values, blobs and notes belong to exactly one.
+type Space struct {
+	Name  string
+	store *Store
+	dir   string
+
+	repairing sync.Mutex
+
+	mutex    sync.Mutex
+	handles  map[string]uint32
+	segments atomic.Pointer[[]*segment] // by handle; only ever appended to
+}
+
+// Space gives the cache space with this name.
+func (s *Store) Space(name string) *Space {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.spaces[name] == nil {
+		space := &Space{Name: name, store: s, dir: filepath.Join(s.Dir, "spaces", name), handles: map[string]uint32{}}
+		space.segments.Store(&[]*segment{nil})
+		s.spaces[name] = space
+	}
+	return s.spaces[name]
+}
+
+// Scratch gives a new, empty cache space, which the caller drops when done.
+func (s *Store) Scratch() *Space { return s.Space(scratchPrefix + strings.ToLower(rand.Text())) }
+
+// Store is the store that holds the space.
+func (s *Space) Store() *Store { return s.store }
+
+// Drop removes a space with all that it holds.
+func (s *Space) Drop() error {
+	err := s.store.catalogue.transact(func(tx *sql.Tx) error {
+		for _, table := range []string{"segments", "recipes", "notes", "runs"} {
+			if _, err := tx.Exec(`DELETE FROM `+table+` WHERE space = $1`, s.Name); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(s.dir)
+}
+
+// segmentNamed gives the one handle that this process has for a segment. It reads nothing.
+func (s *Space) segmentNamed(name string) *segment {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	all := *s.segments.Load()
+	if s.handles[name] == 0 {
+		s.handles[name] = uint32(len(all))
+		all = append(all, &segment{space: s, name: name, handle: uint32(len(all))})
+		s.segments.Store(&all)
+	}
+	return all[s.handles[name]]
+}
+
+func (s *Space) segmentOf(ref Ref) *segment { return (*s.segments.Load())[ref.segment] }
+
+func (s *Space) unmap() {
+	for _, segment := range (*s.segments.Load())[1:] {
+		segment.unmap()
+	}
+}

@@ -1,0 +1,100 @@
+// Package store keeps values in immutable segments and blobs, with a small SQL catalogue of them.
+//
+// Its invariants, from which the order of every step follows:
+//
+//  1. A file that the catalogue names is whole: write, sync, rename, then commit. Delete in the
+//     opposite order.
+//  2. A key stands once among the segments that can answer it. The first commit wins.
+//  3. Nothing read from disk is believed before its checksum matches. A damaged or missing derived
+//     value is forgotten, and the reader gets ErrLost.
+//  4. Nothing crosses from one cache space into another.
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"assay/internal/fault"
+)
+
+// FolderName is the name of a workspace's store.
+const FolderName = ".assay"
+
+// ErrLost says that a stored value was damaged or has been removed. The store has forgotten it,
+// so asking again computes it again.
+var ErrLost = errors.New("a stored value is damaged or gone")
+
+// Store is an open store folder. Several processes may have it open at once.
+type Store struct {
+	Dir       string
+	catalogue *catalogue
+
+	mutex  sync.Mutex
+	spaces map[string]*Space
+}
+
+// Locate gives the store for work in dir: $ASSAY_HOME, else the nearest one at or above dir, else
+// a new one in dir.
+func Locate(dir string) (string, error) {
+	if home := os.Getenv("ASSAY_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	dir, err := filepath.Abs(dir)
+	for above := dir; err == nil; above = filepath.Dir(above) {
+		if info, err := os.Stat(filepath.Join(above, FolderName)); err == nil && info.IsDir() {
+			return filepath.Join(above, FolderName), nil
+		}
+		if above == filepath.Dir(above) {
+			break
+		}
+	}
+	return filepath.Join(dir, FolderName), err
+}
+
+// Open opens the store in dir, and creates it if there is none.
+func Open(dir string) (*Store, error) {
+	if err := os.MkdirAll(filepath.Join(dir, "locks"), 0o700); err != nil {
+		return nil, fault.New(fault.Platform, "cannot create the store: %w", err).
+			WithHint("set ASSAY_HOME to a folder that you can write to")
+	}
+	s := &Store{Dir: dir, spaces: map[string]*Space{}}
+	return s, s.openCatalogue()
+}
+
+// Close releases the store. Nothing read from it may be used afterwards.
+func (s *Store) Close() error {
+	for _, space := range s.spaces {
+		space.unmap()
+	}
+	return s.catalogue.close()
+}
+
+// writeFile makes a whole, synced file appear at path. The caller syncs the folder.
+func writeFile(path string, write func(*os.File) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "*.partial")
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(write(file), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+		return fault.New(fault.Platform, "cannot write to the store: %w", err).
+			WithHint("free some disk space and run again; finished values are kept")
+	}
+	return nil
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

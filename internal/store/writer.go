@@ -1,0 +1,142 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"os"
+	"slices"
+
+	"assay/internal/digest"
+)
+
+const fullSegment = 16 << 20
+
+// Writer gathers values for a shelf, and commits them as segments. It serves one goroutine at a time.
+type Writer struct {
+	shelf *Shelf
+	draft *draft
+	seen  map[string]bool // segments known to hold none of the keys that this writer is given
+}
+
+// NewWriter starts writing values whose keys the shelf has been searched for, in vain.
+// The writers of one Shelf must be given different keys.
+func (s *Shelf) NewWriter() *Writer {
+	w := &Writer{shelf: s, draft: newDraft(s.valueType), seen: map[string]bool{}}
+	for _, e := range s.current() {
+		w.seen[e.name] = true
+	}
+	return w
+}
+
+// Add takes a value. The key is nil on a shelf that is only read by position.
+func (w *Writer) Add(key *digest.Key, content *digest.Content, row []byte) error {
+	if len(row) >= blobThreshold {
+		if err := w.shelf.space.writeBlob(content, row); err != nil {
+			return err
+		}
+		w.draft.blobBytes, row = w.draft.blobBytes+int64(len(row)), nil
+	}
+	w.draft.add(key, content, row)
+	return nil
+}
+
+// Full reports whether enough has been added for one segment.
+func (w *Writer) Full() bool { return w.draft.size >= fullSegment }
+
+// Commit stores the values added since the last commit, and gives their places in order.
+// Where another writer has committed the same key first, the place is that of its value.
+func (w *Writer) Commit(conditions string) ([]Ref, error) {
+	defer w.draft.reset()
+	refs, pending := make([]Ref, w.draft.length()), w.draft
+	for pending.length() > 0 {
+		written, err := w.commit(pending, conditions, refs)
+		if errors.Is(err, errOvertaken) {
+			pending = w.without(refs)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		next := Ref{segment: written.handle}
+		for i := range refs {
+			if !refs[i].Valid() {
+				refs[i], next = next, next.plus(1)
+			}
+		}
+		break
+	}
+	return refs, nil
+}
+
+// without gives the added values that have no place yet.
+func (w *Writer) without(placed []Ref) *draft {
+	rest := newDraft(w.shelf.valueType)
+	rest.blobBytes = w.draft.blobBytes
+	for row, ref := range placed {
+		if !ref.Valid() {
+			rest.copy(&w.draft.columns, uint32(row), 0)
+		}
+	}
+	return rest
+}
+
+// commit gives errOvertaken if other segments have some of the keys, and notes those in winners.
+func (w *Writer) commit(pending *draft, conditions string, winners []Ref) (*segment, error) {
+	shelf, space := w.shelf, w.shelf.space
+	next, err := pending.write(space)
+	if err != nil {
+		return nil, err
+	}
+	next.recipe, next.origin, next.conditions = shelf.recipe.String(), shelf.origin, conditions
+	for compared := map[string]bool{}; ; {
+		var rivals []entry
+		err := space.store.catalogue.transact(func(tx *sql.Tx) (err error) {
+			if len(pending.keys) > 0 {
+				rivals, err = shelf.list(tx)
+				rivals = slices.DeleteFunc(rivals, func(e entry) bool { return w.seen[e.name] || compared[e.name] || shelf.wrote(e.name) })
+			}
+			if err != nil || len(rivals) > 0 {
+				return err
+			}
+			next.created = now()
+			shelf.own.Store(next.name, true)
+			return space.insert(tx, next)
+		})
+		if err == nil && len(rivals) == 0 {
+			shelf.mutex.Lock()
+			defer shelf.mutex.Unlock()
+			shelf.entries = append(shelf.entries, next)
+			return space.segmentNamed(next.name), nil
+		}
+		// Rivals are read outside the transaction, since forgetting a damaged one needs another.
+		for i := 0; i < len(rivals) && err == nil; i++ {
+			compared[rivals[i].name] = true
+			err = w.yieldTo(rivals[i], winners)
+		}
+		if err != nil {
+			_ = os.Remove(space.segmentPath(next.name))
+			return nil, err
+		}
+	}
+}
+
+func (w *Writer) yieldTo(rival entry, winners []Ref) error {
+	if rival.conditions != "" && !w.shelf.holds(rival.conditions) {
+		return nil
+	}
+	segment := w.shelf.space.segmentNamed(rival.name)
+	err := segment.open()
+	if errors.Is(err, ErrLost) {
+		return nil
+	}
+	join(w.draft.index, segment.index, func(ours, theirs uint32) {
+		if !winners[ours].Valid() && *w.draft.key(ours) == *segment.key(theirs) {
+			winners[ours], err = Ref{segment.handle, theirs}, errOvertaken
+		}
+	})
+	return err
+}
+
+func (s *Shelf) wrote(name string) bool {
+	_, own := s.own.Load(name)
+	return own
+}
