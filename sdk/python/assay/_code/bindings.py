@@ -1,0 +1,57 @@
+"""Remembers what each reached name held, to tell quickly whether it still does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from weakref import WeakValueDictionary
+
+from .values import Digest
+
+Read = Callable[[], object]
+
+
+class _Drift:
+    """The calls' own change to one binding, shared by all the functions that reach it."""
+
+    def __init__(self, owner: object) -> None:
+        self.owner = owner  # held so that its id is not used again
+        self.before: list[Digest] = []
+        self.after: Digest | None = None
+
+
+_drifts: WeakValueDictionary[tuple[int, str], _Drift] = WeakValueDictionary()
+
+
+class Binding:
+    """A global, closure cell or attribute, with its value when it was described."""
+
+    def __init__(self, owner: object, name: str, read: Read, root: str | None) -> None:
+        self.read = read
+        self.value = read()
+        self.digest = Digest(self.value, root)
+        self._root = root
+        self._drift = _drifts.setdefault((id(owner), name), _Drift(owner))
+
+    def holds(self) -> bool:
+        value = self.read()
+        if value is self.value and not self.digest.mutable:
+            return True
+        now = Digest(value, self._root)
+        if now.same_as(self.digest):
+            return True
+        drift = self._drift
+        return bool(drift.after and now.same_as(drift.after)) and self._drifted()
+
+    def settle(self) -> None:
+        value = self.read()
+        if value is self.value and not self.digest.mutable:
+            return
+        drift = self._drift
+        if not self._drifted():
+            # Described from where the last calls left off, or else set anew by the user.
+            continues = drift.after is not None and drift.after.same_as(self.digest)
+            drift.before = [*(drift.before if continues else ()), self.digest]
+        drift.after = Digest(value, self._root)
+
+    def _drifted(self) -> bool:
+        return any(self.digest.same_as(each) for each in self._drift.before)

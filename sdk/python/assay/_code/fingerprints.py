@@ -1,0 +1,71 @@
+"""A function's description as labelled lines, and whether it is still true."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from . import hooks, packages
+from .path_strings import joined
+from .reach import Walk
+from .sources import Sources
+
+Line = tuple[str, str]
+
+
+class Fingerprint:
+    """`lines` covers all that the function reaches; `environment_lines` only its packages."""
+
+    def __init__(self, walk: Walk) -> None:
+        environment, editable = packages.describe(walk.modules.top_entries)
+        covered: set[str] = set()
+        while set(editable) - covered:
+            covered.update(editable)
+            for name in editable:
+                walk.modules.unexecuted(name)
+            walk.finish()
+            environment, editable = packages.describe(walk.modules.top_entries)
+        self.lines: list[Line] = sorted((walk.lines | environment).items())
+        self.environment_lines: list[Line] = sorted(environment.items())
+        self._strings = walk.strings
+        self._bindings = walk.bindings
+        self._identities = walk.identities
+        self._sizes = walk.sizes
+
+    @cached_property
+    def path_strings(self) -> list[str]:
+        """The reached strings that could name a file, alone or joined, for `Watcher.consider`."""
+        return joined(self._strings)
+
+    def still_holds(self) -> bool:
+        """Tell whether nothing reached has been redefined or changed in place."""
+        for read, value in self._identities:
+            if read() is not value:
+                return False
+        for names, size in self._sizes:
+            if len(names) != size:
+                return False
+        return all(binding.holds() for binding in self._bindings)
+
+    def settle(self) -> None:
+        """Accept what the calls just made did to their own state, such as filling a memo.
+
+        Call it after the function has run and before the user's other code does.
+        Later changes are then the user's, and make `still_holds` false.
+        """
+        for binding in self._bindings:
+            binding.settle()
+
+
+def fingerprint(function: object, sources: Sources | None = None) -> Fingerprint:
+    """Describe a function loaded through sources or, without them, one in a live session."""
+    with hooks.unwatched():
+        walk = Walk(function, sources)
+        for wrapper in () if sources else walk.wrappers:
+            # What an lru_cache holds may come from code or files that have since changed.
+            if type(wrapper).__module__ == "functools":
+                wrapper.cache_clear()
+        return Fingerprint(walk)
+
+
+def class_lines(cls: type, sources: Sources | None = None) -> list[Line]:
+    return fingerprint(cls, sources).lines

@@ -1,0 +1,294 @@
+"""Walks from a function to everything that it reaches, writing one line for each thing.
+
+Code is described by its syntax where the text that ran is known, and by its byte code
+otherwise. Data is described by its live value, so it does not matter how a table was
+filled or who patched it. Lines refer to each other by label.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from functools import partial
+from types import CellType, FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+from . import syntax
+from .bindings import Binding, Read
+from .bytecode import Chain, Uses, code_digest, uses_of
+from .modules import Modules
+from .observations import text_digest, variable_digest
+from .places import is_local_class, namespace_of, place_of
+from .values import MISSING, Digest
+
+if TYPE_CHECKING:
+    from .sources import Sources
+
+Namespace = dict[str, Any]
+
+_UNBOUNDED = {"globals", "eval", "exec", "__import__"}
+_TALLY_TYPES = (list, set, dict, Counter, defaultdict, deque, int, float)
+_CLASS_NOTES = {
+    "__dict__",
+    "__weakref__",
+    "__doc__",
+    "__module__",
+    "__firstlineno__",
+    "__static_attributes__",
+    "__slotnames__",
+    "__annotations__",
+    "__signature__",
+    "_value2member_map_",
+    "__pydantic_core_schema__",
+    "__pydantic_validator__",
+    "__pydantic_serializer__",
+    "__pydantic_parent_namespace__",
+}
+_FUNCTION_NOTES = ("__assay__", "__signature__", "__type_params__")
+
+variables: set[str] = set()  # named by any fingerprint of this process
+_tokens: dict[int, tuple[object, str]] = {}
+
+
+def _content(cell: CellType) -> object:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return MISSING
+
+
+def _token(value: object) -> str:
+    """Name an unreadable live object, so that only this very object matches."""
+    return _tokens.setdefault(id(value), (value, os.urandom(16).hex()))[1]
+
+
+class Walk:
+    def __init__(self, start: object, sources: Sources | None) -> None:
+        self.lines: dict[str, str] = {}
+        self.strings: set[str] = set()
+        self.bindings: list[Binding] = []
+        self.identities: list[tuple[Read, object]] = []
+        self.sizes: list[tuple[Any, int]] = []
+        self.wrappers: list[Any] = []
+        self.sources = sources
+        self.modules = Modules(self)
+        self._root = str(sources.root) if sources else None
+        self._labels: dict[int, tuple[str, object]] = {}
+        self._taken: Counter[str] = Counter()
+        self._visited: set[tuple[int, str, bool]] = set()
+        self._pending: deque[Callable[[], object]] = deque()
+        self._start = start
+        while hasattr(self._start, "__wrapped__") and not isinstance(self._start, type):
+            self._start = self._start.__wrapped__
+        self._home: Namespace = getattr(self._start, "__globals__", None) or namespace_of(start)
+        text = self._slot(start, "", lambda: start, self._home)
+        if text not in self.lines:
+            self.lines["entry point"] = text
+        self.finish()
+
+    def finish(self) -> None:
+        while self._pending:
+            self._pending.popleft()()
+
+    def later(self, action: Callable[..., object], *arguments: object) -> None:
+        self._pending.append(partial(action, *arguments))
+
+    def label(self, kind: str, namespace: Namespace, name: str) -> str:
+        module = "" if namespace is self._home else f"{namespace.get('__name__', '')}."
+        return f"{kind} {module}{name}"
+
+    def unique(self, label: str) -> str:
+        self._taken[label] += 1
+        return label if self._taken[label] == 1 else f"{label} #{self._taken[label]}"
+
+    def follow(self, uses: Uses, namespace: Namespace, cells: tuple[str, ...] = ()) -> None:
+        """Cover what a piece of code mentions, looking names up in its module."""
+        self.strings |= uses.strings
+        for name in uses.variables:
+            variables.add(name)
+            self.lines[f"environment variable {name}"] = variable_digest(name)
+            self.identities.append((partial(_variable, name), _variable(name)))
+        for module, level, names in uses.imports:
+            self.modules.lazy_import(module, level, names, namespace.get("__package__"))
+        for chain in uses.chains:
+            tally = chain[0] in uses.tallies and type(namespace.get(chain[0])) in _TALLY_TYPES
+            if chain[0] not in cells and not tally:
+                self.chain(namespace, chain, output=chain[0] in uses.outputs)
+
+    def chain(self, namespace: Namespace, chain: Chain, *, output: bool = False) -> None:
+        name, rest = chain[0], chain[1:]
+        value = namespace.get(name, MISSING)
+        if name == "__file__" and isinstance(value, str):
+            self.strings.add(os.path.dirname(value))
+        if name in ("__file__", "__name__", "__doc__", "__package__", "__builtins__"):
+            return
+        read = partial(namespace.get, name, MISSING)
+        if isinstance(value, ModuleType):
+            self.identities.append((read, value))
+            if value.__name__ != name and place_of(vars(value)) != "assay":
+                self.lines[self.label("import", namespace, name)] = value.__name__
+            self._attribute(value, rest, namespace)
+        elif value is MISSING:
+            self.identities.append((read, value))
+            if name in _UNBOUNDED:
+                self.modules.whole(namespace)
+        elif (id(namespace), name, output) not in self._visited:
+            self._visited.add((id(namespace), name, output))
+            text = self._slot(namespace, name, read, namespace, output=output)
+            if text != self.label("function", namespace, name) and text != "function":
+                self.lines[self.unique(self.label("constant", namespace, name))] = text
+
+    def _attribute(self, module: ModuleType, chain: Chain, user: Namespace) -> None:
+        namespace = vars(module)
+        if place_of(namespace) == "local":
+            self.modules.reached(namespace)
+            if chain and chain[0] in namespace:
+                self.chain(namespace, chain)
+            else:  # passed as a value, or served by a module-level __getattr__
+                self.modules.whole(namespace)
+            return
+        self.modules.foreign(namespace)
+        if not chain:
+            return
+        if module is sys and chain[0] == "modules":
+            self.modules.whole(user)
+        value = namespace.get(chain[0], MISSING)
+        if isinstance(value, ModuleType):
+            self._attribute(value, chain[1:], user)
+        elif value is not MISSING:
+            self.identities.append((partial(namespace.get, chain[0]), value))
+            if isinstance(value, FunctionType) and place_of(value.__globals__) == "local":
+                self.lines[f"patch {module.__name__}.{chain[0]}"] = self._refer(value)
+
+    def _slot(
+        self, owner: object, name: str, read: Read, namespace: Namespace, *, output: bool = False
+    ) -> str:
+        """Describe the value that one binding holds."""
+        known = self.sources.first_seen if self.sources else {}
+        binding = known.get((id(owner), name)) or Binding(owner, name, read, self._root)
+        known[id(owner), name] = binding
+        self.bindings.append(binding)
+        digest: Digest = binding.digest
+        self.wrappers += digest.wrappers
+        if not output:
+            self.strings |= digest.strings
+        labels = [self._refer(each, namespace) for each in digest.reached]
+        if digest.opaque and self.modules.text_of(namespace, ran=True):
+            self.modules.whole(namespace)
+        elif digest.opaque:
+            labels += map(_token, digest.opaque)
+        if digest.text == "<code>":
+            return labels[0]
+        return text_digest(repr([digest.text, labels])) if labels else digest.text
+
+    def _refer(self, thing: Any, user: Namespace | None = None) -> str:
+        """Return the label of a function, class or module, and see that it gets described."""
+        if type(thing).__name__ == "ForwardRef":
+            self.follow(syntax.annotation_uses(thing.__forward_arg__), user or {})
+            return ""
+        if id(thing) in self._labels:
+            return self._labels[id(thing)][0]
+        if isinstance(thing, ModuleType):
+            label = f"module {thing.__name__}"
+            self.later(self._attribute, thing, (), {})
+        elif isinstance(thing, FunctionType) and place_of(thing.__globals__) == "local":
+            name = self.label("function", thing.__globals__, thing.__qualname__)
+            if thing.__code__.co_name != thing.__name__:  # a wrapper, under a borrowed name
+                name = self.label("function", thing.__globals__, thing.__code__.co_name)
+            label = self.unique("function" if thing is self._start else name)
+            self.later(self._function, thing, label)
+        elif isinstance(thing, type) and is_local_class(thing):
+            # A pickle names its class's module, so here the module's name counts.
+            label = self.unique(f"class {thing.__module__}.{thing.__qualname__}")
+            self.later(self._class, thing, label)
+        else:
+            label = self._foreign(thing)
+        self._labels[id(thing)] = (label, thing)
+        return label
+
+    def _foreign(self, thing: Any) -> str:
+        namespace = getattr(thing, "__globals__", None) or namespace_of(thing)
+        self.modules.foreign(namespace)
+        if not isinstance(thing, FunctionType):
+            return f"{thing.__module__}:{thing.__qualname__}"
+        if place_of(namespace) == "assay":
+            return f"assay:{thing.__name__}"
+        label = f"{namespace.get('__name__')}:{thing.__code__.co_name}"
+        found: Any = namespace_of(thing)
+        if place_of(found) != "local":
+            self.modules.foreign(found)
+            if "<locals>" not in thing.__qualname__ and "<lambda>" not in thing.__qualname__:
+                return f"{thing.__module__}:{thing.__qualname__}"
+        # A library's closure: the user's function and options are in its cells.
+        label = self.unique("wrapper " + label)
+        self.later(self._closure, thing, label)
+        return label
+
+    def _closure(self, function: FunctionType, label: str) -> None:
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        registry = vars(function).get("registry")
+        if function.__globals__["__name__"] == "functools" and registry is not None:
+            reads: dict[str, Read] = {"registry": lambda: registry}  # not its dispatch cache
+        else:
+            reads = {name: partial(_content, cell) for name, cell in cells.items()}
+        home = namespace_of(function)
+        home = home if place_of(home) == "local" else self._home
+        texts = [(name, self._slot(function, name, read, home)) for name, read in reads.items()]
+        self.lines[label] = text_digest(repr(texts))
+
+    def _function(self, function: FunctionType, label: str) -> None:
+        code, namespace = function.__code__, function.__globals__
+        self.identities.append((partial(getattr, function, "__code__"), code))
+        self.modules.reached(namespace)
+        uses = uses_of(code)
+        own_file = code.co_filename == namespace.get("__file__")
+        tree = self.modules.text_of(namespace, ran=True) if own_file else None
+        written = tree.function(code.co_firstlineno, code.co_name) if tree else None
+        parts = [written[0] if written else code_digest(code)]
+        if written:
+            self.follow(written[1], namespace)
+            passed = (namespace.get(chain[0]) for chain in written[2] if len(chain) == 1)
+            if any(getattr(each, "__globals__", None) is self._home for each in passed):
+                # It may end up in a pickle, which finds it again by its module's name.
+                self.lines["name of module"] = str(self._home.get("__name__"))
+        self.follow(uses, namespace, code.co_freevars)
+        self._annotations(function.__annotations__, function, namespace, parts)
+        for name in ("__defaults__", "__kwdefaults__"):
+            parts.append(self._slot(function, name, partial(getattr, function, name), namespace))
+        self.sizes.append((vars(function), len(vars(function))))
+        for name in sorted(vars(function).keys() - _FUNCTION_NOTES):
+            read = partial(vars(function).get, name, MISSING)
+            parts += [name, self._slot(function, name, read, namespace)]
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            if name not in uses.tallies or type(_content(cell)) not in _TALLY_TYPES:
+                output = name in uses.outputs
+                text = self._slot(cell, name, partial(_content, cell), namespace, output=output)
+                self.lines[f"variable {name} of {label}"] = text
+        self.lines[label] = text_digest(repr(parts))
+
+    def _annotations(self, hints: Any, owner: object, namespace: Namespace, to: list[str]) -> None:
+        for name, hint in hints.items() if isinstance(hints, dict) else ():
+            read = partial(hints.get, name)
+            to += [name, self._slot(owner, ":" + name, read, namespace, output=True)]
+            for text in sorted(self.bindings[-1].digest.strings) if hint is not None else ():
+                self.follow(syntax.annotation_uses(text), namespace)
+
+    def _class(self, cls: type, label: str) -> None:
+        namespace, attributes = namespace_of(cls), vars(cls)
+        if place_of(namespace) == "local":
+            self.modules.reached(namespace)
+        else:
+            namespace = self._home
+        parts = [self._refer(base) for base in (type(cls), *cls.__bases__)]
+        self._annotations(attributes.get("__annotations__"), cls, namespace, parts)
+        self.sizes.append((attributes, len(attributes)))
+        for name in sorted(attributes.keys() - _CLASS_NOTES):
+            read = partial(attributes.get, name, MISSING)
+            parts += [name, self._slot(cls, name, read, namespace)]
+        self.lines[label] = text_digest(repr(parts))
+
+
+def _variable(name: str) -> str:
+    return sys.intern(variable_digest(name))
