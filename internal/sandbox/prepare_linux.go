@@ -3,45 +3,106 @@ package sandbox
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
-const noIsolation = "not built yet"
-
-func bestMode() Mode { return None }
-
-// GPUCount is the number of NVIDIA and AMD GPUs that workers can be given.
-func GPUCount() int { return 0 }
-
-// Diagnose says what this machine offers.
-func Diagnose() []Check {
-	return []Check{{
-		Name:   "sandbox",
-		Detail: noIsolation + ": code runs plain, with no limit on memory or cores",
-		Fix:    "run code that you do not trust on Linux",
-	}}
-}
-
-func prepare(policy *Policy, _ *order, cmd *exec.Cmd) (err error) {
-	if policy.Mode != None {
-		return unavailable(policy.Mode, noIsolation)
+// prepare completes the order and the command for the policy's mode.
+func prepare(policy *Policy, job *order, cmd *exec.Cmd) error {
+	cmd.Path = "/proc/self/exe" // still this binary after an upgrade has replaced the file
+	devices := passGPUs(policy.GPUs, job)
+	if policy.Mode == None {
+		return nil
 	}
-	cmd.Path, err = os.Executable()
-	return err
+	if !hasSeccomp() {
+		return unavailable(policy.Mode, "seccomp is missing")
+	}
+	job.ABI = landlockABI()
+	if policy.Mode == Landlock && job.ABI == 0 {
+		return unavailable(policy.Mode, "the kernel has no Landlock")
+	}
+	visible, err := plan(policy)
+	if err != nil {
+		return err
+	}
+	job.Scratch = visible.scratch
+	if err := os.MkdirAll(filepath.Join(job.Scratch, shmFolder), 0o700); err != nil {
+		return err
+	}
+	if policy.Mode == Bubblewrap {
+		return wrap(visible, devices, job, cmd)
+	}
+	job.Read = slices.Concat(visible.folders, visible.files, []string{"/proc"})
+	job.List = visible.listed
+	job.Write = slices.Concat(devices, []string{job.Scratch, "/dev/null", "/dev/zero", "/dev/full"})
+	job.Read = append(job.Read, "/dev/random", "/dev/urandom")
+	if policy.Terminal {
+		job.Write = append(job.Write, "/dev/tty")
+	}
+	return nil
 }
 
-func startWorker(job *order) (int, error) {
+// startWorker runs in the launcher.
+func startWorker(job *order) (worker int, err error) {
 	if err := closeOnExec(); err != nil {
 		return 0, err
 	}
-	return forkWorker(job)
+	// If the machine does run out of memory, the kernel takes a worker and nothing else.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return 0, err
+	}
+	// The worker must not get at the launcher's memory or descriptors.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return 0, err
+	}
+	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}) // a crash would fill scratch with a dump
+	onDoomedThread(func() {
+		if err = confineThread(job); err == nil {
+			worker, err = forkWorker(job)
+		}
+	})
+	return worker, err
 }
 
-func descendants(int) []int { return nil }
+// onDoomedThread runs work on a thread that ends with it, so that the rest of the launcher stays free.
+func onDoomedThread(work func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if unix.Gettid() != os.Getpid() {
+			work()
+			return
+		}
+		onDoomedThread(work) // the main thread never ends; while we hold it, another is chosen
+		runtime.UnlockOSThread()
+	}()
+	<-done
+}
 
-// Without cgo, macOS offers no affinity and no view of another process's memory or files.
-
-func takeCores(int) []int             { return nil }
-func releaseCores([]int)              {}
-func widestAffinity([]int) int        { return 0 }
-func treeMemory([]int, int64) int64   { return 0 }
-func deletedSize([]int, string) int64 { return 0 }
+func confineThread(job *order) error {
+	if err := pinThread(job.Cores); err != nil || job.Mode == None {
+		return err
+	}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	var agent *broker
+	if job.Mode == Landlock {
+		agent = newBroker(filepath.Join(job.Scratch, shmFolder))
+	}
+	if job.ABI > 0 {
+		if err := restrictFiles(job); err != nil {
+			return err
+		}
+	}
+	var nothing [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &nothing[0]); err != nil {
+		return os.NewSyscallError("capset", err)
+	}
+	return restrictCalls(job, agent)
+}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -116,6 +117,7 @@ func (p *Process) checkScratch(tree []int) {
 }
 
 // folderSize adds up the space in use, and stops once it has seen more than enough.
+// Errors are ignored: they are files that the worker removed meanwhile.
 func folderSize(folder string, enough int64) (size int64) {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
@@ -123,22 +125,24 @@ func folderSize(folder string, enough int64) (size int64) {
 	}
 	defer func() { _ = root.Close() }()
 	seen := map[uint64]bool{}
-	// Errors are files that the worker removed meanwhile.
-	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
-		switch {
-		case entry == nil || size > enough:
-			return fs.SkipAll
-		case path == viewFolder && entry.IsDir():
-			return fs.SkipDir
+	for queue := []string{"."}; len(queue) > 0 && size <= enough; queue = queue[1:] {
+		// O_DIRECTORY, or a pipe put in the folder's place would block us.
+		open, err := root.OpenFile(queue[0], os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		if err != nil {
+			continue
 		}
-		if info, err := entry.Info(); err == nil {
-			if info.IsDir() && info.Mode()&0o500 != 0o500 { // a closed folder would escape the count
-				_ = root.Chmod(path, 0o700)
+		entries, _ := open.Readdir(0)
+		_ = open.Close()
+		for _, entry := range entries {
+			size += spaceOf(entry, seen)
+			if path := filepath.Join(queue[0], entry.Name()); entry.IsDir() && path != viewFolder {
+				if entry.Mode()&0o500 != 0o500 { // a closed folder would escape the count
+					_ = root.Chmod(path, 0o700)
+				}
+				queue = append(queue, path)
 			}
-			size += spaceOf(info, seen)
 		}
-		return nil
-	})
+	}
 	return size
 }
 

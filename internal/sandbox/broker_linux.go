@@ -1,0 +1,173 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A broker stands in for two namespaces in Landlock mode. It runs in the launcher, and answers the
+// calls that the filter refers to it.
+//
+// The machine's /dev/shm is shared with every other program, so the broker serves names in it from
+// the worker's scratch. Any other path goes back to the kernel, where Landlock judges it, so a
+// worker gains nothing by changing the path after the broker has read it.
+type broker struct {
+	shm      int
+	listener uintptr
+}
+
+// The kernel's seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
+type (
+	request struct {
+		id      uint64
+		pid, _  uint32
+		call, _ uint32
+		_       uint64
+		args    [6]uint64
+	}
+	response struct {
+		id    uint64
+		value int64
+		errno int32
+		flags uint32
+	}
+	gift struct {
+		id                  uint64
+		_, fd, _, openFlags uint32
+	}
+)
+
+// errNotOurs lets the kernel carry out a call as it was made.
+var errNotOurs = errors.New("not the broker's business")
+
+func newBroker(shm string) *broker {
+	fd, err := unix.Open(shm, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	return &broker{shm: fd}
+}
+
+func (b *broker) ioctl(command uintptr, argument unsafe.Pointer) (int64, error) {
+	result, _, errno := unix.Syscall(unix.SYS_IOCTL, b.listener, command, uintptr(argument))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int64(result), nil
+}
+
+func (b *broker) serve(listener uintptr) {
+	b.listener = listener
+	for {
+		var asked request
+		if _, err := b.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&asked)); err != nil {
+			if errors.Is(err, unix.EINTR) || errors.Is(err, unix.ENOENT) { // the caller has gone
+				continue
+			}
+			_ = unix.Close(int(listener)) // further calls fail instead of waiting
+			return
+		}
+		value, err := b.handle(&asked)
+		reply := response{id: asked.id}
+		if errno, failed := errors.AsType[unix.Errno](err); failed {
+			reply.errno = -int32(errno)
+		} else if err != nil {
+			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+		} else {
+			reply.value = value
+		}
+		_, _ = b.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply))
+	}
+}
+
+func (b *broker) handle(r *request) (int64, error) {
+	switch r.call {
+	case unix.SYS_OPENAT:
+		return b.open(r)
+	case sysLink:
+		return 0, b.link(r.shmName(0), r.shmName(1))
+	case unix.SYS_LINKAT:
+		return 0, b.link(r.shmName(1), r.shmName(3))
+	case sysUnlink:
+		return 0, b.unlink(r.shmName(0))
+	case unix.SYS_UNLINKAT:
+		return 0, b.unlink(r.shmName(1))
+	}
+	if !maySignal(int(r.pid), int(int32(r.args[0]))) {
+		return 0, unix.EPERM
+	}
+	return 0, errNotOurs
+}
+
+// maySignal says whether a target of kill lies within the tree.
+func maySignal(caller, target int) bool {
+	tree := descendants(os.Getpid())
+	switch {
+	case target == -1:
+		return false
+	case target == 0:
+		group, err := unix.Getpgid(caller)
+		return err == nil && slices.Contains(tree, group)
+	case target < 0:
+		return slices.Contains(tree, -target)
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", target))
+	if err != nil {
+		return errors.Is(unix.Kill(target, 0), unix.ESRCH) // let the kernel say that there is no such process
+	}
+	return slices.Contains(tree, int(field(status, "Tgid")))
+}
+
+// shmName gives the name in /dev/shm that an argument points to, or "".
+func (r *request) shmName(arg int) string {
+	memory, err := unix.Open(fmt.Sprintf("/proc/%d/mem", r.pid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = unix.Close(memory) }()
+	var text [300]byte
+	n, _ := unix.Pread(memory, text[:], int64(r.args[arg]))
+	path, _, whole := bytes.Cut(text[:max(n, 0)], []byte{0})
+	name, inside := strings.CutPrefix(string(path), "/dev/shm/")
+	if !whole || !inside || strings.Contains(name, "/") || name == "." || name == ".." {
+		return ""
+	}
+	return name
+}
+
+func (b *broker) open(r *request) (int64, error) {
+	name := r.shmName(1)
+	if name == "" {
+		return 0, errNotOurs
+	}
+	flags := int(r.args[2]) & (unix.O_ACCMODE | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC)
+	// The worker can write to the folder, so an entry may be a link or a pipe.
+	fd, err := unix.Openat(b.shm, name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	given := gift{id: r.id, fd: uint32(fd), openFlags: uint32(r.args[2]) & unix.O_CLOEXEC}
+	return b.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&given))
+}
+
+func (b *broker) link(from, to string) error {
+	if from == "" || to == "" {
+		return errNotOurs
+	}
+	return unix.Linkat(b.shm, from, b.shm, to, 0)
+}
+
+func (b *broker) unlink(name string) error {
+	if name == "" {
+		return errNotOurs
+	}
+	return unix.Unlinkat(b.shm, name, 0)
+}
