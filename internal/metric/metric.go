@@ -1,0 +1,34 @@
+// Package metric scores predictions: pure functions on slices, with no knowledge of Assay's values.
+// Labels are small integers, and a higher score always means a better match. Input on which a
+// figure has no meaning is an error, never a quiet NaN.
+package metric
+
+import "errors"
+
+// The inputs that cannot be scored.
+var (
+	ErrEmpty      = errors.New("there are no items to score")
+	ErrLength     = errors.New("the predictions and the truth differ in number")
+	ErrNaN        = errors.New("a score is NaN")
+	ErrNotFinite  = errors.New("a value is NaN or infinite")
+	ErrNoGenuine  = errors.New("there are no genuine trials")
+	ErrNoImpostor = errors.New("there are no impostor trials")
+)
+
+func checkPaired(predicted, truth int) error {
+	switch {
+	case predicted != truth:
+		return ErrLength
+	case truth == 0:
+		return ErrEmpty
+	}
+	return nil
+}
+
+// ratio is part/whole, and 0 where there is no whole.
+func ratio(part, whole int) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
