@@ -3,8 +3,8 @@ package sandbox
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unsafe"
@@ -12,13 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A broker stands in for two namespaces in Landlock mode. It runs in the launcher, and answers the
+// A broker stands in for namespaces in Landlock mode. It runs in the launcher, and answers the
 // calls that the filter refers to it.
 //
 // The machine's /dev/shm is shared with every other program, so the broker serves names in it from
 // the worker's scratch. Any other path goes back to the kernel, where Landlock judges it, so a
 // worker gains nothing by changing the path after the broker has read it.
 type broker struct {
+	scratch  string
 	shm      int
 	listener uintptr
 }
@@ -39,20 +40,20 @@ type (
 		flags uint32
 	}
 	gift struct {
-		id                  uint64
-		_, fd, _, openFlags uint32
+		id                       uint64
+		flags, fd, as, openFlags uint32
 	}
 )
 
 // errNotOurs lets the kernel carry out a call as it was made.
 var errNotOurs = errors.New("not the broker's business")
 
-func newBroker(shm string) *broker {
-	fd, err := unix.Open(shm, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+func newBroker(scratch string) *broker {
+	fd, err := unix.Open(filepath.Join(scratch, shmFolder), unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
-	return &broker{shm: fd}
+	return &broker{scratch: scratch, shm: fd}
 }
 
 func (b *broker) ioctl(command uintptr, argument unsafe.Pointer) (int64, error) {
@@ -74,17 +75,25 @@ func (b *broker) serve(listener uintptr) {
 			_ = unix.Close(int(listener)) // further calls fail instead of waiting
 			return
 		}
-		value, err := b.handle(&asked)
-		reply := response{id: asked.id}
-		if errno, failed := errors.AsType[unix.Errno](err); failed {
-			reply.errno = -int32(errno)
-		} else if err != nil {
-			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-		} else {
-			reply.value = value
+		if asked.call == unix.SYS_CONNECT { // it waits while the listener's queue is full
+			go func() { b.reply(&asked, 0, b.connect(&asked)) }()
+			continue
 		}
-		_, _ = b.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply))
+		value, err := b.handle(&asked)
+		b.reply(&asked, value, err)
 	}
+}
+
+func (b *broker) reply(r *request, value int64, err error) {
+	reply := response{id: r.id, value: value}
+	if errors.Is(err, errNotOurs) {
+		reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	} else if err != nil {
+		errno := unix.EIO
+		errors.As(err, &errno)
+		reply.errno = -int32(errno)
+	}
+	_, _ = b.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply))
 }
 
 func (b *broker) handle(r *request) (int64, error) {
@@ -118,23 +127,28 @@ func maySignal(caller, target int) bool {
 	case target < 0:
 		return slices.Contains(tree, -target)
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", target))
+	status, err := os.ReadFile(procPath(target, "status"))
 	if err != nil {
 		return errors.Is(unix.Kill(target, 0), unix.ESRCH) // let the kernel say that there is no such process
 	}
 	return slices.Contains(tree, int(field(status, "Tgid")))
 }
 
-// shmName gives the name in /dev/shm that an argument points to, or "".
-func (r *request) shmName(arg int) string {
-	memory, err := unix.Open(fmt.Sprintf("/proc/%d/mem", r.pid), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+// memory reads up to size bytes from where an argument points.
+func (r *request) memory(arg, size int) []byte {
+	memory, err := unix.Open(procPath(int(r.pid), "mem"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer func() { _ = unix.Close(memory) }()
-	var text [300]byte
-	n, _ := unix.Pread(memory, text[:], int64(r.args[arg]))
-	path, _, whole := bytes.Cut(text[:max(n, 0)], []byte{0})
+	content := make([]byte, size)
+	n, _ := unix.Pread(memory, content, int64(r.args[arg]))
+	return content[:max(n, 0)]
+}
+
+// shmName gives the name in /dev/shm that an argument points to, or "".
+func (r *request) shmName(arg int) string {
+	path, _, whole := bytes.Cut(r.memory(arg, len("/dev/shm/")+unix.NAME_MAX+1), []byte{0})
 	name, inside := strings.CutPrefix(string(path), "/dev/shm/")
 	if !whole || !inside || strings.Contains(name, "/") || name == "." || name == ".." {
 		return ""

@@ -91,11 +91,7 @@ func landlockCheck() Check {
 	if abi == 0 {
 		return Check{Name: "Landlock", Detail: "missing", Fix: "boot Linux 5.13 or later with landlock in its lsm= parameter"}
 	}
-	detail := fmt.Sprintf("ABI %d", abi)
-	if abi < abiUnixSockets {
-		detail += "; without bubblewrap, workers cannot listen on Unix sockets"
-	}
-	return Check{Name: "Landlock", OK: true, Detail: detail}
+	return Check{Name: "Landlock", OK: true, Detail: fmt.Sprintf("ABI %d", abi)}
 }
 
 func namespaceFix() string {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -66,6 +67,7 @@ func TestWorkerReachesNoListener(t *testing.T) {
 		t.Cleanup(func() { _ = listener.Close() })
 		steps = append(steps, address[0]+" "+listener.Addr().String())
 	}
+	folder := filepath.Dir(strings.TrimPrefix(steps[1], "unix "))
 	packets, err := net.ListenPacket("udp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { _ = packets.Close() })
@@ -79,7 +81,11 @@ func TestWorkerReachesNoListener(t *testing.T) {
 		return string(text[:n])
 	}
 	inSandboxes(t, func(t *testing.T, mode Mode) {
-		start(t, Policy{Mode: mode}, all...).expect("no", steps...)
+		scratch := t.TempDir()
+		must(t, os.Symlink(folder+"/s", scratch+"/link"))
+		w := start(t, Policy{Mode: mode, Scratch: scratch}, append([]string{"unix link"}, all...)...)
+		w.expect("no", steps...)
+		w.expect("no", "unix link")
 		if firstPacket(t) != "test" {
 			t.Error("a datagram got out")
 		}
@@ -119,12 +125,12 @@ func TestThousandsOfSourceFiles(t *testing.T) {
 }
 
 const pythonScript = `
-import multiprocessing as mp, pathlib, shutil, subprocess, sys, tempfile
-from multiprocessing import connection, shared_memory
+import multiprocessing as mp, pathlib, shutil, subprocess, tempfile
+from multiprocessing import shared_memory
 import helper
 
 if __name__ == "__main__":
-    for method in ("fork", "spawn"):
+    for method in ("fork", "spawn", "forkserver"):
         with mp.get_context(method).Pool(2) as pool:
             assert pool.map(abs, [-helper.value]) == [7]
     memory = shared_memory.SharedMemory(create=True, size=4096)
@@ -141,9 +147,8 @@ if __name__ == "__main__":
         touched.touch()
         touched.touch()
         assert touched.exists()
-    if sys.argv[1] == "true":
-        with connection.Listener() as listener:
-            connection.Client(listener.address).close()
+    with mp.Manager() as manager:  # over a Unix socket
+        assert list(manager.list([1])) == [1]
     print("finished")
 `
 
@@ -155,10 +160,9 @@ func TestPythonWithChildProcesses(t *testing.T) {
 		scratch, err := os.MkdirTemp("", "") // short enough for a socket's path
 		must(t, err)
 		t.Cleanup(func() { _ = os.RemoveAll(scratch) })
-		sockets := mode == Bubblewrap || landlockABI() >= abiUnixSockets
 		w := start(t, Policy{
 			Mode: mode, Dir: dir, Scratch: scratch, Read: []string{dir + "/main.py", dir + "/helper.py"},
-			Command: []string{"/usr/bin/python3", "main.py", strconv.FormatBool(sockets)},
+			Command: []string{"/usr/bin/python3", "main.py"},
 		})
 		if exit := w.Wait(); exit.Code != 0 || w.log.String() != "finished\n" {
 			t.Errorf("%+v:\n%s", exit, &w.log)

@@ -93,7 +93,7 @@ func confineThread(job *order) error {
 	}
 	var agent *broker
 	if job.Mode == Landlock {
-		agent = newBroker(filepath.Join(job.Scratch, shmFolder))
+		agent = newBroker(job.Scratch)
 	}
 	if job.ABI > 0 {
 		if err := restrictFiles(job); err != nil {

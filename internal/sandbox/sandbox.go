@@ -42,7 +42,7 @@ type Policy struct {
 	// removes after Wait. Its entries whose names start with ".sandbox" must be left alone until then.
 	Scratch string
 
-	GPUs   int // how many GPUs to pass through
+	GPUs   int // above 0, all GPUs pass through; choose among them with CUDA_VISIBLE_DEVICES in Env
 	Limits Limits
 	// Files become descriptors 3, 4 and so on. The caller closes its copies after Start.
 	Files    []*os.File

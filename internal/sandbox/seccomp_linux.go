@@ -82,6 +82,7 @@ func buildFilter(job *order, brokered bool) filter {
 			f.rule(permit, unix.SYS_SOCKET, is(0, family))
 		}
 	} else {
+		f.unixSockets(job.ABI, brokered)
 		f.withoutNamespaces(job.ABI)
 		f.signals(job.ABI, brokered)
 		if brokered {
@@ -92,16 +93,26 @@ func buildFilter(job *order, brokered bool) filter {
 	return append(f, answer(permit))
 }
 
-// withoutNamespaces closes what namespaces would have closed and Landlock leaves open.
-func (f *filter) withoutNamespaces(abi int) {
-	if abi >= abiUnixSockets {
-		f.rule(permit, unix.SYS_SOCKET, is(0, unix.AF_UNIX))
-		f.rule(permit, unix.SYS_SOCKETPAIR, is(0, unix.AF_UNIX))
+// unixSockets allows those that cannot reach the machine's own listeners.
+func (f *filter) unixSockets(abi int, brokered bool) {
+	local, stream := is(0, unix.AF_UNIX), condition{1, 0xf, unix.SOCK_STREAM}
+	switch {
+	case abi >= abiUnixSockets:
+		f.rule(permit, unix.SYS_SOCKET, local)
+		f.rule(permit, unix.SYS_SOCKETPAIR, local)
+	case brokered:
+		f.rule(permit, unix.SYS_SOCKET, local, stream)
+		f.rule(consult, unix.SYS_CONNECT)
 	}
 	// A pair of datagram sockets could still send to any address.
-	f.rule(permit, unix.SYS_SOCKETPAIR, is(0, unix.AF_UNIX), condition{1, 0xf, unix.SOCK_STREAM})
-	f.rule(permit, unix.SYS_SOCKETPAIR, is(0, unix.AF_UNIX), condition{1, 0xf, unix.SOCK_SEQPACKET})
-	f.each(refuse, unix.SYS_SOCKETPAIR, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL,
+	f.rule(permit, unix.SYS_SOCKETPAIR, local, stream)
+	f.rule(permit, unix.SYS_SOCKETPAIR, local, condition{1, 0xf, unix.SOCK_SEQPACKET})
+	f.rule(refuse, unix.SYS_SOCKETPAIR)
+}
+
+// withoutNamespaces closes what namespaces would have closed and Landlock leaves open.
+func (f *filter) withoutNamespaces(abi int) {
+	f.each(refuse, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL,
 		unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
 		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK)
 
