@@ -236,5 +236,9 @@ func (p *parser) number(written token, negative bool) *step {
 }
 
 func intLiteral(k kind, value int64) *step {
-	return &step{op: "literal", kind: k, out: values{ints: []int64{value}}}
+	s := &step{op: "literal", kind: k, out: values{ints: []int64{value}}}
+	if k == nullKind {
+		s.out.setMissing(0)
+	}
+	return s
 }

@@ -47,7 +47,7 @@ func (r *reader) entries(n *node, what string) []entry {
 	return n.entries
 }
 
-// checkSpaceAfterColon catches {k:3} and {k=3}, which YAML reads as a key without a value.
+// checkSpaceAfterColon catches slips such as {k=3}, which YAML reads as a key without a value.
 func (r *reader) checkSpaceAfterColon(e entry) {
 	if at := strings.IndexAny(e.key.Value, ":="); at > 0 && e.value.isNull() && e.value.text == "" {
 		r.fail(fault.At(e.key.Place, "%q has no value", e.key.Value).WithHint("write `%s: %s`", e.key.Value[:at], e.key.Value[at+1:]))

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
@@ -129,6 +130,10 @@ func (b *treeBuilder) build(source ast.Node) (*node, error) {
 			n.text = first.Value
 		}
 		n.quoted = first.Type == token.SingleQuoteType || first.Type == token.DoubleQuoteType
+		// The scanner drops the tabs within an unquoted value, which would join its words.
+		if written := strings.TrimSpace(first.Origin); !n.quoted && strings.ReplaceAll(written, "\t", "") == n.text {
+			n.text = written
+		}
 	}
 	return n, nil
 }

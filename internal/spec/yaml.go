@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"unicode/utf8"
@@ -18,7 +19,8 @@ import (
 // Limits on one YAML file.
 const (
 	mostBytes  = 1 << 20
-	mostKeys   = 10_000
+	mostKeys   = 10_000 // with anchors and tags
+	longestKey = 1024
 	mostDepth  = 64
 	mostValues = 1_000_000 // with aliases expanded
 )
@@ -41,7 +43,7 @@ func parseYAML(file string, data []byte) (root *node, err error) {
 		}
 	}()
 	tokens := lexer.Tokenize(source)
-	if err := checkShape(file, tokens); err != nil {
+	if err := cmp.Or(checkOneDocument(file, tokens), checkKeys(file, tokens), checkDepth(file, tokens)); err != nil {
 		return nil, err
 	}
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -49,47 +51,64 @@ func parseYAML(file string, data []byte) (root *node, err error) {
 		return nil, syntaxFault(start, source, err)
 	}
 	builder := treeBuilder{file: file, anchors: map[string]*node{}}
-	root = &node{place: start}
 	for _, document := range parsed.Docs {
-		if document.Body == nil || document.Body.GetToken().Type == token.DirectiveType {
-			continue
-		}
-		if !root.isNull() {
-			return nil, fault.At(placeOf(file, document.Body.GetToken()), "a second YAML document starts here").WithHint("remove the line `---` above it")
-		}
-		if root, err = builder.build(document.Body); err != nil {
-			return nil, err
+		if document.Body != nil && document.Body.GetToken().Type != token.DirectiveType {
+			return builder.build(document.Body)
 		}
 	}
-	return root, nil
+	return &node{place: start}, nil
 }
 
-// checkShape applies the limits before parsing, whose time grows with the square of depth and of keys.
-func checkShape(file string, tokens token.Tokens) error {
-	var indents []int
-	brackets, keys := 0, 0
+// checkOneDocument works on tokens, since the parser drops whatever follows an empty document.
+func checkOneDocument(file string, tokens token.Tokens) error {
+	started, ended, directiveLine := false, false, 0
 	for _, t := range tokens {
-		opener := t
+		switch {
+		case t.Type == token.DirectiveType && !started:
+			directiveLine = t.Position.Line
+		case t.Type == token.CommentType || t.Position.Line == directiveLine:
+		case t.Type == token.DocumentEndType || t.Type == token.DocumentHeaderType && started:
+			ended = true
+		case ended:
+			return fault.At(placeOf(file, t), "a second YAML document starts here").WithHint("remove the line `---` or `...` above it")
+		default:
+			started = true
+		}
+	}
+	return nil
+}
+
+// checkKeys and checkDepth come before parsing, whose time grows with the square of what they limit.
+func checkKeys(file string, tokens token.Tokens) error {
+	keys := 0
+	for _, t := range tokens {
 		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case token.MappingValueType:
+		case token.MappingValueType, token.MappingKeyType, token.AnchorType, token.TagType, token.DocumentHeaderType, token.DocumentEndType:
 			if keys++; keys > mostKeys {
 				return fault.At(placeOf(file, t), "the file has more than %d keys, the limit", mostKeys).WithHint("keep long lists in a table or a declared file")
 			}
-			if t.Prev != nil {
-				opener = t.Prev
+		}
+		if t.NextType() == token.MappingValueType && len(t.Value) > longestKey {
+			return fault.At(placeOf(file, t), "this key is longer than %d bytes, the limit", longestKey).WithHint("shorten it")
+		}
+	}
+	return nil
+}
+
+func checkDepth(file string, tokens token.Tokens) error {
+	var indents []int
+	brackets := 0
+	for _, t := range tokens {
+		switch {
+		case t.Type == token.SequenceStartType || t.Type == token.MappingStartType:
+			brackets++
+		case t.Type == token.SequenceEndType || t.Type == token.MappingEndType:
+			brackets = max(0, brackets-1)
+		case brackets == 0 && (t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType || t.NextType() == token.MappingValueType):
+			for len(indents) > 0 && indents[len(indents)-1] >= t.Position.Column {
+				indents = indents[:len(indents)-1]
 			}
-			fallthrough
-		case token.SequenceEntryType, token.MappingKeyType:
-			if brackets == 0 {
-				for len(indents) > 0 && indents[len(indents)-1] >= opener.Position.Column {
-					indents = indents[:len(indents)-1]
-				}
-				indents = append(indents, opener.Position.Column)
-			}
+			indents = append(indents, t.Position.Column)
 		}
 		if brackets+len(indents) > mostDepth {
 			return tooDeep(placeOf(file, t))
