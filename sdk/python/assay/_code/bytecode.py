@@ -16,10 +16,20 @@ Step = tuple[str, Any]
 
 _PADDING = {"NOP", "EXTENDED_ARG", "RESUME", "CACHE", "PUSH_NULL", "PRECALL", "NOT_TAKEN"}
 _SAME_AS = {"LOAD_METHOD": "LOAD_ATTR", "LOAD_FAST_CHECK": "LOAD_FAST"}
+_TAKING_KEYS = {
+    "BINARY_SUBSCR",
+    "STORE_SUBSCR",
+    "COMPARE_OP",
+    "CONTAINS_OP",
+    "CALL_KW",
+    "CALL_FUNCTION_KW",
+    "IMPORT_NAME",
+}
+_REFLECTION = {"__subclasses__", "__globals__", "f_globals"}
 _ADDING = ("append", "extend", "add", "update")
-WRITE_MODES = ("w", "a", "x", "wb", "ab", "xb", "wt", "at")
-WRITE_METHODS = ("write_text", "write_bytes", "touch")
-VARIABLE_READERS = (("environ",), ("environ", "get"), ("getenv",))
+_WRITE_MODES = ("w", "a", "x", "wb", "ab", "xb", "wt", "at")
+_WRITE_METHODS = ("write_text", "write_bytes", "touch")
+_VARIABLE_READERS = (("environ",), ("environ", "get"), ("getenv",))
 
 
 class Uses:
@@ -32,9 +42,10 @@ class Uses:
         self.imports: list[Import] = []
         self.strings: set[str] = set()
         self.variables: set[str] = set()
+        self.reflects = False  # finds code by other means than its name
 
     def note_call(self, chain: Chain, argument: str) -> None:
-        if chain[-1:] in VARIABLE_READERS or chain[-2:] in VARIABLE_READERS:
+        if chain[-1:] in _VARIABLE_READERS or chain[-2:] in _VARIABLE_READERS:
             self.variables.add(argument)
         elif chain[-1] in ("import_module", "__import__") and not argument.startswith("."):
             self.imports.append((argument, 0, ()))
@@ -106,8 +117,15 @@ def _is_tally(name: str, after: list[Step]) -> bool:
 
 
 def _is_output(chain: Chain, following: Step) -> bool:
-    opened = following[0] == "LOAD_CONST" and following[1] in WRITE_MODES
-    return (opened and chain[1:] in ((), ("open",))) or (len(chain) == 2 and chain[1] in WRITE_METHODS)
+    opened = following[0] == "LOAD_CONST" and following[1] in _WRITE_MODES
+    return (opened and chain[1:] in ((), ("open",))) or (
+        len(chain) == 2 and chain[1] in _WRITE_METHODS
+    )
+
+
+def _may_be_read(following: Step) -> bool:
+    """Tell from what follows a constant whether it could be a path that gets read."""
+    return following[0] not in _TAKING_KEYS and not _is_output(("",), following)
 
 
 def _strings(value: object) -> list[str]:
@@ -128,6 +146,7 @@ def _uses_of(code: CodeType, _file: str) -> Uses:
     opened: set[str] = set()
     pending = [(code, set(code.co_freevars))]
     for inner, cells in pending:
+        uses.reflects |= not _REFLECTION.isdisjoint(inner.co_names)
         steps = _steps(inner)[0] + [("END", None)] * 4
         for index, (kind, value) in enumerate(steps):
             if kind in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS") or (
@@ -146,7 +165,7 @@ def _uses_of(code: CodeType, _file: str) -> Uses:
                 uses.imports.append((value, steps[index - 2][1], steps[index - 1][1] or ()))
             elif isinstance(value, CodeType):
                 pending.append((value, cells & set(value.co_freevars)))
-            elif kind in ("LOAD_CONST", "RETURN_CONST") and not _is_output(("",), steps[index + 1]):
+            elif kind in ("LOAD_CONST", "RETURN_CONST") and _may_be_read(steps[index + 1]):
                 uses.strings.update(_strings(value))
     uses.tallies -= read
     uses.outputs -= opened

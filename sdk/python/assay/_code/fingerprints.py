@@ -30,6 +30,7 @@ class Fingerprint:
         self._bindings = walk.bindings
         self._identities = walk.identities
         self._sizes = walk.sizes
+        self._wrappers = walk.wrappers
 
     @cached_property
     def path_strings(self) -> list[str]:
@@ -55,16 +56,20 @@ class Fingerprint:
         for binding in self._bindings:
             binding.settle()
 
+    def clear_caches(self) -> None:
+        """Empty the reached lru_caches, which may hold the work of older code or files."""
+        for wrapper in self._wrappers:
+            if type(wrapper).__module__ == "functools":
+                wrapper.cache_clear()
+
 
 def fingerprint(function: object, sources: Sources | None = None) -> Fingerprint:
     """Describe a function loaded through sources or, without them, one in a live session."""
     with hooks.unwatched():
-        walk = Walk(function, sources)
-        for wrapper in () if sources else walk.wrappers:
-            # What an lru_cache holds may come from code or files that have since changed.
-            if type(wrapper).__module__ == "functools":
-                wrapper.cache_clear()
-        return Fingerprint(walk)
+        described = Fingerprint(Walk(function, sources))
+    if sources is None:
+        described.clear_caches()
+    return described
 
 
 def class_lines(cls: type, sources: Sources | None = None) -> list[Line]:

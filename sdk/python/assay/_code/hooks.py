@@ -28,7 +28,16 @@ _MACHINERY = (
     __package__,
 )
 # These only pass a caller's question on.
-_GO_BETWEENS = ("os", "collections.abc", "_collections_abc", "genericpath", "glob", "pathlib")
+_GO_BETWEENS = {
+    "os",
+    "_collections_abc",
+    "collections.abc",
+    "genericpath",
+    "glob",
+    "pathlib",
+    "pathlib._local",
+    "pathlib._abc",
+}
 _NATIVE_READERS = {
     "cv2": ("imread", "imreadmulti"),
     "pyarrow.parquet": ("read_table",),
@@ -46,6 +55,7 @@ def add(watcher: Watcher) -> None:
     if not running:
         _install()
         _replace(os, "stat", _probing)
+        _replace(os, "lstat", _probing)
         _replace(os, "access", _probing)
         _replace(type(os.environ), "__getitem__", _reading_variable)
         if sys.version_info < (3, 11):  # its pathlib holds on to the original os.stat
@@ -88,9 +98,7 @@ def _replace(owner: object, name: str, wrap: Callable[[Any], Any]) -> None:
 
 
 def _asked_by_local_code(frame: FrameType | None) -> bool:
-    while frame and str(frame.f_globals.get("__name__")).removesuffix("._local").removesuffix(
-        "._abc"
-    ) in _GO_BETWEENS:
+    while frame and frame.f_globals.get("__name__") in _GO_BETWEENS:
         frame = frame.f_back
     return frame is not None and place_of_file(frame.f_code.co_filename) == "local"
 

@@ -8,11 +8,13 @@ import os
 import sys
 from importlib.machinery import ModuleSpec
 from importlib.util import resolve_name
+from pathlib import PurePath
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from . import packages, syntax
 from .observations import file_digest, text_digest
+from .path_strings import could_be_path, joined
 from .places import file_of, place_of, place_of_file
 from .sources import find_elsewhere
 
@@ -67,6 +69,12 @@ class Modules:
         if file := file_of(namespace):
             self._compiled_or_installed(str(namespace.get("__name__")), file)
 
+    def origin(self, namespace: dict[str, Any], name: str) -> None:
+        """Cover the package that a name was imported from, which its value may not tell."""
+        tree = self.text_of(namespace)
+        if tree and (module := sys.modules.get(tree.origins.get(name, ""))):
+            self.foreign(getattr(module, "__dict__", {}))
+
     def _compiled_or_installed(self, name: str, file: str) -> None:
         place = place_of_file(file)
         if place == "installed":
@@ -96,6 +104,8 @@ class Modules:
             uses = syntax.uses_in(effects)
             uses.strings.clear()
             walk.follow(uses, namespace)
+        if walk.sources:
+            _note_files_passed_on_import(tree, namespace)
         statements = [n for n in tree.top_level if isinstance(n, ast.Import | ast.ImportFrom)]
         package = namespace.get("__package__")
         for each in [(package or "", 0, ()), *syntax.uses_in(statements).imports]:
@@ -123,7 +133,7 @@ class Modules:
             history |= notebook and name in ("_ih", "_oh", "_dh")
             # Which submodules are loaded depends on what else has been imported.
             submodule = isinstance(value, ModuleType) and tree and "__path__" in namespace
-            if not (history or submodule or name.startswith("__") and name != "__getattr__"):
+            if not (history or submodule or (name.startswith("__") and name != "__getattr__")):
                 walk.chain(namespace, (name,))
         for folder in namespace.get("__path__", ()) if walk.sources else ():
             searched_folders.add(folder)
@@ -133,9 +143,7 @@ class Modules:
                     if stem.isidentifier() and not stem.startswith("__"):
                         self.unexecuted(f"{namespace['__name__']}.{stem}")
 
-    def lazy_import(
-        self, module: str, level: int, names: tuple[str, ...], package: Any
-    ) -> None:
+    def lazy_import(self, module: str, level: int, names: tuple[str, ...], package: Any) -> None:
         """Cover an import inside a function, alike whether or not it has run yet."""
         for name in _imported_names(module, level, names, package):
             spec = self._find(name)
@@ -202,6 +210,17 @@ class Modules:
             spec = ModuleSpec(name, None)
             spec.submodule_search_locations = [f"{p}/{name.rpartition('.')[2]}" for p in path or ()]
             return spec
+
+
+def _note_files_passed_on_import(tree: syntax.Syntax, namespace: dict[str, Any]) -> None:
+    """A constant that native code has read from a file outdates the description with it."""
+    calls = [node for node in tree.top_level if isinstance(node, ast.Call)]
+    uses = syntax.uses_in(each for call in calls for each in (*call.args, *call.keywords))
+    values = [*uses.strings, *(namespace.get(chain[0]) for chain in uses.chains)]
+    strings = {str(each) for each in values if isinstance(each, str | PurePath)}
+    for path in joined({*filter(could_be_path, strings), os.path.dirname(namespace["__file__"])}):
+        if not path.endswith(".py") and os.path.isfile(path):
+            native_files.add(os.path.abspath(path))
 
 
 def _location(spec: ModuleSpec) -> str:

@@ -12,6 +12,7 @@ from .observations import entries, is_folder, status
 _MOST_FILES_IN_FOLDER = 10_000
 _MOST_ABSENT = 256
 _MOST_JOINS = 10_000
+_SHARED_FOLDERS = ("/tmp", "/var/tmp", "/home", "/usr", "/var")
 _FILE_NAME = r"[\w/.~-]*\w\.[A-Za-z][A-Za-z0-9]{0,10}"
 
 
@@ -32,7 +33,7 @@ def joined(strings: set[str]) -> list[str]:
                 path = os.path.normpath(os.path.join(folder, name))
                 if path not in found and status(path) is not None:
                     found.add(path)
-                    if is_folder(path) and folder.count("/") > 1 or is_folder(path) and name != "..":
+                    if is_folder(path):
                         folders.append(path)
     return sorted(found)
 
@@ -70,13 +71,12 @@ def named_paths(
 def _inside(top: str, ignores: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
     left = _MOST_FILES_IN_FOLDER
     for folder, folders, files in os.walk(top):
-        # Code is covered by reach, and a folder of it changes with every comment.
-        if left <= 0 or ignores(folder) or folder.count("/") < 2 and folder in ("/tmp", "/home"):
+        if left <= 0 or ignores(folder) or folder in _SHARED_FOLDERS:
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if name[0] != "." and name != "__pycache__")
         yield "folder", folder
         for name in sorted(files)[:left]:
-            if not name.endswith((".py", ".ipynb")):
+            if not name.endswith((".py", ".ipynb")):  # code is covered by reach
                 yield "file", os.path.join(folder, name)
         left -= len(files) + 1

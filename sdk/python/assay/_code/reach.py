@@ -84,7 +84,7 @@ class Walk:
             self._start = self._start.__wrapped__
         self._home: Namespace = getattr(self._start, "__globals__", None) or namespace_of(start)
         text = self._slot(start, "", lambda: start, self._home)
-        if text not in self.lines:
+        if text != "function":
             self.lines["entry point"] = text
         self.finish()
 
@@ -106,6 +106,8 @@ class Walk:
     def follow(self, uses: Uses, namespace: Namespace, cells: tuple[str, ...] = ()) -> None:
         """Cover what a piece of code mentions, looking names up in its module."""
         self.strings |= uses.strings
+        if uses.reflects:
+            self.modules.whole(namespace)
         for name in uses.variables:
             variables.add(name)
             self.lines[f"environment variable {name}"] = variable_digest(name)
@@ -114,7 +116,10 @@ class Walk:
             self.modules.lazy_import(module, level, names, namespace.get("__package__"))
         for chain in uses.chains:
             tally = chain[0] in uses.tallies and type(namespace.get(chain[0])) in _TALLY_TYPES
-            if chain[0] not in cells and not tally:
+            if tally:
+                kind = partial(_type_of, namespace, chain[0])
+                self.identities.append((kind, kind()))
+            elif chain[0] not in cells:
                 self.chain(namespace, chain, output=chain[0] in uses.outputs)
 
     def chain(self, namespace: Namespace, chain: Chain, *, output: bool = False) -> None:
@@ -136,6 +141,7 @@ class Walk:
                 self.modules.whole(namespace)
         elif (id(namespace), name, output) not in self._visited:
             self._visited.add((id(namespace), name, output))
+            self.modules.origin(namespace, name)
             text = self._slot(namespace, name, read, namespace, output=output)
             if text != self.label("function", namespace, name) and text != "function":
                 self.lines[self.unique(self.label("constant", namespace, name))] = text
@@ -209,17 +215,20 @@ class Walk:
         return label
 
     def _foreign(self, thing: Any) -> str:
-        namespace = getattr(thing, "__globals__", None) or namespace_of(thing)
+        namespace = thing.__globals__ if isinstance(thing, FunctionType) else namespace_of(thing)
         self.modules.foreign(namespace)
         if not isinstance(thing, FunctionType):
-            return f"{thing.__module__}:{thing.__qualname__}"
+            return f"{thing.__module__}:{getattr(thing, '__qualname__', '')}"
         if place_of(namespace) == "assay":
             return f"assay:{thing.__name__}"
         label = f"{namespace.get('__name__')}:{thing.__code__.co_name}"
         found: Any = namespace_of(thing)
         if place_of(found) != "local":
             self.modules.foreign(found)
-            if "<locals>" not in thing.__qualname__ and "<lambda>" not in thing.__qualname__:
+            public = found.get(thing.__qualname__, thing) is thing or "__wrapped__" not in vars(
+                thing
+            )
+            if public and "<" not in thing.__qualname__:
                 return f"{thing.__module__}:{thing.__qualname__}"
         # A library's closure: the user's function and options are in its cells.
         label = self.unique("wrapper " + label)
@@ -272,15 +281,14 @@ class Walk:
         for name, hint in hints.items() if isinstance(hints, dict) else ():
             read = partial(hints.get, name)
             to += [name, self._slot(owner, ":" + name, read, namespace, output=True)]
-            for text in sorted(self.bindings[-1].digest.strings) if hint is not None else ():
+            for text in sorted(Digest(hint, None).strings):
                 self.follow(syntax.annotation_uses(text), namespace)
 
     def _class(self, cls: type, label: str) -> None:
         namespace, attributes = namespace_of(cls), vars(cls)
-        if place_of(namespace) == "local":
-            self.modules.reached(namespace)
-        else:
-            namespace = self._home
+        if cls.__module__ == self._home.get("__name__") or place_of(namespace) != "local":
+            namespace = self._home  # exec's globals are no module's
+        self.modules.reached(namespace)
         parts = [self._refer(base) for base in (type(cls), *cls.__bases__)]
         self._annotations(attributes.get("__annotations__"), cls, namespace, parts)
         self.sizes.append((attributes, len(attributes)))
@@ -288,6 +296,10 @@ class Walk:
             read = partial(attributes.get, name, MISSING)
             parts += [name, self._slot(cls, name, read, namespace)]
         self.lines[label] = text_digest(repr(parts))
+
+
+def _type_of(namespace: Namespace, name: str) -> type:
+    return type(namespace.get(name))
 
 
 def _variable(name: str) -> str:

@@ -91,10 +91,11 @@ class Sources:
             return self._spec(name, os.path.normpath(file))
         if name in self._standard_names:
             ours = (self._root, *self._folders)
-            return PathFinder.find_spec(name, [each for each in sys.path if each not in ours])
+            others = [each for each in sys.path if os.path.abspath(each) not in ours]
+            return PathFinder.find_spec(name, others)
         spec = find_elsewhere(name, path)
         origin = os.path.abspath(spec.origin) if spec and spec.has_location and spec.origin else ""
-        if spec and (spec.origin and not origin or origin and place_of_file(origin) != "local"):
+        if spec and ((spec.origin and not origin) or (origin and place_of_file(origin) != "local")):
             return spec
         if origin not in self.texts:
             for folder in path or sys.path:

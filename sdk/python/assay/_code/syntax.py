@@ -6,9 +6,11 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
+from types import ModuleType
 
 from .bytecode import Chain, Uses
 from .observations import text_digest
+from .places import namespace_of, place_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -114,6 +116,16 @@ class Syntax:
         """Every node that is run on import, outside functions and classes."""
         return list(_run_on_import(self.body))
 
+    @cached_property
+    def origins(self) -> dict[str, str]:
+        """The module that each name was taken from by an absolute `from` import."""
+        return {
+            alias.asname or alias.name: node.module
+            for node in self.top_level
+            if isinstance(node, ast.ImportFrom) and node.module and not node.level
+            for alias in node.names
+        }
+
     def effects(self, namespace: Mapping[str, object]) -> list[ast.stmt]:
         """Return the top-level statements that change more than this module's own data."""
         own = {
@@ -130,6 +142,7 @@ class Syntax:
             statement
             for statement in self.body
             if any(_is_effect(node, own) for node in _run_on_import([statement]))
+            or _registers_with_library(statement, namespace)
         ]
 
 
@@ -138,6 +151,18 @@ def _run_on_import(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
         if not isinstance(node, Definition | ast.ClassDef | ast.Lambda):
             yield node
             yield from _run_on_import(ast.iter_child_nodes(node))
+
+
+def _registers_with_library(node: ast.stmt, namespace: Mapping[str, object]) -> bool:
+    """Tell whether a decorator hands this definition to a package, which may call it unasked."""
+    for each in getattr(node, "decorator_list", ()):
+        chain = chain_of(each.func if isinstance(each, ast.Call) else each)
+        if chain and "register" in chain[-1]:
+            owner = namespace.get(chain[0])
+            home = vars(owner) if isinstance(owner, ModuleType) else namespace_of(owner)
+            if place_of(home) == "installed":
+                return True
+    return False
 
 
 def _base_name(node: ast.AST) -> str:

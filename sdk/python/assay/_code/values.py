@@ -15,6 +15,7 @@ from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
+from . import hooks
 from .observations import text_digest
 from .path_strings import could_be_path
 from .places import is_local_class, namespace_of, place_of
@@ -50,7 +51,13 @@ _PLUMBING = {
     "concurrent.futures.process",
     "tqdm.std",
 }
+_WRAPPER_OPTIONS = ("targetoptions", "otypes", "signature", "excluded")
 _LONGEST_SHOWN = 60
+
+
+def _is_compiler_or_cache(kind: type) -> bool:
+    package = kind.__module__.partition(".")[0]
+    return package in ("numba", "numpy") or kind.__name__ == "_lru_cache_wrapper"
 
 
 class Digest:
@@ -92,6 +99,8 @@ class Digest:
             return "bytes " + sha256(value).hexdigest()
         if value is MISSING:
             return "undefined"
+        if kind is types.FunctionType and value.__globals__ is vars(hooks):
+            return self._text(getattr(value, "__wrapped__", None))  # bound while being watched
         if issubclass(kind, _CODE):
             self.reached.append(value)
             return "<code>"
@@ -168,7 +177,14 @@ class Digest:
         if type(value).__name__ == "ForwardRef":
             self.reached.append(value)
             return repr(value.__forward_arg__)
-        names = ("__origin__", "__args__", "__metadata__", "__supertype__", "__value__", "__bound__")
+        names = (
+            "__origin__",
+            "__args__",
+            "__metadata__",
+            "__supertype__",
+            "__value__",
+            "__bound__",
+        )
         parts = self._all(getattr(value, name, None) for name in names)
         return f"{getattr(value, '__name__', '')}[{parts}]"
 
@@ -182,11 +198,10 @@ class Digest:
             return self._unreadable(value) if hasattr(value, "get") else kind.__name__
         attributes = getattr(value, "__dict__", {})
         wrapped = attributes.get("__wrapped__") or attributes.get("py_func")
-        if wrapped is not None and not is_local_class(kind):
+        if wrapped is not None and _is_compiler_or_cache(kind):
             # A compiler or cache around a function: all but its options is a by-product.
-            self.mutable = True
             self.wrappers.append(value)
-            options = [attributes.get(name) for name in ("targetoptions", "otypes", "signature")]
+            options = [attributes.get(name) for name in _WRAPPER_OPTIONS]
             return f"wrapper({self._all([kind, wrapped, *options])})"
         if kind.__module__.startswith("pandas") and kind.__name__ in ("DataFrame", "Series"):
             # Its blocks are rearranged by mere reading.
@@ -194,15 +209,21 @@ class Digest:
             columns = [frame.iloc[:, index].array for index in range(frame.shape[1])]
             plain = [(str(each.dtype), getattr(each, "_ndarray", each)) for each in columns]
             return self._all([kind, frame.index, frame.columns, value.attrs, plain])
-        if kind.__module__ == "torch" or kind.__module__ == "torch.nn.parameter":
-            if hasattr(value, "detach"):  # a tensor's pickle holds its address
-                flat = value.detach().cpu().contiguous().reshape(-1)
-                data = flat.view(sys.modules["torch"].uint8).numpy()
-                return self._all([kind, str(value.dtype), tuple(value.shape), data])
+        if kind.__module__ in ("torch", "torch.nn.parameter") and hasattr(value, "detach"):
+            # A tensor's pickle holds its address.
+            flat = value.detach().cpu().contiguous().reshape(-1)
+            data = flat.view(sys.modules["torch"].uint8).numpy()
+            return self._all([kind, str(value.dtype), tuple(value.shape), data])
         reducer: Any = copyreg.dispatch_table.get(kind)
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(reduced, str):
-            return self._all([kind, reduced])
+            # Known by name only, such as a compiled function: its package counts.
+            if getattr(value, "__module__", None):
+                self.reached.append(value)
+            special = sys.modules.get("scipy.special")  # its ufuncs name no module
+            if special and vars(special).get(reduced) is value:
+                self.reached.append(special)
+            return self._all([kind, reduced, wrapped, attributes if is_local_class(kind) else None])
         parts = [*reduced[:3], *(list(each or ()) for each in reduced[3:5])]
         if is_local_class(kind) and attributes:
             # __getstate__ may leave out what the methods read; wraps() copies a docstring in.
@@ -227,4 +248,7 @@ class Digest:
     def _unreadable(self, value: object) -> str:
         self.opaque.append(value)
         self.reached.append(type(value))
+        wrapped = getattr(value, "__dict__", {}).get("__wrapped__")
+        if isinstance(wrapped, types.FunctionType):
+            self.reached.append(wrapped)
         return f"unreadable {type(value).__name__}"

@@ -58,7 +58,7 @@ class Watcher:
         self._guessed: set[tuple[str, str]] = set()  # named by a string, not seen being read
         self._written: set[str] = set()
         self._creating: set[str] = set()
-        self._created: dict[str, Signature | None] = {}
+        self._created: dict[str, Signature] = sources.import_watcher._created if sources else {}
         self._from_imports: set[tuple[str, str]] = set()
         self._modules: set[str] = set()
         self._module_count = 0
@@ -77,7 +77,8 @@ class Watcher:
             self._note_new_modules()
             while self._creating:
                 path = self._creating.pop()
-                self._created[path] = signature(path)
+                if created := signature(path):
+                    self._created[path] = created
 
     def take(self) -> list[Observation]:
         """Return what was observed since the last take."""
@@ -86,6 +87,7 @@ class Watcher:
                 self._note_new_modules()
         found, self.found = self.found, {}
         self._guessed.clear()
+        self._written.clear()
         if self._sources:
             for key, digest in self._sources.import_watcher.found.items():
                 if key not in self._from_imports and not self._ignores(key[1]):
@@ -179,8 +181,11 @@ class Watcher:
         return inside.startswith(self._ignored) or place_of_file.__wrapped__(inside) != "local"
 
     def _is_own(self, path: str) -> bool:
-        if path in self._creating:
-            return True
+        above = path
+        while above and self._creating:
+            if above in self._creating:
+                return True
+            above = above.rpartition("/")[0]
         return path in self._created and self._created[path] == signature(path)
 
     def _wrote(self, path: str) -> None:
