@@ -16,8 +16,19 @@ const IDColumn = "#id"
 // Schema is what a source offers. It survives a round trip through JSON.
 type Schema struct {
 	Columns    []format.Field `json:"columns"`    // in the file's order, without IDColumn
-	Positional bool           `json:"positional"` // ids are row numbers, which nothing may refer to
+	Positional bool           `json:"positional"` // ids are row numbers from 0, which nothing may refer to
 	Warnings   []string       `json:"warnings,omitempty"`
+	// FileColumns are the Columns that hold paths, as strings, each with the type that its files decode to.
+	FileColumns []format.Field `json:"fileColumns,omitempty"`
+	// Tables is what Read needs to know about each file.
+	Tables []Survey `json:"tables"`
+}
+
+// Survey is what one table holds before any declaration applies.
+type Survey struct {
+	Columns []format.Field `json:"columns"`
+	Point   byte           `json:"point,omitempty"` // the decimal point of numbers in text
+	Files   *format.Type   `json:"files,omitempty"` // what the files of a pattern decode to
 }
 
 // Batch is consecutive items: for each column asked for, one encoded row per item.
@@ -34,10 +45,12 @@ type Source interface {
 	Schema() (*Schema, error)
 	// Read streams the named columns in the database's order. Reading IDColumn refuses duplicate and empty ids.
 	Read(schema *Schema, columns []string, each func(Batch) error) error
+	// Resolve gives the absolute path for a value of one of the schema's FileColumns.
+	Resolve(path string) string
 }
 
 // FileColumn is the column of a file pattern that holds each file's decoded content.
-// Read does not serve it: the engine decodes files one at a time, when their values are needed.
+// Read serves the paths: the engine decodes files one at a time, when their values are needed.
 const FileColumn = "file"
 
 // FileDigest is the digest of a file's value in FileColumn, given the digest of its bytes.

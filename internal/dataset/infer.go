@@ -1,0 +1,106 @@
+package dataset
+
+import (
+	"strconv"
+	"strings"
+
+	"assay/internal/dataset/sheet"
+	"assay/internal/format"
+)
+
+// traits are what a column's cells have shown, read with one choice of decimal point.
+type traits uint8
+
+const (
+	sawEmpty traits = 1 << iota
+	sawNA
+	sawBool
+	sawInteger
+	sawFloat
+	sawText
+)
+
+func traitsOf(cell string, point byte) traits {
+	if cell == "" {
+		return sawEmpty
+	} else if sheet.Missing(cell) {
+		return sawNA
+	} else if _, ok := sheet.Bool(cell); ok {
+		return sawBool
+	}
+	plain, ok := sheet.Plain(cell, point)
+	if !ok || sheet.LeadingZero(plain) {
+		return sawText
+	}
+	if strings.ContainsAny(plain, ".eEn") {
+		if _, err := strconv.ParseFloat(plain, 64); err != nil {
+			return sawText
+		}
+		return sawFloat
+	}
+	if _, err := strconv.ParseInt(plain, 10, 64); err != nil {
+		return sawText // a float would lose its last digits
+	}
+	return sawInteger
+}
+
+func (t traits) numeric() bool { return t&(sawText|sawBool) == 0 && t&(sawInteger|sawFloat) != 0 }
+
+func (t traits) format() *format.Type {
+	kind, missing := format.String, t&(sawEmpty|sawNA) != 0
+	switch t &^ (sawEmpty | sawNA) {
+	case sawBool:
+		kind = format.Bool
+	case sawInteger:
+		kind = format.Int64
+	case sawFloat, sawFloat | sawInteger:
+		kind = format.Float64
+	default:
+		missing = t&sawEmpty != 0
+	}
+	if missing {
+		return format.OptionalOf(format.Of(kind))
+	}
+	return format.Of(kind)
+}
+
+// evidence is what a column says of its type, were the decimal point a dot or a comma.
+type evidence struct {
+	dot, comma traits
+	// The first cell that the two read as different numbers, such as 1,234.
+	doubtful     string
+	doubtfulLine int
+}
+
+func (e *evidence) add(cell string, line int) {
+	if e.dot&e.comma&sawText != 0 && cell != "" && cell != "NA" {
+		return
+	}
+	if d, ok := sheet.Short(cell, '.'); ok && !sheet.LeadingZero(cell) {
+		if !d.Point {
+			e.dot, e.comma = e.dot|sawInteger, e.comma|sawInteger
+			return
+		} else if d.Places != 3 || e.comma&sawText != 0 {
+			e.dot, e.comma = e.dot|sawFloat, e.comma|sawText
+			return
+		}
+	}
+	dot, comma := sawText, sawText
+	if e.dot&sawText == 0 || sheet.Missing(cell) {
+		dot = traitsOf(cell, '.')
+	}
+	if e.comma&sawText == 0 || sheet.Missing(cell) {
+		comma = traitsOf(cell, ',')
+	}
+	if e.doubtful == "" && dot.numeric() && comma.numeric() && strings.ContainsAny(cell, ".,") {
+		e.doubtful, e.doubtfulLine = cell, line
+	}
+	e.dot, e.comma = e.dot|dot, e.comma|comma
+}
+
+func (e *evidence) under(point byte) traits {
+	if point == ',' {
+		return e.comma
+	}
+	return e.dot
+}

@@ -1,0 +1,116 @@
+package media
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"assay/internal/format"
+)
+
+const (
+	tagSubfile     = 0x00fe
+	tagOrientation = 0x0112
+	entrySize      = 12
+)
+
+// exifOf finds the TIFF structure in a JPEG's Exif segment.
+func exifOf(jpeg []byte) []byte {
+	const app1, startOfScan = 0xe1, 0xda
+	for rest := jpeg[2:]; len(rest) >= 4 && rest[0] == 0xff && rest[1] != startOfScan; {
+		if rest[1] == 0xff { // padding
+			rest = rest[1:]
+			continue
+		}
+		end := 2 + int(binary.BigEndian.Uint16(rest[2:]))
+		if end < 4 || end > len(rest) {
+			break
+		}
+		if tiff, ok := bytes.CutPrefix(rest[4:end], []byte("Exif\x00\x00")); ok && rest[1] == app1 {
+			return tiff
+		}
+		rest = rest[end:]
+	}
+	return nil
+}
+
+// directory is a TIFF structure's list of tags for one image.
+type directory struct {
+	tiff    []byte
+	order   binary.ByteOrder
+	entries []byte
+	link    []byte // the offset of the next directory
+}
+
+func firstDirectory(tiff []byte) directory {
+	if len(tiff) < 8 {
+		return directory{}
+	}
+	start := directory{tiff: tiff, order: binary.BigEndian, link: tiff[4:]}
+	if tiff[0] == 'I' {
+		start.order = le
+	}
+	return start.next()
+}
+
+// next has no entries when there is none.
+func (d directory) next() directory {
+	if len(d.link) < 4 {
+		return directory{}
+	}
+	at := int(d.order.Uint32(d.link))
+	if at == 0 || at+2 > len(d.tiff) {
+		return directory{}
+	}
+	end := min(len(d.tiff), at+2+entrySize*int(d.order.Uint16(d.tiff[at:])))
+	return directory{d.tiff, d.order, d.tiff[at+2 : end], d.tiff[end:]}
+}
+
+// value gives the four bytes of a tag's value, which are 0 if it is absent.
+func (d directory) value(tag uint16) []byte {
+	for entry := range slices.Chunk(d.entries, entrySize) {
+		if len(entry) == entrySize && d.order.Uint16(entry) == tag {
+			return entry[8:]
+		}
+	}
+	return make([]byte, 4)
+}
+
+func orientation(tiff []byte) int {
+	if d := firstDirectory(tiff); d.entries != nil {
+		return int(d.order.Uint16(d.value(tagOrientation)))
+	}
+	return 0
+}
+
+// hasMorePages reports whether a second image follows that is not marked as a reduced copy of the first.
+func hasMorePages(tiff []byte) bool {
+	second := firstDirectory(tiff).next()
+	return len(second.entries) > 0 && second.order.Uint32(second.value(tagSubfile))&1 == 0
+}
+
+// upright turns an image as its Exif orientation, from 1 to 8, says that it is to be shown.
+func upright(array format.NDArray, orientation int) format.NDArray {
+	if orientation < 2 || orientation > 8 {
+		return array
+	}
+	height, width := array.Shape[0], array.Shape[1]
+	pixel := len(array.Data) / (height * width)
+	start, down, across := 0, width*pixel, pixel
+	if slices.Contains([]int{2, 3, 7, 8}, orientation) {
+		start, across = start+(width-1)*across, -across
+	}
+	if slices.Contains([]int{3, 4, 6, 7}, orientation) {
+		start, down = start+(height-1)*down, -down
+	}
+	if orientation >= 5 {
+		height, width, down, across = width, height, across, down
+	}
+	data := make([]byte, 0, len(array.Data))
+	for y := range height {
+		for x := range width {
+			data = append(data, array.Data[start+y*down+x*across:][:pixel]...)
+		}
+	}
+	return format.NDArray{Kind: array.Kind, Shape: append([]int{height, width}, array.Shape[2:]...), Data: data}
+}

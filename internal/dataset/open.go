@@ -1,0 +1,146 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+// table is one file of rows, or anything else that has raw columns.
+type table interface {
+	// survey finds the columns and their types.
+	survey(db *spec.Database) (_ Survey, warnings []string, _ error)
+	cursor(Survey) cursor
+}
+
+// cursor passes over a table's rows once.
+type cursor interface {
+	// encoder gives the function that appends the current row's cell as a value of t. It is asked for before run.
+	encoder(column int, t *format.Type) encoder
+	run(row func() error) error
+	// place is where the current row is. A table without lines gives the row's number instead.
+	place() (place fault.Place, row int)
+}
+
+type encoder func(dst []byte) ([]byte, error)
+
+// source applies a database's declarations to its tables.
+type source struct {
+	db       *spec.Database
+	tables   []table
+	paths    []string
+	root     string // where relative paths in cells start
+	settings string
+	files    *fileTable // for a file pattern
+}
+
+// Open prepares a database of tables or of files. It lists a pattern's folders but reads no file.
+func Open(db *spec.Database) (Source, error) {
+	if db.Files.Value != "" {
+		return openPattern(db)
+	}
+	if len(db.Tables) == 0 {
+		return nil, fault.At(fault.Place{File: db.Path}, "the database names neither a table nor files")
+	}
+	s := &source{db: db, root: filepath.Dir(db.Tables[0].Path.Value)}
+	for _, file := range db.Tables {
+		next, err := tableAt(file.Path, db.Options)
+		if err != nil {
+			return nil, err
+		}
+		s.tables, s.paths = append(s.tables, next), append(s.paths, file.Path.Value)
+		s.settings += fmt.Sprintf("table %q %q in %q\n", file.Set, format.Suffix(file.Path.Value), s.folder(file.Path.Value))
+	}
+	return s, nil
+}
+
+func tableAt(path spec.Text, options spec.TableOptions) (table, error) {
+	switch suffix := strings.TrimSuffix(format.Suffix(path.Value), ".gz"); suffix {
+	case ".parquet", ".pq":
+		return parquetTable{path}, nil
+	case ".jsonl", ".ndjson", ".json":
+		return jsonTable{path, options.Encoding}, nil
+	case ".xlsx", ".xls", ".ods", ".zip", ".feather", ".arrow":
+		return nil, fault.At(path.Place, "a table cannot be a %s file", suffix).WithHint("save it as CSV, TSV, Parquet or JSON Lines")
+	}
+	return sheetTable{path, options}, nil
+}
+
+// FromBatches applies a database's id and columns to typed columns that read streams. Paths in them start at
+// the database's folder. The source has no Paths, so settings must cover all that decides what read gives.
+func FromBatches(db *spec.Database, columns []format.Field, read func(columns []string, each func(Batch) error) error, settings string) Source {
+	return &source{
+		db: db, tables: []table{batchTable{db.Path, columns, read}},
+		root: filepath.Dir(db.Path), settings: fmt.Sprintf("batches %q\n", settings),
+	}
+}
+
+func (s *source) Paths() []string { return s.paths }
+
+func (s *source) Resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.root, path)
+}
+
+// folder is the way from the root to a table's folder.
+func (s *source) folder(table string) string {
+	folder, _ := filepath.Rel(s.root, filepath.Dir(table))
+	return cmp.Or(folder, filepath.Dir(table))
+}
+
+func (s *source) Settings() string {
+	var text strings.Builder
+	o := s.db.Options
+	fmt.Fprintf(&text, "reader %s\n%s", Version, s.settings)
+	if o.Header != nil {
+		fmt.Fprintf(&text, "header %t\n", *o.Header)
+	}
+	fmt.Fprintf(&text, "names %q separator %q decimal %q encoding %q skip %d\nid %q\n",
+		o.Names, o.Separator, o.Decimal, o.Encoding, o.Skip, values(s.db.ID))
+	for _, c := range s.db.Columns {
+		declared := ""
+		if c.Type != nil {
+			declared = c.Type.String()
+		}
+		fmt.Fprintf(&text, "column %q %q from %q except %q\n", c.Name.Value, declared, values(c.From), values(c.Except))
+	}
+	return text.String()
+}
+
+func values(texts []spec.Text) []string {
+	list := make([]string, len(texts))
+	for i, text := range texts {
+		list[i] = text.Value
+	}
+	return list
+}
+
+func (s *source) Schema() (*Schema, error) {
+	schema := &Schema{Positional: len(s.db.ID) == 0 && s.files == nil}
+	for _, t := range s.tables {
+		survey, warnings, err := t.survey(s.db)
+		if err != nil {
+			return nil, err
+		}
+		schema.Tables, schema.Warnings = append(schema.Tables, survey), append(schema.Warnings, warnings...)
+	}
+	p, err := s.plan(schema.Tables)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range p.columns {
+		schema.Columns = append(schema.Columns, format.Field{Name: c.name, Type: c.t})
+		if c.decoded != nil {
+			schema.FileColumns = append(schema.FileColumns, format.Field{Name: c.name, Type: c.decoded})
+		}
+	}
+	schema.Warnings = append(schema.Warnings, p.warnings...)
+	return schema, nil
+}

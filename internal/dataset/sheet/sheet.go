@@ -1,0 +1,191 @@
+// Package sheet reads delimited text as people save it. The first lines decide the separator
+// and where the table starts; what they leave in doubt is an error that names the setting to add.
+package sheet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/spec"
+)
+
+// MaxColumns bounds the width of a table.
+const MaxColumns = 1 << 20
+
+// Reader gives a table's rows, one at a time.
+type Reader struct {
+	Header    []string
+	Separator byte
+	Warnings  []string
+
+	lines     *Lines
+	more      func() (string, error)
+	hasHeader bool
+	kept      []int // where each of Header is in a row; the other cells must be empty
+	cells     []string
+	line      int
+}
+
+// Open reads a table's header.
+func Open(path spec.Text, options spec.TableOptions) (*Reader, error) {
+	lines, err := OpenLines(path, options.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{lines: lines, more: lines.Next, hasHeader: len(options.Names) == 0}
+	if options.Header != nil {
+		r.hasHeader = *options.Header
+	}
+	if err := r.start(options, path.Place); err != nil {
+		lines.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) start(options spec.TableOptions, named fault.Place) error {
+	r.skip(options.Skip)
+	lines, err := r.lines.peek(sampleLines, sampleBytes)
+	if err != nil {
+		return err
+	}
+	if len(lines) > 0 && len(lines[0]) == len("sep=;") && strings.HasPrefix(lines[0], "sep=") {
+		options.Separator, lines = lines[0][len("sep="):], lines[1:]
+		r.skip(1)
+	}
+	r.line = r.lines.number + 1
+	var s sample
+	if options.Separator == "" {
+		s, err = guessSeparator(lines, r.Place())
+	} else if s.separator, err = namedSeparator(options.Separator, named); err == nil {
+		s = cut(lines, s.separator)
+	}
+	if err != nil {
+		return err
+	}
+	r.Separator = s.separator
+	if len(s.rows) == 0 {
+		return fault.At(fault.Place{File: r.Place().File}, "the file has no rows")
+	}
+	first := 0
+	if options.Skip == 0 {
+		first = s.titles(r.hasHeader)
+	}
+	if first > 0 {
+		r.skip(s.rows[first].start)
+		r.Warnings = append(r.Warnings, fmt.Sprintf(
+			"%s: the lines above line %d were taken for a title; `skip: %d` confirms it",
+			filepath.Base(r.Place().File), r.lines.number+1, r.lines.number))
+	}
+	r.line = r.lines.number + 1
+	if r.hasHeader {
+		if err := r.row(); err != nil {
+			return err
+		}
+	}
+	return r.name(s, first, options)
+}
+
+// skip passes over lines whatever they hold. A failure to read shows again at the next line.
+func (r *Reader) skip(lines int) {
+	for range lines {
+		if _, err := r.lines.Next(); errors.Is(err, io.EOF) || r.lines.scanner.Err() != nil {
+			return
+		}
+	}
+}
+
+// name settles the columns' names, and leaves out those with neither a name nor content.
+func (r *Reader) name(s sample, first int, options spec.TableOptions) error {
+	names := r.cells
+	switch {
+	case len(options.Names) > 0:
+		names = options.Names
+	case !r.hasHeader:
+		names = make([]string, len(s.rows[first].cells))
+	case options.Header == nil && allNumbers(names):
+		return fault.At(r.Place(), "the first row holds only numbers, so it looks like data and not like names").
+			WithHint("add `header: false` (the columns are then c1, c2, …), or `header: true` if these are the names")
+	}
+	if len(names) > MaxColumns {
+		return fault.At(r.Place(), "the table has %d columns; the limit is %d", len(names), MaxColumns)
+	}
+	end := len(names)
+	for end > 0 && names[end-1] == "" && s.emptyColumn(first, end-1) {
+		end--
+	}
+	seen := make(map[string]int, end)
+	for i, name := range names[:end] {
+		if name = strings.Join(strings.Fields(name), " "); name == "" {
+			if r.hasHeader && len(r.kept) == 0 && s.emptyColumn(first, i) {
+				continue
+			}
+			name = "c" + strconv.Itoa(i+1)
+		}
+		if earlier, twice := seen[name]; twice {
+			return fault.At(r.Place(), "columns %d and %d are both named %q", earlier+1, i+1, name).
+				WithHint("rename one, or add `header: false` if this row is data")
+		}
+		seen[name] = i
+		r.Header, r.kept = append(r.Header, name), append(r.kept, i)
+	}
+	if len(r.Header) == 0 {
+		return fault.At(r.Place(), "the table has no columns")
+	}
+	return nil
+}
+
+func allNumbers(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool {
+		_, point := Plain(cell, '.')
+		_, comma := Plain(cell, ',')
+		return cell != "" && !point && !comma
+	})
+}
+
+// row reads the next row that holds anything.
+func (r *Reader) row() error {
+	for {
+		line, err := r.lines.Next()
+		if err != nil {
+			return err
+		}
+		r.line = r.lines.number
+		r.cells, err = split(r.cells[:0], line, r.Separator, r.more)
+		if errors.Is(err, errOpenQuote) || errors.Is(err, errAfterQuote) {
+			return fault.At(r.Place(), "%w", err).WithHint(`put the whole cell in quotes, and write a quote inside it as ""`)
+		}
+		if err != nil || !blank(r.cells) {
+			return err
+		}
+	}
+}
+
+// Next gives the next row, with one cell per column, or io.EOF. The next call reuses the slice.
+func (r *Reader) Next() ([]string, error) {
+	if err := r.row(); err != nil {
+		return nil, err
+	}
+	start, end := r.kept[0], r.kept[len(r.kept)-1]+1
+	if len(r.cells) < end || !blank(r.cells[end:]) || !blank(r.cells[:start]) {
+		return nil, fault.At(r.Place(), "this row has %d cells, but the table has %d columns", len(r.cells), len(r.Header)).
+			WithHint("give each row every cell, and quote any that holds %q; `skip:` and `separator:` say where the table starts and how it is cut", r.Separator)
+	}
+	cells := r.cells[start:end]
+	if r.hasHeader && len(cells) > 1 && slices.Equal(cells, r.Header) {
+		return nil, fault.At(r.Place(), "this row repeats the header").WithHint("remove it")
+	}
+	return cells, nil
+}
+
+// Place is where the last row starts.
+func (r *Reader) Place() fault.Place { return fault.Place{File: r.lines.file.Name(), Line: r.line} }
+
+// Close releases the file.
+func (r *Reader) Close() { r.lines.Close() }
