@@ -1,0 +1,51 @@
+package runner
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"assay/internal/fault"
+	"assay/internal/sandbox"
+)
+
+// The limits that the sandbox leaves to its callers.
+const (
+	LimitOutput = "output"
+	LimitTime   = "time"
+)
+
+// death explains why a worker's pipes closed.
+func (w *worker) death() error {
+	select {
+	case <-w.process.Done():
+	case <-time.After(2 * time.Second): // it closed them and lives on
+		w.process.Kill()
+	}
+	exit := w.process.Wait()
+	switch {
+	case exit.Breach != nil:
+		return breachFault(exit.Breach)
+	case exit.Signal != 0:
+		return &Crash{fmt.Sprintf("died of %s (%s)", unix.SignalName(exit.Signal), exit.Signal), w.log.tail()}
+	}
+	return &Crash{fmt.Sprintf("exited with status %d", exit.Code), w.log.tail()}
+}
+
+func breachFault(breach *sandbox.Breach) error { return PassedLimit(breach.Limit, breach.Allowed) }
+
+// PassedLimit is the fault of a block that passed a limit.
+func PassedLimit(limit string, allowed int64) error {
+	amount := humanize.IBytes(uint64(allowed))
+	switch limit {
+	case sandbox.LimitCores, sandbox.LimitProcesses:
+		amount = strconv.FormatInt(allowed, 10)
+	case LimitTime:
+		amount = time.Duration(allowed).String()
+	}
+	return fault.New(fault.Limit, "it passed its %s limit of %s", limit, amount).
+		WithHint("raise `needs: {%s: …}` on the block; finished items are kept", limit)
+}

@@ -1,0 +1,86 @@
+package runner
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A language knows how to start workers for its source files.
+type language interface {
+	// identify is Executor.Identify.
+	identify(ctx context.Context, l *Local, source *Source) (string, error)
+	launch(ctx context.Context, l *Local, source *Source) (*launch, error)
+}
+
+// launch is a worker's command, with the variables and the read-only paths that its software needs.
+type launch struct {
+	command, env, read []string
+}
+
+func languageOf(*Source) language { return python{} }
+
+// variables is a worker's whole environment: what it declared, and nothing else of the user's.
+func variables(task *Task, software []string) []string {
+	env := []string{"LANG=C.UTF-8", "TZ=UTC"}
+	if task.Source.Trusted {
+		env = os.Environ()
+	}
+	for _, name := range []string{
+		"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+		"NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "LOKY_MAX_CPU_COUNT", "GOMAXPROCS",
+	} {
+		env = append(env, name+"="+strconv.Itoa(task.Threads))
+	}
+	// These say how to use this machine's processors, and some machines compute wrongly without them.
+	for _, name := range []string{"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"} {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	byName := map[string]string{}
+	for _, setting := range append(env, software...) {
+		name, value, _ := strings.Cut(setting, "=")
+		byName[name] = value
+	}
+	maps.Copy(byName, task.Source.Variables)
+	env = env[:0]
+	for name, value := range byName {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+// A folder this large with no source file in it holds data, and is not searched further.
+const dataFolderEntries = 1000
+
+// sourceFiles lists the files with these suffixes below folder, in folders that a module's name can
+// spell. Software environments inside it are left out.
+func sourceFiles(folder string, depth int, suffixes ...string) (files []string) {
+	entries, _ := os.ReadDir(folder) // what cannot be listed cannot be imported
+	var folders []string
+	for _, entry := range entries {
+		name := entry.Name()
+		switch {
+		case name == "pyvenv.cfg" || name == "conda-meta":
+			if depth > 0 {
+				return nil
+			}
+		case !entry.IsDir() && slices.Contains(suffixes, filepath.Ext(name)):
+			files = append(files, filepath.Join(folder, name))
+		case entry.Type()&(fs.ModeDir|fs.ModeSymlink) != 0 && !strings.Contains(name, ".") && name != "node_modules":
+			folders = append(folders, filepath.Join(folder, name))
+		}
+	}
+	if depth < 12 && (len(files) > 0 || len(entries) < dataFolderEntries) {
+		for _, below := range folders {
+			files = append(files, sourceFiles(below, depth+1, suffixes...)...)
+		}
+	}
+	return files
+}

@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"bytes"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+const (
+	tailBytes   = 4 << 10
+	longestLine = 16 << 10
+)
+
+// workerLog passes on what a worker prints, line by line, and keeps the end for a crash report.
+type workerLog struct {
+	mutex   sync.Mutex
+	print   func(line string)
+	partial []byte
+	last    []byte
+}
+
+func (l *workerLog) Write(data []byte) (int, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.last = append(l.last, data...)
+	l.last = l.last[max(0, len(l.last)-tailBytes):]
+	for line := range bytes.Lines(data) {
+		if l.partial = append(l.partial, line...); line[len(line)-1] == '\n' || len(l.partial) > longestLine {
+			l.flush()
+		}
+	}
+	return len(data), nil
+}
+
+func (l *workerLog) flush() {
+	if l.print != nil && len(l.partial) > 0 {
+		line := strings.TrimRight(string(l.partial), "\r\n")
+		l.print(Printable(line[strings.LastIndexByte(line, '\r')+1:])) // of a redrawn progress bar, the last state
+	}
+	l.partial = l.partial[:0]
+}
+
+// sendTo directs the lines that follow.
+func (l *workerLog) sendTo(print func(line string)) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.flush()
+	l.print = print
+}
+
+func (l *workerLog) tail() string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return Printable(string(l.last))
+}
+
+// Printable removes the characters with which a worker's text could command a terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"encoding/json"
+	"unsafe"
+
+	"assay/internal/format"
+)
+
+// The headers of the frames that a worker is sent.
+type (
+	loadRequest struct {
+		Op string `json:"op"`
+		*Source
+		Texts    map[string][]byte `json:"texts"`
+		Paths    []string          `json:"paths"` // those of file parameters
+		Scratch  string            `json:"scratch"`
+		Inputs   string            `json:"inputs"`
+		Isolated bool              `json:"isolated"`
+	}
+	describeRequest struct {
+		Op        string   `json:"op"`
+		Functions []string `json:"functions"`
+	}
+	openRequest struct {
+		Op       string                     `json:"op"`
+		Function string                     `json:"function"`
+		Params   map[string]json.RawMessage `json:"params"`
+		Inputs   []Tree                     `json:"inputs"`
+	}
+	callRequest struct {
+		Op        string         `json:"op"`
+		Count     int            `json:"count"`
+		Arguments []argumentHead `json:"arguments"`
+	}
+	argumentHead struct {
+		Rows    int    `json:"rows"`
+		Indexed bool   `json:"indexed,omitempty"`
+		Spool   string `json:"spool,omitempty"`
+		Ranged  bool   `json:"ranged,omitempty"`
+	}
+)
+
+// answer is the header of every frame that a worker sends.
+type answer struct {
+	Error *Failure `json:"error"`
+	Description
+	Done     int           `json:"done"`
+	Failures []Failure     `json:"failures"`
+	Observed []Observation `json:"observed"`
+}
+
+// Tree is a format as JSON, so that an SDK needs no parser.
+type Tree struct {
+	Name   string `json:"name,omitempty"` // of the field or input that has this format
+	Kind   string `json:"kind"`
+	Elem   *Tree  `json:"elem,omitempty"`
+	Shape  []int  `json:"shape,omitempty"`
+	Fields []Tree `json:"fields,omitempty"`
+}
+
+// Trees gives the formats of fields.
+func Trees(fields []format.Field) []Tree {
+	trees := make([]Tree, len(fields))
+	for i, field := range fields {
+		t := field.Type
+		trees[i] = Tree{Name: field.Name, Kind: t.Kind.String(), Shape: t.Shape, Fields: Trees(t.Fields)}
+		if t.Elem != nil {
+			trees[i].Elem = &Trees([]format.Field{{Type: t.Elem}})[0]
+		}
+	}
+	return trees
+}
+
+// encodeShard gives a call's frame. place says under which name the worker sees a spool.
+func encodeShard(shard *Shard, place func(spool string) (string, error)) (callRequest, [][]byte, error) {
+	request := callRequest{Op: "call", Count: shard.Count, Arguments: make([]argumentHead, len(shard.Arguments))}
+	var buffers [][]byte
+	for i, argument := range shard.Arguments {
+		head := argumentHead{Indexed: argument.Index != nil, Ranged: argument.Ranges != nil}
+		if argument.Spool != "" {
+			var err error
+			if head.Spool, err = place(argument.Spool); err != nil {
+				return request, nil, err
+			}
+		} else {
+			head.Rows, buffers = argument.Values.Len(), append(buffers, argument.Values.Buffers()...)
+		}
+		if head.Indexed {
+			buffers = append(buffers, bytesOf(argument.Index))
+		} else if head.Ranged {
+			buffers = append(buffers, bytesOf(argument.Ranges))
+		}
+		request.Arguments[i] = head
+	}
+	if shard.Seeds != nil {
+		buffers = append(buffers, shard.Seeds)
+	}
+	return request, buffers, nil
+}
+
+func bytesOf[T int32 | int64](numbers []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(numbers))), len(numbers)*int(unsafe.Sizeof(T(0))))
+}
+
+// decodeReply checks all that a worker says about a shard of count items.
+func decodeReply(said *answer, buffers [][]byte, output *format.Type, count int) (*Reply, bool) {
+	previous := -1
+	for _, failure := range said.Failures {
+		if failure.Index <= previous || failure.Index >= said.Done {
+			return nil, false
+		}
+		previous = failure.Index
+	}
+	if said.Done < 1 || said.Done > count {
+		return nil, false
+	}
+	values, err := format.ReadColumn(output, said.Done-len(said.Failures), buffers, format.Wide)
+	return &Reply{Done: said.Done, Values: values, Failures: said.Failures}, err == nil
+}

@@ -1,0 +1,142 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+	sdk "assay/sdk/python"
+)
+
+type python struct{}
+
+// interpreter is what a Python says about itself.
+type interpreter struct {
+	Executable string   `json:"executable"`
+	Software   []string `json:"software"` // the installation and its packages
+	Local      []string `json:"local"`    // PYTHONPATH and editable installs
+	UserBase   string   `json:"user_base"`
+	sdk        string
+}
+
+// findPython gives $ASSAY_PYTHON, else the Python that Assay was installed into, else python3.
+func findPython() (string, error) {
+	candidates := []string{os.Getenv("ASSAY_PYTHON")}
+	if self, err := os.Executable(); candidates[0] == "" && err == nil {
+		candidates = []string{filepath.Join(filepath.Dir(self), "python3"), "python3"}
+	}
+	var err error
+	for _, candidate := range candidates {
+		if candidate, err = exec.LookPath(candidate); err == nil {
+			return filepath.Abs(candidate)
+		}
+	}
+	return "", fault.New(fault.Invalid, "cannot find Python: %w", err).
+		WithHint("install Python 3.10 or later with NumPy, or name one in ASSAY_PYTHON")
+}
+
+func (p python) identify(ctx context.Context, l *Local, source *Source) (string, error) {
+	path, err := findPython()
+	if err != nil {
+		return "", err
+	}
+	if isScript(path) { // a version manager's shim, which may choose another Python each time
+		found, err := p.probe(ctx, l, source)
+		if err != nil {
+			return "", err
+		}
+		path = found.Executable
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintln(path, info.Size(), info.ModTime().UnixNano(), pythonPath(), os.Getenv("PYTHONUSERBASE"),
+		os.Getenv("PYTHONNOUSERSITE"), bundleDigest(&l.once, "python", sdk.Files)), nil
+}
+
+func isScript(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 2))
+	return string(start) == "#!"
+}
+
+// pythonPath is $PYTHONPATH with absolute entries, since a worker runs in another folder.
+func pythonPath() string {
+	folders := filepath.SplitList(os.Getenv("PYTHONPATH"))
+	for i := range folders {
+		folders[i], _ = filepath.Abs(folders[i])
+	}
+	return strings.Join(folders, string(filepath.ListSeparator))
+}
+
+// probe runs only Assay's own code, so it needs no sandbox.
+func (python) probe(ctx context.Context, l *Local, _ *Source) (*interpreter, error) {
+	path, err := findPython()
+	if err != nil {
+		return nil, err
+	}
+	return once(&l.once, "probe "+path, func() (*interpreter, error) {
+		folder, err := l.unpack("python", sdk.Files)
+		if err != nil {
+			return nil, err
+		}
+		command := exec.CommandContext(context.WithoutCancel(ctx), path, filepath.Join(folder, "assay", "_worker", "probe.py"))
+		command.Env = append(os.Environ(), "PYTHONPATH="+pythonPath())
+		output, err := command.Output()
+		found := &interpreter{sdk: folder}
+		if err == nil {
+			err = json.Unmarshal(output, found)
+		}
+		if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+			return nil, fault.New(fault.Invalid, "%s cannot run algorithms", path).WithDetail(string(failed.Stderr)).
+				WithHint("use Python 3.10 or later with NumPy; ASSAY_PYTHON names another")
+		}
+		return found, err
+	})
+}
+
+func (p python) launch(ctx context.Context, l *Local, source *Source) (*launch, error) {
+	found, err := p.probe(ctx, l, source)
+	if err != nil {
+		return nil, err
+	}
+	read := append([]string{found.sdk}, found.Software...)
+	for _, folder := range importRoots(source, found.Local) {
+		files, _ := once(&l.once, "sources "+folder, func() ([]string, error) { return sourceFiles(folder, 0, ".py", ".so"), nil })
+		read = append(read, files...)
+	}
+	return &launch{
+		command: []string{found.Executable, "-c", "import sys; sys.path[0] = sys.argv.pop(); from assay._worker.main import serve; serve()", found.sdk},
+		env: []string{
+			"PATH=" + filepath.Dir(found.Executable) + ":/usr/local/bin:/usr/bin:/bin", "PYTHONPATH=" + pythonPath(),
+			"PYTHONUSERBASE=" + found.UserBase, "PYTHONNOUSERSITE=" + os.Getenv("PYTHONNOUSERSITE"),
+			"PYTHONHASHSEED=0", "PYTHONUNBUFFERED=1", "PYTHONUTF8=1", "MPLBACKEND=agg",
+		},
+		read: append(read, source.File),
+	}, nil
+}
+
+// importRoots lists the folders from which a source's local modules can come.
+func importRoots(source *Source, installed []string) []string {
+	roots := append([]string{source.Root}, installed...)
+	for folder := filepath.Dir(source.File); source.File != "" && !slices.Contains(roots, folder); folder = filepath.Dir(folder) {
+		roots = append(roots, folder)
+		if _, err := os.Stat(filepath.Join(folder, "__init__.py")); err != nil {
+			break
+		}
+	}
+	return roots
+}

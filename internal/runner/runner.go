@@ -1,0 +1,166 @@
+// Package runner runs users' code in worker processes.
+//
+// A worker is given its code and the values wired to it, and gives back values. It never sees the
+// store, a key or an id, and nothing that it says is believed unchecked. docs/worker-protocol.md
+// describes the messages. Every type here can be serialised, so that an Executor can be remote.
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+// Executor runs functions.
+type Executor interface {
+	// Identify gives, cheaply, all that decides a Description besides what the Description itself lists.
+	Identify(ctx context.Context, source *Source) (string, error)
+	// Describe loads source and describes some of its functions.
+	Describe(ctx context.Context, source *Source, functions []string, needs spec.Needs) (*Description, error)
+	// Slots is how many sessions of a task can work at once.
+	Slots(task *Task) int
+	// Open waits for a free worker and prepares it for a task.
+	Open(ctx context.Context, task *Task) (Session, error)
+}
+
+// Session is one worker's time on one task. It serves one goroutine.
+type Session interface {
+	// Call computes a shard, or its first few items. The reply is valid until the next call.
+	// After a *Crash the session can go on, with a fresh worker.
+	Call(ctx context.Context, shard *Shard) (*Reply, error)
+	// Close frees the worker, and reports a limit that it passed unnoticed.
+	Close() (Usage, error)
+}
+
+// Source says where code is and what it may use.
+type Source struct {
+	Root        string            `json:"root"` // the working folder, from which local modules are imported
+	File        string            `json:"file,omitempty"`
+	Module      string            `json:"module,omitempty"`
+	Environment string            `json:"environment,omitempty"`
+	Files       []string          `json:"files,omitempty"` // declared files and folders
+	Variables   map[string]string `json:"variables,omitempty"`
+	// Trusted code, a database's view, runs with the user's own files and variables.
+	Trusted bool `json:"trusted,omitempty"`
+}
+
+// Description is what loading a Source showed.
+type Description struct {
+	Functions map[string]*Signature `json:"functions"`
+	// Texts are the local source files by path. Workers run these, whatever is on disk by then.
+	Texts map[string][]byte `json:"texts"`
+	// Watched is all else that the description depends on.
+	Watched []Observation `json:"watched"`
+}
+
+// Signature describes a function.
+type Signature struct {
+	Inputs []Input      `json:"inputs"`
+	Params []Param      `json:"params"`
+	Output *format.Type `json:"output"` // of one yielded value, for a generator
+
+	Yields       bool `json:"yields,omitempty"`
+	Batch        bool `json:"batch,omitempty"`
+	Analyzer     bool `json:"analyzer,omitempty"`
+	Seeded       bool `json:"seeded,omitempty"`
+	Unrepeatable bool `json:"unrepeatable,omitempty"`
+
+	// Code and Software are the recipe's lines for the code that the function reaches, and for the
+	// interpreter and packages. A Version stands in for Code.
+	Code     []Line `json:"code"`
+	Software []Line `json:"software"`
+	Version  string `json:"version,omitempty"`
+}
+
+// Line is a label and its text.
+type Line [2]string
+
+// Input is an argument that is wired.
+type Input struct {
+	Name     string       `json:"name"`
+	Type     *format.Type `json:"format"` // nil takes whatever is wired
+	Many     bool         `json:"many,omitempty"`
+	Optional bool         `json:"optional,omitempty"`
+}
+
+// Param is an argument that the experiment sets.
+type Param struct {
+	Name     string          `json:"name"`
+	Type     *format.Type    `json:"format"` // nil takes any JSON; a file is given by its path
+	Optional bool            `json:"optional,omitempty"`
+	Default  json.RawMessage `json:"default,omitempty"` // absent when only the function can state it
+	Choices  json.RawMessage `json:"choices,omitempty"` // a list
+	Low      *float64        `json:"low,omitempty"`
+	High     *float64        `json:"high,omitempty"`
+	Log      bool            `json:"log,omitempty"` // best searched on a log scale
+}
+
+// Task is a function with its parameters, ready for shards.
+type Task struct {
+	Source   *Source
+	Texts    map[string][]byte
+	Function string
+	Params   map[string]json.RawMessage
+	Paths    map[string]string // the parameters that name a file or folder
+	Inputs   []format.Field    // those that are wired, in the order of a Shard's Arguments
+	Output   *format.Type      // a list, for a generator
+	Threads  int
+	Needs    spec.Needs
+	// Print receives each line that the code prints.
+	Print func(line string) `json:"-"`
+}
+
+// Shard is the inputs of some items.
+type Shard struct {
+	Count     int
+	Arguments []Argument
+	Seeds     []byte // 32 bytes per item, for a seeded function
+}
+
+// Argument is one input of a shard. Either Values or Spool is set.
+type Argument struct {
+	// Values has one value per item or, with Index, each distinct value once.
+	Values *format.Column
+	Index  []int32
+	// Spool is a file of values that serve many shards: a model, or the members of a Many input.
+	// Spools of the same name hold the same values. Ranges has each item's first and end position
+	// in it; without them, every item takes the whole.
+	Spool  string
+	Ranges []int64
+}
+
+// Reply is the outcome for a shard's first Done items. Values has those that did not fail, in order.
+type Reply struct {
+	Done     int
+	Values   *format.Column
+	Failures []Failure
+	// Observed is all that the worker's code has been seen to read, beyond what was declared.
+	Observed []Observation
+}
+
+// Failure is an error in a user's code.
+type Failure struct {
+	Index     int    `json:"index"`
+	Message   string `json:"message"`
+	Traceback string `json:"traceback,omitempty"`
+	Hint      string `json:"hint,omitempty"`
+	Lacked    string `json:"lacked,omitempty"` // "network", if that is what it failed for
+}
+
+// Crash is the death of a worker during a call.
+type Crash struct {
+	How string
+	Log string // the last that it printed
+}
+
+func (c *Crash) Error() string { return "the worker " + c.How }
+
+// Usage is what a session took.
+type Usage struct {
+	Time       time.Duration
+	PeakMemory int64
+	Isolation  string
+}

@@ -1,0 +1,128 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"assay/internal/format"
+)
+
+type session struct {
+	local  *Local
+	task   *Task
+	worker *worker // nil after it was lost
+	placed map[string]bool
+	usage  Usage
+}
+
+// attach finds a worker and opens the task in it.
+func (s *session) attach(ctx context.Context) error {
+	w := s.local.take(s.task)
+	if err := w.await(ctx); err != nil {
+		if ctx.Err() != nil {
+			s.local.rest(w) // still loading, for whoever needs it next
+		} else {
+			w.stop()
+		}
+		return err
+	}
+	s.worker, s.placed, s.usage.Isolation = w, map[string]bool{}, string(w.mode)
+	w.process.ResetPeak()
+	w.process.ResetLog()
+	w.log.sendTo(s.task.Print)
+	w.from.Limit = cmp.Or(s.task.Needs.Output, mostReply)
+
+	params, err := s.params()
+	if err == nil {
+		// Opening is quick, and to cancel it would cost the worker.
+		request := openRequest{"open", s.task.Function, params, Trees(s.task.Inputs)}
+		opening, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		defer cancel()
+		_, err = w.ask(opening, request, nil, &answer{})
+	}
+	if err != nil {
+		s.detach(false)
+	}
+	return err
+}
+
+// params gives each file parameter a neutral name, since its own is not in the key.
+func (s *session) params() (map[string]json.RawMessage, error) {
+	params := map[string]json.RawMessage{}
+	maps.Copy(params, s.task.Params)
+	for name, path := range s.task.Paths {
+		link := filepath.Join(s.worker.inputs, "parameter-"+name+format.Suffix(path))
+		s.placed[link] = true
+		if err := os.Symlink(path, link); err != nil {
+			return nil, err
+		}
+		params[name], _ = json.Marshal(link)
+	}
+	return params, nil
+}
+
+// place lets this worker, and no other, read a spool.
+func (s *session) place(spool string) (string, error) {
+	link := filepath.Join(s.worker.inputs, filepath.Base(spool))
+	if s.placed[link] {
+		return link, nil
+	}
+	s.placed[link] = true
+	return link, os.Link(spool, link)
+}
+
+func (s *session) Call(ctx context.Context, shard *Shard) (*Reply, error) {
+	if s.worker == nil {
+		if err := s.attach(ctx); err != nil {
+			return nil, err
+		}
+	}
+	request, buffers, err := encodeShard(shard, s.place)
+	if err != nil {
+		return nil, err
+	}
+	var said answer
+	start := time.Now()
+	buffers, err = s.worker.ask(ctx, request, buffers, &said)
+	s.usage.Time += time.Since(start)
+	if err == nil {
+		if reply, sound := decodeReply(&said, buffers, s.task.Output, shard.Count); sound {
+			reply.Observed = s.worker.observed
+			return reply, nil
+		}
+		err = errProtocol
+	}
+	s.detach(false)
+	return nil, err
+}
+
+func (s *session) Close() (usage Usage, err error) {
+	defer s.local.cores.Release(int64(s.local.width(s.task)))
+	if s.worker == nil {
+		return s.usage, nil
+	}
+	if breach := s.worker.process.Check(); breach != nil {
+		err = breachFault(breach)
+	}
+	// A worker that has used a GPU keeps its memory there.
+	s.detach(err == nil && !s.worker.spent && s.task.Needs.GPUs == 0)
+	return s.usage, err
+}
+
+func (s *session) detach(reusable bool) {
+	w := s.worker
+	s.worker, s.usage.PeakMemory = nil, max(s.usage.PeakMemory, w.process.PeakMemory())
+	for link := range s.placed {
+		reusable = os.Remove(link) == nil && reusable
+	}
+	if reusable {
+		s.local.rest(w)
+	} else {
+		w.stop()
+	}
+}

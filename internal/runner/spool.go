@@ -1,0 +1,38 @@
+package runner
+
+import (
+	"bufio"
+	"errors"
+	"os"
+
+	"assay/internal/format"
+	"assay/internal/runner/frame"
+)
+
+const pageBytes = 8 << 20
+
+// WriteSpool writes values to a file as frames of a bounded size, so that neither side needs them
+// all in memory. produce calls add for each row.
+func WriteSpool(path string, t *format.Type, produce func(add func(row []byte) error) error) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o400)
+	if err != nil {
+		return err
+	}
+	out, page, size := bufio.NewWriterSize(file, 1<<16), format.NewColumn(t, format.Wide), 0
+	flush := func() error {
+		defer page.Reset()
+		size = 0
+		return frame.Write(out, map[string]int{"rows": page.Len()}, page.Buffers()...)
+	}
+	err = produce(func(row []byte) error {
+		page.Append(row)
+		if size += len(row); size >= pageBytes {
+			return flush()
+		}
+		return nil
+	})
+	if err == nil {
+		err = flush() // also when empty: a file of no bytes cannot be mapped
+	}
+	return errors.Join(err, file.Close())
+}

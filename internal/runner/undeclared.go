@@ -1,0 +1,70 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/sandbox"
+)
+
+// takeIn handles what a worker's code reached for beyond its inputs. Without a sandbox that counts,
+// as a condition on the values. In one, a file that the code could not see is refused by name.
+func (w *worker) takeIn(said *answer) error {
+	for _, seen := range said.Observed {
+		switch {
+		case seen.Kind == ObservedVariable && !w.source.Trusted:
+			_, declared := w.source.Variables[seen.Name]
+			if _, set := os.LookupEnv(seen.Name); set && !declared && seen.Digest == "" {
+				return fault.New(fault.Failed, "the code reads the environment variable %s, which is not declared", seen.Name).
+					WithHint("add `env: [%s]` to the block, so that it is passed on and counts in the key", seen.Name)
+			}
+		case w.mode != sandbox.None && !seen.Holds(hashRegular):
+			return UndeclaredFile(w.source.Root, seen.Name)
+		default:
+			w.observed, w.spent = append(w.observed, seen), true
+		}
+	}
+	if w.mode == sandbox.None {
+		return nil
+	}
+	for i := range said.Failures {
+		explainLack(&said.Failures[i])
+	}
+	if said.Error != nil {
+		explainLack(said.Error)
+	}
+	return nil
+}
+
+// hashRegular never opens a pipe or a device, whose name a worker may have made up.
+func hashRegular(path string) (digest.Content, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return digest.Content{}, err
+	} else if !info.Mode().IsRegular() {
+		return digest.Content{}, fmt.Errorf("%s is not a regular file", path)
+	}
+	return digest.File(path)
+}
+
+// UndeclaredFile is the fault of code in root that reads a file which the sandbox hides.
+func UndeclaredFile(root, path string) *fault.Error {
+	if relative, err := filepath.Rel(root, path); err == nil && !strings.HasPrefix(relative, "..") {
+		path = relative
+	}
+	return fault.New(fault.Failed, "the code reads %s, which is not declared", path).
+		WithHint("add `files: [%s]` to the block, or take it as a parameter of type Path", path)
+}
+
+func explainLack(failure *Failure) {
+	switch failure.Lacked {
+	case "network":
+		failure.Hint = "algorithms have no network: download what the code needs first, and declare it with `files: [PATH]` on the block"
+	case "file":
+		failure.Hint = "algorithms see only declared files (`files: [PATH]` on the block), and write only to their temporary folder"
+	}
+}

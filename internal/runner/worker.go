@@ -1,0 +1,157 @@
+package runner
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/runner/frame"
+	"assay/internal/sandbox"
+	"assay/internal/spec"
+)
+
+// mostReply bounds one reply, and so one value.
+const mostReply = 16 << 30
+
+var errProtocol = fault.New(fault.Failed, "the worker sent a malformed message").
+	WithHint("make sure that the algorithm leaves file descriptors 3 and 4 alone")
+
+// A worker is a process that has loaded one source.
+type worker struct {
+	kind  digest.Key
+	ready chan struct{} // closed once it has loaded, or failed to
+	err   error
+	stop  context.CancelFunc
+
+	source   *Source
+	mode     sandbox.Mode
+	inputs   string // a folder that it can read
+	process  *sandbox.Process
+	to       *bufio.Writer
+	from     *frame.Reader
+	log      workerLog
+	observed []Observation
+	// spent is set once a task's code has read something undeclared. It may have kept what it read,
+	// so the worker serves no other task.
+	spent bool
+}
+
+// start returns at once. The worker loads in the background, and lives until stop.
+func (l *Local) start(task *Task) *worker {
+	ctx, stop := context.WithCancel(context.Background())
+	w := &worker{kind: kindOf(task), ready: make(chan struct{}), stop: stop, source: task.Source}
+	l.alive.Go(func() {
+		cleanUp, err := w.launch(ctx, l, task)
+		w.err = err
+		close(w.ready)
+		<-ctx.Done()
+		cleanUp()
+	})
+	return w
+}
+
+func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func(), err error) {
+	var folder string
+	var pipes [4]*os.File // its reading end, our writing end, our reading end, its writing end
+	cleanUp = func() {
+		if w.process != nil {
+			w.process.Kill()
+			w.process.Wait()
+		}
+		_, _, _ = pipes[1].Close(), pipes[2].Close(), os.RemoveAll(folder)
+	}
+	software, err := languageOf(task.Source).launch(ctx, l, task.Source)
+	if err != nil {
+		return cleanUp, err
+	}
+	if folder, err = l.newFolder("worker"); err != nil {
+		return cleanUp, err
+	}
+	scratch := filepath.Join(folder, "scratch")
+	if w.inputs, w.mode = filepath.Join(folder, "inputs"), sandbox.None; !task.Source.Trusted {
+		w.mode = l.mode()
+	}
+	if pipes[0], pipes[1], err = os.Pipe(); err == nil {
+		pipes[2], pipes[3], err = os.Pipe()
+	}
+	if err = errors.Join(err, os.Mkdir(scratch, 0o700), os.Mkdir(w.inputs, 0o700)); err == nil {
+		widen(pipes[0])
+		widen(pipes[3])
+		w.process, err = sandbox.Start(sandbox.Policy{
+			Mode: w.mode, Command: software.command, Env: variables(task, software.env), Dir: task.Source.Root,
+			Read: slices.Concat(software.read, task.Source.Files, pathsOf(task), []string{w.inputs}),
+			Hide: l.options.Hide, Scratch: scratch, GPUs: task.Needs.GPUs, Limits: limitsOf(task.Needs),
+			Files: []*os.File{pipes[0], pipes[3]}, Log: &w.log,
+		})
+	}
+	_, _ = pipes[0].Close(), pipes[3].Close()
+	if err != nil {
+		return cleanUp, err
+	}
+	w.to, w.from = bufio.NewWriterSize(pipes[1], 1<<16), frame.NewReader(pipes[2], mostReply)
+	_, err = w.ask(ctx, loadRequest{
+		Op: "load", Source: task.Source, Texts: task.Texts, Paths: pathsOf(task),
+		Scratch: scratch, Inputs: w.inputs, Isolated: w.mode != sandbox.None,
+	}, nil, &answer{})
+	if crash, ok := errors.AsType[*Crash](err); ok {
+		err = fault.New(fault.Failed, "%w while loading the code", crash).WithDetail(crash.Log)
+	}
+	w.spent = false
+	return cleanUp, err
+}
+
+func pathsOf(task *Task) []string { return slices.Sorted(maps.Values(task.Paths)) }
+
+func limitsOf(needs spec.Needs) sandbox.Limits {
+	return sandbox.Limits{Memory: needs.Memory, Scratch: needs.Scratch, Log: needs.Log, Cores: needs.Cores, Processes: needs.Processes}
+}
+
+func (w *worker) loaded() bool {
+	select {
+	case <-w.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *worker) await(ctx context.Context) error {
+	select {
+	case <-w.ready:
+		return w.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// ask sends a request and reads its answer. After an error the worker must be stopped.
+func (w *worker) ask(ctx context.Context, request any, buffers [][]byte, said *answer) ([][]byte, error) {
+	defer context.AfterFunc(ctx, w.process.Kill)()
+	err := frame.Write(w.to, request, buffers...)
+	if err == nil {
+		buffers, err = w.from.Read(said)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, frame.ErrTooLarge):
+		return nil, breachFault(&sandbox.Breach{Limit: LimitOutput, Allowed: w.from.Limit})
+	case errors.Is(err, frame.ErrMalformed):
+		return nil, errProtocol
+	case err != nil:
+		return nil, w.death()
+	}
+	if err := w.takeIn(said); err != nil {
+		return nil, err
+	}
+	if said.Error != nil {
+		return nil, fault.New(fault.Invalid, "%s", said.Error.Message).WithDetail(said.Error.Traceback).WithHint("%s", said.Error.Hint)
+	}
+	return buffers, nil
+}

@@ -1,0 +1,66 @@
+"""The decorators. They only leave a mark: a decorated function is still an ordinary one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, overload
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Options(NamedTuple):
+    analyzer: bool = False
+    version: int | str | None = None
+    batch_size: int = 1024
+    repeatable: bool = True
+
+
+def options_of(function: object) -> Options | None:
+    return getattr(function, "__assay__", None)
+
+
+def _marker(options: Options) -> Callable[[F], F]:
+    if options.batch_size < 1:
+        raise ValueError(f"batch_size must be at least 1, not {options.batch_size}")
+
+    def mark(function: F) -> F:
+        function.__assay__ = options  # type: ignore[attr-defined]
+        return function
+
+    return mark
+
+
+@overload
+def algorithm(function: F, /) -> F: ...
+@overload
+def algorithm(
+    *, version: int | str | None = None, batch_size: int = 1024, repeatable: bool = True
+) -> Callable[[F], F]: ...
+def algorithm(
+    function: F | None = None,
+    /,
+    *,
+    version: int | str | None = None,
+    batch_size: int = 1024,
+    repeatable: bool = True,
+) -> F | Callable[[F], F]:
+    """Mark a function as an algorithm.
+
+    `version` stands in for the code in the recipe, so values are kept until you change it.
+    `batch_size` is the most items in one call of a batch function.
+    `repeatable=False` allows the same inputs to give different values.
+    """
+    mark = _marker(Options(False, version, batch_size, repeatable))
+    return mark if function is None else mark(function)
+
+
+@overload
+def analyzer(function: F, /) -> F: ...
+@overload
+def analyzer(*, version: int | str | None = None) -> Callable[[F], F]: ...
+def analyzer(
+    function: F | None = None, /, *, version: int | str | None = None
+) -> F | Callable[[F], F]:
+    """Mark a function whose value is results: a number, or a record of numbers, tables and plots."""
+    mark = _marker(Options(True, version))
+    return mark if function is None else mark(function)

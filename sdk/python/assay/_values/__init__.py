@@ -1,0 +1,1 @@
+"""Converts between Python values and Arrow's buffers, and refuses whatever would lose data."""

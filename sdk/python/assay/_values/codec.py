@@ -1,0 +1,96 @@
+"""What all codecs share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Buffer: TypeAlias = bytes | memoryview | Array
+
+
+class Misfit(TypeError):
+    """A value that does not fit its format."""
+
+
+class Page(ABC):
+    """A column's buffers, read by position."""
+
+    @abstractmethod
+    def items(self, start: int, stop: int) -> list[Any]: ...
+
+    def stack(self, start: int, stop: int) -> Array | list[Any]:
+        """Return the values as one array where they stack, else as a list."""
+        return self.items(start, stop)
+
+
+class Codec(ABC):
+    """Reads and writes the values of one format."""
+
+    format: str
+    dtype: Any = object
+    costly = False  # decoding one value is real work, so none is decoded ahead
+
+    @abstractmethod
+    def page(self, buffers: Iterator[memoryview]) -> Page:
+        """Take this format's buffers from the front of a column's."""
+
+    @abstractmethod
+    def freeze(self, value: Any) -> Any:
+        """Check a value and copy it, since the function may reuse the object for its next item."""
+
+    @abstractmethod
+    def write(self, frozen: Sequence[Any]) -> list[Buffer]:
+        """Lay out frozen values as a column's buffers."""
+
+    def size(self, frozen: Any) -> int:
+        """Estimate a frozen value's bytes."""
+        return 8
+
+    def freeze_batch(self, batch: Any) -> Array | list[Any]:
+        """Freeze many values. An array that this returns is for `write_stacked`."""
+        return [self.freeze(value) for value in batch]
+
+    def write_stacked(self, stacked: Array) -> list[Buffer]:
+        return self.write([self.freeze(value) for value in stacked])
+
+    def misfit(self, value: object, advice: str = "") -> Misfit:
+        got = "None" if value is None else type(value).__name__
+        if isinstance(value, np.ndarray):
+            got = f"{value.dtype}[{','.join(map(str, value.shape))}]"
+        elif isinstance(value, int | float | np.number):
+            got += f" {value}"
+        return Misfit(f"got {got} where {self.format} is declared{advice and '; '}{advice}")
+
+
+def offsets_of(lengths: Iterable[int]) -> Array:
+    return np.cumsum(np.fromiter([0, *lengths], np.int64))
+
+
+def read_offsets(buffers: Iterator[memoryview]) -> Array:
+    return np.frombuffer(next(buffers), np.int64)
+
+
+def spans(offsets: Array, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    return pairwise(offsets[start : stop + 1].tolist())
+
+
+def widens(source: np.dtype[Any], target: np.dtype[Any]) -> bool:
+    return bool(np.can_cast(source, target, "safe"))
+
+
+def exact_cast(array: Array, dtype: np.dtype[Any]) -> Array | None:
+    """Return the array in another element type, or None if anything would be lost."""
+    if array.dtype == dtype:
+        return array
+    if array.dtype.kind not in "biufc" or not (widens(array.dtype, dtype) or array.size == 0):
+        return None
+    cast = array.astype(dtype)
+    if array.dtype.kind in "iu" and array.dtype.itemsize == 8 and dtype.kind in "fc":
+        with np.errstate(invalid="ignore"):
+            return cast if np.array_equal(cast.real.astype(array.dtype), array) else None
+    return cast

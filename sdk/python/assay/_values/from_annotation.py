@@ -1,0 +1,141 @@
+"""Finds the codec for an annotation."""
+
+from __future__ import annotations
+
+import types
+import typing
+from collections import abc
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import numpy as np
+
+from .._annotations import IMAGE, Shape
+from .._plot import Plot
+from .arrays import NdArray
+from .binary import Bytes, File, Opaque, String
+from .codec import Codec
+from .nested import List, Optional, Record
+from .results import PlotCodec
+from .scalars import KINDS, Number
+
+_NUMBERS = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
+_SEQUENCES = (list, abc.Sequence, abc.Iterable, abc.Collection)
+
+
+def unwrap(annotation: Any) -> tuple[Any, list[Any]]:
+    """Remove aliases and `Annotated`, and return what the latter said."""
+    notes: list[Any] = []
+    while True:
+        origin = get_origin(annotation)
+        if origin is Annotated:
+            annotation, *more = get_args(annotation)
+            notes += more
+        elif hasattr(origin, "__value__"):
+            annotation = origin.__value__[get_args(annotation)]
+        elif hasattr(annotation, "__supertype__"):
+            annotation = annotation.__supertype__
+        elif type(annotation).__name__ == "TypeAliasType":
+            annotation = annotation.__value__
+        else:
+            return annotation, notes
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """List a union's members, or else the annotation alone."""
+    union = get_origin(annotation) in (typing.Union, types.UnionType)
+    return list(get_args(annotation)) if union else [annotation]
+
+
+def codec_for(annotation: Any, within: tuple[type, ...] = ()) -> Codec:
+    """Any annotation that is not a format is opaque."""
+    annotation, notes = unwrap(annotation)
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if len(members := alternatives(annotation)) > 1:
+        present = [member for member in members if member is not type(None)]
+        codec = Number("float64") if set(present) == {int, float} else Opaque()
+        if len(present) == 1:
+            codec = codec_for(present[0], within)
+        return Optional(codec) if len(present) < len(members) else codec
+    if origin is Literal and len(kinds := {type(value) for value in arguments}) == 1:
+        return codec_for(kinds.pop())
+    if origin is np.ndarray:
+        return _array(arguments, notes)
+    if origin in _SEQUENCES and arguments:
+        return List(codec_for(arguments[0], within))
+    if origin is tuple and arguments[1:] == (...,):
+        return List(codec_for(arguments[0], within), tuple)
+    if origin is tuple and arguments:
+        return Record({str(i): codec_for(each, within) for i, each in enumerate(arguments)}, tuple)
+    if origin is Any or not isinstance(origin, type) or getattr(origin, "_is_protocol", False):
+        return Opaque()
+    return _class(origin, within)
+
+
+def _class(cls: type, within: tuple[type, ...]) -> Codec:
+    if cls in _NUMBERS:
+        return Number(_NUMBERS[cls])
+    if kind := _kind_of(cls):
+        return Number(kind, as_numpy=True)
+    if cls is str or cls is bytes:
+        return String() if cls is str else Bytes()
+    if cls is Plot:
+        return PlotCodec()
+    if issubclass(cls, PurePath):
+        return File()
+    return (None if cls in within else _record(cls, (*within, cls))) or Opaque(cls)
+
+
+def _kind_of(scalar: Any) -> str | None:
+    return next((kind for kind in KINDS if np.dtype(kind).type is scalar), None)
+
+
+def _array(arguments: tuple[Any, ...], notes: list[Any]) -> Codec:
+    scalar = next(iter(get_args(arguments[1])), None) if len(arguments) == 2 else None
+    if scalar in (np.str_, np.object_, np.bytes_, np.datetime64):
+        return Opaque(np.ndarray)
+    kind = _kind_of(scalar) or _NUMBERS.get(scalar)  # type: ignore[arg-type]
+    axes = get_args(arguments[0]) if arguments else ()
+    shape = [] if ... in axes else [next(iter(get_args(axis)), None) for axis in axes]
+    for note in notes:
+        if isinstance(note, Shape):
+            shape = list(note.sizes)
+    return NdArray(kind, shape, image=IMAGE in notes and not kind)
+
+
+def _record(cls: type, within: tuple[type, ...]) -> Codec | None:
+    build: Callable[[Sequence[Any]], Any]
+    if hasattr(cls, "__dataclass_fields__"):
+        import dataclasses
+
+        names = [field.name for field in dataclasses.fields(cls)]
+        # Another kind of base can hold more than the fields, so only a pickle keeps it whole.
+        bases = set(cls.__mro__) - {object, typing.Generic}
+        if not all(map(dataclasses.is_dataclass, bases)):
+            return None
+        build = _dataclass_builder(cls, names)
+    elif issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        names, build = list(cls._fields), cls._make  # type: ignore[attr-defined]
+    elif typing.is_typeddict(cls):
+        names = list(cls.__annotations__)
+        build = dict_builder(names)
+    else:
+        return None
+    hints = typing.get_type_hints(cls, include_extras=True)
+    fields = {name: codec_for(hints.get(name, Any), within) for name in names}
+    return Record(fields, build, vars(cls).get("__assay_format__", "")) if fields else None
+
+
+def _dataclass_builder(cls: type, names: list[str]) -> Callable[[Sequence[Any]], Any]:
+    def build(values: Sequence[Any]) -> Any:
+        instance: Any = object.__new__(cls)
+        for name, value in zip(names, values, strict=True):
+            object.__setattr__(instance, name, value)
+        return instance
+
+    return build
+
+
+def dict_builder(names: list[str]) -> Callable[[Sequence[Any]], Any]:
+    return lambda values: dict(zip(names, values, strict=True))

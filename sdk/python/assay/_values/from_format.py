@@ -1,0 +1,27 @@
+"""Finds the codec for a format that the engine names, where no annotation gives one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .arrays import NdArray
+from .binary import Bytes, File, Opaque, String
+from .codec import Codec
+from .from_annotation import dict_builder
+from .nested import List, Optional, Record
+from .scalars import KINDS, Number
+
+
+def codec_from(tree: dict[str, Any]) -> Codec:
+    kind = tree["kind"]
+    if kind in KINDS:
+        return Number(kind)
+    if kind in ("array", "image"):
+        shape = [None if size < 0 else size for size in tree.get("shape", ())]
+        return NdArray(tree.get("elem", {}).get("kind"), shape, image=kind == "image")
+    if kind in ("list", "optional"):
+        return (List if kind == "list" else Optional)(codec_from(tree["elem"]))
+    if kind == "record":
+        fields = {field["name"]: codec_from(field) for field in tree["fields"]}
+        return Record(fields, dict_builder(list(fields)))
+    return {"string": String, "bytes": Bytes, "file": File, "opaque": Opaque}[kind]()

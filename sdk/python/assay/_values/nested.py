@@ -1,0 +1,152 @@
+"""Lists, optionals and records."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from .codec import Array, Buffer, Codec, Misfit, Page, offsets_of, read_offsets, spans
+
+
+class List(Codec):
+    def __init__(self, element: Codec, build: Callable[[list[Any]], Any] = list) -> None:
+        self.element = element
+        self.build = build
+        self.format = f"list<{element.format}>"
+        self.costly = element.costly
+
+    def page(self, buffers: Iterator[memoryview]) -> Page:
+        return _Lists(self.build, read_offsets(buffers), self.element.page(buffers))
+
+    def freeze(self, value: Any) -> list[Any]:
+        unordered = isinstance(value, str | bytes | Mapping | set | frozenset)
+        if unordered or not isinstance(value, Iterable):
+            raise self.misfit(value)
+        freeze = self.element.freeze
+        return [freeze(each) for each in value]
+
+    def size(self, frozen: list[Any]) -> int:
+        return 8 + sum(map(self.element.size, frozen))
+
+    def write(self, frozen: Sequence[list[Any]]) -> list[Buffer]:
+        return [offsets_of(map(len, frozen)), *self.element.write(list(chain(*frozen)))]
+
+
+class _Lists(Page):
+    def __init__(self, build: Callable[[list[Any]], Any], offsets: Array, elements: Page) -> None:
+        self._build, self._offsets, self._elements = build, offsets, elements
+
+    def items(self, start: int, stop: int) -> list[Any]:
+        base = int(self._offsets[start])
+        flat = self._elements.items(base, int(self._offsets[stop]))
+        return [self._build(flat[a - base : b - base]) for a, b in spans(self._offsets, start, stop)]
+
+
+class Optional(List):
+    """Laid out as a list of no value or one."""
+
+    def __init__(self, element: Codec) -> None:
+        super().__init__(element, lambda values: values[0] if values else None)
+        self.format = f"optional<{element.format}>"
+
+    def freeze(self, value: Any) -> list[Any]:
+        return [] if value is None else [self.element.freeze(value)]
+
+
+class Record(Codec):
+    """`build` makes the Python value from the fields' values, in order."""
+
+    def __init__(
+        self, fields: dict[str, Codec], build: Callable[[Sequence[Any]], Any], name: str = ""
+    ) -> None:
+        self.fields = fields
+        self.build = build
+        self.costly = any(codec.costly for codec in fields.values())
+        listed = ", ".join(f"{_quoted(name)}: {codec.format}" for name, codec in fields.items())
+        self.format = f"record {_quoted(name) if name else ''}{{{listed}}}"
+
+    def page(self, buffers: Iterator[memoryview]) -> Page:
+        return RecordPage(self, {name: codec.page(buffers) for name, codec in self.fields.items()})
+
+    def _values(self, value: Any) -> Sequence[Any]:
+        if type(value) is tuple and len(value) == len(self.fields):
+            return value
+        try:
+            if isinstance(value, Mapping):
+                if extra := value.keys() - self.fields.keys():
+                    raise Misfit(f"the field {min(map(str, extra))} is not declared")
+                return [value[name] for name in self.fields]
+            declared = getattr(value, "__dataclass_fields__", None)
+            if declared and len(attributes := getattr(value, "__dict__", ())) > len(declared):
+                raise Misfit(f"{min(set(attributes) - set(declared))} would be lost: make it a field")
+            return [getattr(value, name) for name in self.fields]
+        except (KeyError, AttributeError):
+            got = type(value).__name__
+            raise Misfit(f"got a {got} where a record of {', '.join(self.fields)} is declared") from None
+
+    def freeze(self, value: Any) -> list[Any]:
+        frozen = []
+        for (name, codec), field in zip(self.fields.items(), self._values(value), strict=True):
+            try:
+                frozen.append(codec.freeze(field))
+            except Misfit as misfit:
+                raise Misfit(f"field {name}: {misfit}") from None
+        return frozen
+
+    def freeze_batch(self, batch: Any) -> Array | list[Any]:
+        if hasattr(batch, "to_dict"):
+            from .frames import rows_of
+
+            batch = rows_of(batch, self)
+        return super().freeze_batch(batch)
+
+    def size(self, frozen: list[Any]) -> int:
+        return sum(c.size(field) for c, field in zip(self.fields.values(), frozen, strict=True))
+
+    def write(self, frozen: Sequence[list[Any]]) -> list[Buffer]:
+        columns = zip(*frozen, strict=True) if frozen else [()] * len(self.fields)
+        parts = zip(self.fields.values(), columns, strict=True)
+        return [buffer for codec, column in parts for buffer in codec.write(column)]
+
+
+def _quoted(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)
+
+
+class RecordPage(Page):
+    def __init__(self, codec: Record, fields: dict[str, Page]) -> None:
+        self._codec = codec
+        self.fields = fields
+
+    def items(self, start: int, stop: int) -> list[Any]:
+        columns = [page.items(start, stop) for page in self.fields.values()]
+        return list(map(self._codec.build, zip(*columns, strict=True)))
+
+    def stack(self, start: int, stop: int) -> list[Any]:
+        return Records(self.items(start, stop), self._codec, (self, start, stop))
+
+
+class Records(list[Any]):
+    """A batch of records."""
+
+    def __init__(
+        self,
+        items: list[Any],
+        codec: Record,
+        part: tuple[Page, int, int],
+        chosen: list[int] | None = None,
+    ) -> None:
+        super().__init__(items)
+        self._codec, self._part, self._chosen = codec, part, chosen
+
+    def take(self, positions: list[int]) -> Records:
+        return Records([self[i] for i in positions], self._codec, self._part, positions)
+
+    def to_pandas(self) -> Any:
+        """Return a DataFrame with a column per field."""
+        from .frames import to_pandas
+
+        frame = to_pandas(self._codec, [self._part])
+        return frame if self._chosen is None else frame.take(self._chosen).reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""Describes functions and calls them, as the engine asks."""

@@ -1,0 +1,130 @@
+"""Turns the buffers of a call into a function's arguments."""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _frame
+from .._many import Many, Pages
+from .._values.codec import Array, Codec, Page
+from .._values.nested import Records
+
+Column = Sequence[Any] | Array
+
+
+class Argument:
+    """One argument's values over a shard."""
+
+    def items(self, start: int, stop: int) -> Sequence[Any]:
+        raise NotImplementedError
+
+    def stack(self, start: int, stop: int) -> Column:
+        return self.items(start, stop)
+
+
+class Direct(Argument):
+    def __init__(self, page: Page) -> None:
+        self.items = page.items  # type: ignore[method-assign]
+        self.stack = page.stack  # type: ignore[method-assign]
+
+
+class Indexed(Argument):
+    """Values that serve several items each, and are decoded once."""
+
+    def __init__(self, page: Page, rows: int, index: Array) -> None:
+        self._page, self._rows, self._index = page, rows, index
+        self._items: list[Any] | None = None
+        self._stacked: Column | None = None
+
+    def items(self, start: int, stop: int) -> list[Any]:
+        if self._items is None:
+            self._items = self._page.items(0, self._rows)
+        return list(map(self._items.__getitem__, self._index[start:stop].tolist()))
+
+    def stack(self, start: int, stop: int) -> Column:
+        if self._stacked is None:
+            self._stacked = self._page.stack(0, self._rows)
+        if isinstance(self._stacked, np.ndarray):
+            return self._stacked.take(self._index[start:stop], axis=0)
+        if isinstance(self._stacked, Records):
+            return self._stacked.take(self._index[start:stop].tolist())
+        items = self.items(start, stop)
+        # Values of mixed sizes in the shard may still stack in this batch.
+        alike = {(each.shape, each.dtype) if isinstance(each, np.ndarray) else None for each in items}
+        return np.stack(items) if len(alike) == 1 and None not in alike else items
+
+
+class Shared(Argument):
+    """The same object for every item."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def items(self, start: int, stop: int) -> list[Any]:
+        return [self.value] * (stop - start)
+
+    def stack(self, start: int, stop: int) -> Column:
+        if isinstance(self.value, np.ndarray | np.generic | int | float | complex):
+            return np.broadcast_to(self.value, (stop - start, *np.shape(self.value)))
+        return self.items(start, stop)
+
+
+class Groups(Argument):
+    def __init__(self, pages: Pages, ranges: Array) -> None:
+        self._pages, self._ranges = pages, ranges
+
+    def items(self, start: int, stop: int) -> list[Any]:
+        return [Many(self._pages, *span) for span in self._ranges[start:stop].tolist()]
+
+
+class Generators(Argument):
+    def __init__(self, seeds: memoryview) -> None:
+        self._seeds = np.frombuffer(seeds, np.uint32).reshape(-1, 8)
+
+    def items(self, start: int, stop: int) -> list[Any]:
+        return [np.random.Generator(np.random.PCG64(seed)) for seed in self._seeds[start:stop]]
+
+
+def read_spool(path: str, codec: Codec) -> Pages:
+    with open(path, "rb") as file:
+        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    pages = [(head["rows"], codec.page(iter(buffers))) for head, buffers in _frame.scan(data)]
+    return Pages(codec, pages)
+
+
+class Reader:
+    """Reads one input from each call of a task, and keeps a model between them."""
+
+    def __init__(self, codec: Codec, many: bool) -> None:
+        self.codec, self._many = codec, many
+        self._spool = ""
+
+    def read(self, head: dict[str, Any], buffers: Iterator[memoryview]) -> Argument:
+        if "spool" not in head:
+            page = self.codec.page(buffers)
+            if head.get("indexed"):
+                return Indexed(page, head["rows"], np.frombuffer(next(buffers), np.int32))
+            return Direct(page)
+        if head["spool"] != self._spool:
+            self._pages = read_spool(head["spool"], self.codec)
+            whole: Many[Any] = Many(self._pages)
+            self._shared, self._spool = Shared(whole if self._many else whole[0]), head["spool"]
+        if head.get("ranged"):
+            return Groups(self._pages, np.frombuffer(next(buffers), np.int64).reshape(-1, 2))
+        return self._shared
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        yield from strings_in(list(value.values()))
+    elif hasattr(value, "__dataclass_fields__"):
+        yield from strings_in([getattr(value, name, None) for name in value.__dataclass_fields__])
+    elif isinstance(value, list | tuple | Many):
+        for each in value:
+            yield from strings_in(each)

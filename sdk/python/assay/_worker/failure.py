@@ -1,0 +1,49 @@
+"""Reports an exception in the user's code."""
+
+from __future__ import annotations
+
+import errno
+import os
+from typing import Any
+
+from .._values.codec import Misfit
+from .signature import Refusal
+
+_SDK = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_NO_NETWORK = (errno.ENETUNREACH, errno.ECONNREFUSED, errno.EAFNOSUPPORT)
+
+
+def describe_failure(error: BaseException, *, trace: bool = True) -> dict[str, Any]:
+    if isinstance(error, Refusal):
+        return {"message": error.args[0], "hint": error.hint}
+    if isinstance(error, Misfit):
+        return {"message": f"the result does not fit its format: {error}"}
+    failure = {"message": f"{type(error).__name__}: {error}"[:2000], "lacked": _lacked(error)}
+    if isinstance(error, ValueError) and "read-only" in str(error):
+        failure["hint"] = "inputs are read-only: change a copy, as in `x = x.copy()`"
+    if trace:
+        failure["traceback"] = _users_traceback(error)
+    return failure
+
+
+def _users_traceback(error: BaseException) -> str:
+    import traceback
+
+    report = traceback.TracebackException.from_exception(error)
+    ours = (_SDK, "<frozen importlib", os.path.join(os.path.dirname(os.__file__), "importlib"))
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    return "".join(report.format())[-20_000:]
+
+
+def _lacked(error: BaseException | None) -> str:
+    """Say whether the code failed for want of a file or the network."""
+    for _ in range(10):
+        if error is None:
+            break
+        if isinstance(error, OSError):
+            if error.errno in _NO_NETWORK or type(error).__name__ == "gaierror":
+                return "network"
+            if error.errno in (errno.ENOENT, errno.EACCES, errno.EROFS):
+                return "file"
+        error = error.__cause__ or error.__context__
+    return ""

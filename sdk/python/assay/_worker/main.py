@@ -1,0 +1,109 @@
+"""The worker process: it answers the engine's requests on descriptors 3 and 4."""
+
+from __future__ import annotations
+
+import os
+from base64 import b64decode, b64encode
+from pathlib import Path
+from typing import Any
+
+from .. import _code, _frame
+from .._decorators import options_of
+from .._values.codec import Buffer
+from .arguments import strings_in
+from .failure import describe_failure
+from .signature import Refusal, Signature
+from .task import Task
+
+Answer = tuple[dict[str, Any], list[Buffer]]
+
+
+class Worker:
+    watcher: _code.Watcher | None = None
+
+    def load(self, request: dict[str, Any], _: list[memoryview]) -> Answer:
+        texts = {
+            path: b64decode(text).decode("utf-8", "surrogateescape")
+            for path, text in (request["texts"] or {}).items()
+        }
+        self._sources = _code.Sources(Path(request["root"]), texts)
+        self._isolated = request["isolated"]
+        declared = [*request.get("files", ()), *(request["paths"] or ())]
+        own = [request["scratch"], request["inputs"], os.environ.get("TMPDIR", request["scratch"])]
+        self.watcher = _code.Watcher(self._sources, declared, own)
+        self._fingerprints: dict[str, _code.Fingerprint] = {}
+        if "file" in request:
+            self._module = self._sources.load_file(request["file"])
+        else:
+            self._module = self._sources.load_module(request["module"])
+        return {}, []
+
+    def _signature(self, name: str) -> Signature:
+        function = getattr(self._module, name, None)
+        if options := options_of(function):
+            return Signature(function, options)  # type: ignore[arg-type]
+        if callable(function):
+            raise Refusal(f"{name} is not an algorithm", "put @assay.algorithm above it")
+        from difflib import get_close_matches
+
+        known = [each for each, value in vars(self._module).items() if options_of(value)]
+        nearest = get_close_matches(name, known, 1)
+        raise Refusal(
+            f"there is no algorithm {name}",
+            f'did you mean "{nearest[0]}"?' if nearest else f"it has: {', '.join(known) or 'none'}",
+        )
+
+    def _fingerprint(self, name: str) -> _code.Fingerprint:
+        if name not in self._fingerprints:
+            self._fingerprints[name] = _code.fingerprint(getattr(self._module, name), self._sources)
+        return self._fingerprints[name]
+
+    def describe(self, request: dict[str, Any], _: list[memoryview]) -> Answer:
+        functions = {}
+        for name in request["functions"]:
+            described = self._signature(name).describe()
+            reached = self._fingerprint(name)
+            software = reached.environment_lines
+            code = [line for line in reached.lines if line not in software]
+            functions[name] = {**described, "code": code, "software": software}
+        texts = {path: b64encode(self._sources.read(path)).decode() for path in self._sources.texts}
+        return {"functions": functions, "texts": texts, "watched": _code.import_state()}, []
+
+    def open(self, request: dict[str, Any], _: list[memoryview]) -> Answer:
+        assert self.watcher
+        self._task = Task(self._signature(request["function"]), request)
+        # This also tells the watcher which modules and packages the recipe already covers.
+        reached = self._fingerprint(request["function"])
+        if not self._isolated:
+            self.watcher.consider([*reached.path_strings, *strings_in(request["params"])])
+        return {}, []
+
+    def call(self, request: dict[str, Any], buffers: list[memoryview]) -> Answer:
+        assert self.watcher
+        self.watcher.start()
+        try:
+            arguments = self._task.arguments(request, buffers)
+            if not self._isolated:
+                self.watcher.consider(self._task.strings(request["count"], arguments))
+            return self._task.call(request["count"], arguments)
+        finally:
+            self.watcher.stop()
+
+
+def serve() -> None:
+    requests, answers = open(3, "rb"), open(4, "wb")  # noqa: SIM115
+    for descriptor in (3, 4):
+        os.set_inheritable(descriptor, False)
+    worker = Worker()
+    while True:
+        try:
+            request, buffers = _frame.read(requests)
+        except EOFError:
+            os._exit(0)
+        try:
+            answer, values = getattr(worker, request["op"])(request, buffers)
+        except (Exception, SystemExit) as error:
+            answer, values = {"error": describe_failure(error)}, []
+        if worker.watcher:
+            answer["observed"] = worker.watcher.take()
+        _frame.write(answers, answer, values)

@@ -1,0 +1,135 @@
+"""Calls one function, with fixed parameters, on shards of items."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import repeat
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from .._values.codec import Array, Buffer, Misfit
+from .._values.from_format import codec_from
+from .arguments import Argument, Generators, Reader, Shared, strings_in
+from .failure import describe_failure
+from .signature import Signature
+
+# A call returns early past either, so that finished items are stored soon and memory stays bounded.
+_SECONDS = 1.0
+_BYTES = 32 << 20
+_TRACEBACKS = 3
+
+
+class Task:
+    def __init__(self, signature: Signature, request: dict[str, Any]) -> None:
+        self._signature = signature
+        inputs = {each.name: each for each in signature.inputs}
+        self._readers = {
+            tree["name"]: Reader(inputs[tree["name"]].codec or codec_from(tree), inputs[tree["name"]].many)
+            for tree in request["inputs"]
+        }
+        self._whole = {name for name, each in inputs.items() if not each.batch}
+        params = {name: signature.params[name].value(v) for name, v in request["params"].items()}
+        self._function: Callable[..., Any] = signature.function
+        if params:
+            self._function = partial(signature.function, **params)
+        generator = signature.generator
+        self._by_keyword = generator not in (None, *(each.name for each in signature.positional))
+        if self._by_keyword:
+            function = self._function
+            self._function = lambda *given: function(*given[:-1], **{str(generator): given[-1]})
+
+    def arguments(self, request: dict[str, Any], buffers: list[memoryview]) -> dict[str, Argument]:
+        """Decode a call, giving the arguments in the order in which the function takes them."""
+        rest = iter(buffers)
+        heads = zip(self._readers.items(), request["arguments"], strict=True)
+        given = {name: reader.read(head, rest) for (name, reader), head in heads}
+        if self._signature.generator:
+            given[self._signature.generator] = Generators(next(rest))
+        ordered = {
+            each.name: given.pop(each.name, None) or Shared(each.default)
+            for each in self._signature.positional
+        }
+        return ordered | given
+
+    def strings(self, count: int, arguments: dict[str, Argument]) -> set[str]:
+        """List the strings among the inputs, any of which native code might open as a file."""
+        found: set[str] = set()
+        for name, reader in self._readers.items():
+            if "string" in reader.codec.format:
+                argument = arguments[name]
+                for value in argument.items(0, 1 if isinstance(argument, Shared) else count):
+                    found.update(strings_in(value))
+        return found
+
+    def call(self, count: int, arguments: dict[str, Argument]) -> tuple[dict[str, Any], list[Buffer]]:
+        self._failures: list[dict[str, Any]] = []
+        run = self._in_batches if self._signature.batch else self._one_by_one
+        done, buffers = run(count, arguments)
+        return {"done": done, "failures": self._failures}, buffers
+
+    def _fail(self, index: int, error: BaseException) -> None:
+        trace = len(self._failures) < _TRACEBACKS
+        self._failures.append({"index": index, **describe_failure(error, trace=trace)})
+
+    def _one_by_one(self, count: int, arguments: dict[str, Argument]) -> tuple[int, list[Buffer]]:
+        function, output = self._function, self._signature.output
+        frozen: list[Any] = []
+        freeze, measure, keep = output.freeze, output.size, frozen.append
+        columns = [each.items(0, count) for each in arguments.values()]
+        deadline, done, size = monotonic() + _SECONDS, 0, 0
+        for given in zip(*columns, strict=True) if columns else repeat((), count):
+            try:
+                value = freeze(function(*given))
+                keep(value)
+                size += measure(value)
+            except (Exception, SystemExit) as error:
+                self._fail(done, error)
+            done += 1
+            if size > _BYTES or monotonic() > deadline:
+                break
+        return done, output.write(frozen)
+
+    def _in_batches(self, count: int, arguments: dict[str, Argument]) -> tuple[int, list[Buffer]]:
+        output, step = self._signature.output, self._signature.options.batch_size
+        parts: list[Array | list[Any]] = []
+        deadline, done, size = monotonic() + _SECONDS, 0, 0
+        while done < count and size <= _BYTES and (done == 0 or monotonic() < deadline):
+            stop = min(done + step, count)
+            for part in self._batch(arguments, done, stop):
+                parts.append(part)
+                size += part.nbytes if isinstance(part, np.ndarray) else sum(map(output.size, part))
+            done = stop
+        shapes = {part.shape[1:] if isinstance(part, np.ndarray) else None for part in parts}
+        if len(shapes) == 1 and None not in shapes:
+            stacked = np.concatenate(parts) if len(parts) > 1 else np.asarray(parts[0])
+            return done, output.write_stacked(stacked)
+        frozen = [
+            output.freeze(value) if isinstance(part, np.ndarray) else value
+            for part in parts
+            for value in part
+        ]
+        return done, output.write(frozen)
+
+    def _batch(self, arguments: dict[str, Argument], start: int, stop: int) -> Sequence[Array | list[Any]]:
+        """Halve a batch that fails, so that only the items at fault are lost."""
+        try:
+            result = self._function(
+                *(
+                    each.items(0, 1)[0] if name in self._whole else each.stack(start, stop)
+                    for name, each in arguments.items()
+                )
+            )
+            if not hasattr(result, "__len__") or getattr(result, "shape", None) == ():
+                raise Misfit(f"got one {type(result).__name__} for a batch")
+            if len(result) != stop - start:
+                raise Misfit(f"got {len(result)} values for a batch of {stop - start}")
+            return [self._signature.output.freeze_batch(result)]
+        except (Exception, SystemExit) as error:
+            if stop - start == 1:
+                self._fail(start, error)
+                return []
+        middle = (start + stop) // 2
+        return [*self._batch(arguments, start, middle), *self._batch(arguments, middle, stop)]
