@@ -24,7 +24,7 @@ func newPDFCanvas() pdfCanvas {
 	document.SetCreationDate(time.Unix(0, 0).UTC())
 	document.SetModificationDate(time.Unix(0, 0).UTC())
 	document.SetCatalogSort(true)
-	// fpdf writes into the font's bytes, which are shared with every other drawing.
+	// fpdf gets its own copy of the font, which every other drawing shares.
 	document.AddUTF8FontFromBytes("sans", "", append([]byte(nil), liberationsansregular.TTF...))
 	document.AddPage()
 	document.SetFont("sans", "", 10)
