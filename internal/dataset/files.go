@@ -30,7 +30,7 @@ type fileTable struct {
 }
 
 func openPattern(db *spec.Database) (Source, error) {
-	p, err := pattern.Parse(db.Files.Value)
+	p, err := pattern.Parse(db.Files.Value, db.Path)
 	if err == nil && slices.Contains(p.Names, FileColumn) {
 		err = fmt.Errorf("a placeholder cannot be named %q, which is the column of the files themselves", FileColumn)
 	}

@@ -70,18 +70,19 @@ type evidence struct {
 	// The first cell that the two read as different numbers, such as 1,234.
 	doubtful     string
 	doubtfulLine int
+	// How many cells are numbers and how many words, and the first word.
+	numbers, words int
+	word           string
+	wordLine       int
 }
 
 func (e *evidence) add(cell string, line int) {
-	if e.dot&e.comma&sawText != 0 && cell != "" && cell != "NA" {
-		return
-	}
 	if d, ok := sheet.Short(cell, '.'); ok && !sheet.LeadingZero(cell) {
 		if !d.Point {
-			e.dot, e.comma = e.dot|sawInteger, e.comma|sawInteger
+			e.dot, e.comma, e.numbers = e.dot|sawInteger, e.comma|sawInteger, e.numbers+1
 			return
 		} else if d.Places != 3 || e.comma&sawText != 0 {
-			e.dot, e.comma = e.dot|sawFloat, e.comma|sawText
+			e.dot, e.comma, e.numbers = e.dot|sawFloat, e.comma|sawText, e.numbers+1
 			return
 		}
 	}
@@ -96,6 +97,13 @@ func (e *evidence) add(cell string, line int) {
 		e.doubtful, e.doubtfulLine = cell, line
 	}
 	e.dot, e.comma = e.dot|dot, e.comma|comma
+	if dot.numeric() || comma.numeric() || sheet.IsNumber(cell) {
+		e.numbers++
+	} else if !sheet.Missing(cell) {
+		if e.words++; e.words == 1 {
+			e.word, e.wordLine = cell, line
+		}
+	}
 }
 
 func (e *evidence) under(point byte) traits {

@@ -109,6 +109,7 @@ func (p *plan) retype(c spec.Column, raw int, pattern bool) (column, error) {
 func (p *plan) align(db *spec.Database, surveys []Survey) error {
 	p.names = format.Names(surveys[0].Columns)
 	p.types = make([]*format.Type, len(p.names))
+	var gaps []int
 	for i, survey := range surveys {
 		names, places := format.Names(survey.Columns), make([]int, len(p.names))
 		for raw, name := range p.names {
@@ -119,7 +120,9 @@ func (p *plan) align(db *spec.Database, surveys []Survey) error {
 				return differentColumns(db, i, 0, name)
 			}
 			t := survey.Columns[places[raw]].Type
-			if p.types[raw] = unite(cmp.Or(p.types[raw], t), t); p.types[raw] == nil {
+			if slices.Contains(survey.Blank, places[raw]) {
+				gaps = append(gaps, raw)
+			} else if p.types[raw] = unite(cmp.Or(p.types[raw], t), t); p.types[raw] == nil {
 				return fault.At(db.Tables[i].Path.Place, "the column %q holds %s here, and another type in an earlier table", name, t)
 			}
 		}
@@ -129,6 +132,9 @@ func (p *plan) align(db *spec.Database, surveys []Survey) error {
 			}
 		}
 		p.places = append(p.places, places)
+	}
+	for _, raw := range gaps {
+		p.types[raw] = format.OptionalOf(cmp.Or(p.types[raw], format.Of(format.String)))
 	}
 	if len(db.Tables) > 0 && db.Tables[0].Set != "" {
 		if slices.Contains(p.names, SetColumn) {

@@ -41,9 +41,10 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 		return Survey{}, nil, err
 	}
 	defer r.Close()
-	columns := make([]evidence, len(r.Header))
+	columns, lastStart := make([]evidence, len(r.Header)), ""
 	err = eachRow(r, func(cells []string) error {
 		line := r.Place().Line
+		lastStart = cells[0]
 		for i, cell := range cells {
 			columns[i].add(cell, line)
 		}
@@ -66,9 +67,18 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 	for i, name := range r.Header {
 		seen := columns[i].under(point)
 		survey.Columns = append(survey.Columns, format.Field{Name: name, Type: seen.format()})
-		if seen&sawNA != 0 && seen&sawText != 0 && voters[i] == columns[i] {
-			warnings = append(warnings, fmt.Sprintf("%s: the column %q is text, so its NA is text too; an empty cell is a missing value", file, name))
+		switch e := voters[i]; {
+		case seen&^(sawEmpty|sawNA) == 0:
+			survey.Blank = append(survey.Blank, i)
+		case e.words > 0 && e.numbers > e.words:
+			warnings = append(warnings, fmt.Sprintf("%s:%d: the column %q is read as text because of %.40q; correct that cell, or declare the column as string",
+				file, e.wordLine, name, e.word))
+		case e.dot&sawNA != 0 && seen&sawText != 0:
+			warnings = append(warnings, fmt.Sprintf("%s: the column %q is text, so a cell such as NA is text too; an empty cell is a missing value", file, name))
 		}
+	}
+	if strings.EqualFold(strings.TrimSuffix(lastStart, ":"), "total") {
+		warnings = append(warnings, file+": the last row looks like a total, but it is read as an item")
 	}
 	return survey, warnings, err
 }

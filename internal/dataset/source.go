@@ -27,6 +27,7 @@ type Schema struct {
 // Survey is what one table holds before any declaration applies.
 type Survey struct {
 	Columns []format.Field `json:"columns"`
+	Blank   []int          `json:"blank,omitempty"` // the columns without any value, whose type says nothing
 	Point   byte           `json:"point,omitempty"` // the decimal point of numbers in text
 	Files   *format.Type   `json:"files,omitempty"` // what the files of a pattern decode to
 }

@@ -1,5 +1,5 @@
 // Package media decodes images, WAV sound and .npy files to arrays. A file's first bytes say what it is,
-// so a PNG that is named .jpg still opens. Samples keep the values that the file stores.
+// so a PNG that is named .jpg still opens.
 package media
 
 import (

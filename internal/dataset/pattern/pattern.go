@@ -34,10 +34,17 @@ type part struct {
 	slots          []int // for each placeholder in it, the index in Names
 }
 
-// Parse reads a pattern with slashes between its names.
-func Parse(text string) (*Pattern, error) {
-	first := strings.IndexAny(text, "*{")
-	if first < 0 {
+// Parse reads a pattern with slashes between its names. What it shares with the start of base is
+// taken literally, since the user did not write it.
+func Parse(text, base string) (*Pattern, error) {
+	first := 0
+	for first < min(len(text), len(base)) && text[first] == base[first] {
+		first++
+	}
+	first = strings.LastIndexByte(text[:first], '/') + 1
+	if i := strings.IndexAny(text[first:], "*{"); i >= 0 {
+		first += i
+	} else {
 		first = len(text)
 	}
 	cut := strings.LastIndexByte(text[:first], '/') + 1

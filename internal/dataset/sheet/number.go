@@ -130,3 +130,12 @@ func digits(text string) bool { return text != "" && strings.Trim(text, "0123456
 
 // LeadingZero reports whether a cell is like 007, whose zeros a number would lose.
 func LeadingZero(cell string) bool { return len(cell) > 1 && cell[0] == '0' && cell[1]-'0' <= 9 }
+
+// IsNumber reports whether a cell is a number with either decimal point.
+func IsNumber(cell string) bool {
+	_, ok := Plain(cell, '.')
+	if !ok {
+		_, ok = Plain(cell, ',')
+	}
+	return ok
+}

@@ -109,8 +109,8 @@ func (r *Reader) name(s sample, first int, options spec.TableOptions) error {
 		names = options.Names
 	case !r.hasHeader:
 		names = make([]string, len(s.rows[first].cells))
-	case options.Header == nil && allNumbers(names):
-		return fault.At(r.Place(), "the first row holds only numbers, so it looks like data and not like names").
+	case options.Header == nil && looksLikeData(names):
+		return fault.At(r.Place(), "the first row holds numbers, so it looks like data and not like names").
 			WithHint("add `header: false` (the columns are then c1, c2, …), or `header: true` if these are the names")
 	}
 	if len(names) > MaxColumns {
@@ -141,12 +141,17 @@ func (r *Reader) name(s sample, first int, options spec.TableOptions) error {
 	return nil
 }
 
-func allNumbers(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool {
-		_, point := Plain(cell, '.')
-		_, comma := Plain(cell, ',')
-		return cell != "" && !point && !comma
-	})
+// looksLikeData reports whether a row is largely numbers, other than a header's count such as name,0,1,2.
+func looksLikeData(cells []string) bool {
+	numbers, counting, last := 0, true, 0
+	for _, cell := range cells {
+		if IsNumber(cell) {
+			n, err := strconv.Atoi(cell)
+			counting = counting && err == nil && (numbers == 0 || n == last+1)
+			numbers, last = numbers+1, n
+		}
+	}
+	return numbers == filled(cells) || 3*numbers >= filled(cells) && (numbers == 1 || !counting)
 }
 
 // row reads the next row that holds anything.
