@@ -67,6 +67,7 @@ type Signature struct {
 	Analyzer     bool `json:"analyzer,omitempty"`
 	Seeded       bool `json:"seeded,omitempty"`
 	Unrepeatable bool `json:"unrepeatable,omitempty"`
+	Checkpoint   bool `json:"checkpoint,omitempty"`
 
 	// Code and Software are the recipe's lines for the code that the function reaches, and for the
 	// interpreter and packages. A Version stands in for Code.
@@ -111,6 +112,8 @@ type Task struct {
 	Needs    spec.Needs
 	// Print receives each line that the code prints.
 	Print func(line string) `json:"-"`
+	// Log receives each point of the curves that the code draws, as it is drawn.
+	Log func(point map[string]float64) `json:"-"`
 }
 
 // Shard is the inputs of some items.
@@ -118,6 +121,8 @@ type Shard struct {
 	Count     int
 	Arguments []Argument
 	Seeds     []byte // 32 bytes per item, for a seeded function
+	// Checkpoint is the folder, perhaps not there yet, that keeps the last commit of the shard's only item.
+	Checkpoint string
 }
 
 // Argument is one input of a shard. Either Values or Spool is set.
