@@ -311,9 +311,9 @@ func TestDecodeFile(t *testing.T) {
 func TestReadPairs(t *testing.T) {
 	known := func(_ int, id string) bool { return id == "ann" || id == "bo" }
 	for content, want := range map[string]string{
-		"ann,bo\nbo,ann\n":              "[{[ann bo] 1} {[bo ann] 2}] <nil>",
-		"Trials;\nid1;id2\nann;bo\n":    "[{[ann bo] 3}] <nil>",
-		"ann   bo\n":                    "[{[ann bo] 1}] <nil>",
+		"ann,bo\nbo,ann\n":              "[[ann bo] [bo ann]] [1 2] <nil>",
+		"Trials;\nid1;id2\nann;bo\n":    "[[ann bo]] [3] <nil>",
+		"ann   bo\n":                    "[[ann bo]] [1] <nil>",
 		"ann,bob\nbo,ann\n":             `t.csv:1: the second side has no id "bob"`,
 		"s1/1.pgm,s1/2.pgm\nann,bo\n":   `t.csv:1: the first side has no id`,
 		"ann,bo,1\n":                    "two columns",

@@ -9,17 +9,12 @@ import (
 	"assay/internal/spec"
 )
 
-// Pair is one row of a trial list.
-type Pair struct {
-	IDs  [2]string
-	Line int
-}
-
 // ReadPairs reads a trial list: two columns of ids, cut by any usual separator or by spaces.
+// It gives the pairs, and the line of each.
 //
 // Only the ids can tell whether there is a header, so known says whether a side (0 or 1) has an id.
 // The rows above the first that has a known id are a title and a header; an unknown id after that is an error.
-func ReadPairs(path spec.Text, known func(side int, id string) bool) ([]Pair, error) {
+func ReadPairs(path spec.Text, known func(side int, id string) bool) (pairs [][2]string, lines []int, err error) {
 	options := spec.TableOptions{Header: new(false)}
 	r, err := sheet.Open(path, options)
 	if err == nil && len(r.Header) == 1 {
@@ -28,19 +23,18 @@ func ReadPairs(path spec.Text, known func(side int, id string) bool) ([]Pair, er
 		r, err = sheet.Open(path, options)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer r.Close()
 	if len(r.Header) != 2 {
-		return nil, fault.At(r.Place(), "a list of pairs has two columns of ids, but this has %d", len(r.Header)).WithHint("remove the others")
+		return nil, nil, fault.At(r.Place(), "a list of pairs has two columns of ids, but this has %d", len(r.Header)).WithHint("remove the others")
 	}
-	var pairs []Pair
 	headed := false
 	err = eachRow(r, func(cells []string) error {
 		first, second := known(0, cells[0]), known(1, cells[1])
 		switch {
 		case first && second:
-			pairs = append(pairs, Pair{[2]string(cells), r.Place().Line})
+			pairs, lines = append(pairs, [2]string(cells)), append(lines, r.Place().Line)
 		case pairs == nil && !first && !second && (cells[1] == "" || !headed && !slices.ContainsFunc(cells, looksLikeID)):
 			headed = headed || cells[1] != ""
 		case first:
@@ -53,7 +47,7 @@ func ReadPairs(path spec.Text, known func(side int, id string) bool) ([]Pair, er
 	if err == nil && pairs == nil {
 		err = fault.At(fault.Place{File: path.Value}, "the list has no pairs")
 	}
-	return pairs, err
+	return pairs, lines, err
 }
 
 // looksLikeID tells a mistyped first pair from a header, whose names have at most one digit, as in id1.

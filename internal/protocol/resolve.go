@@ -16,7 +16,7 @@ type Resolved struct {
 
 	protocol  *spec.Protocol
 	table     Table
-	readPairs func(path spec.Text) ([][2]string, error)
+	readPairs PairReader
 	sets      map[setKey]func() []int32
 	pairs     map[setKey]func() (*Pairs, error)
 	tableLock sync.Mutex // pairs are made late, and the table need not serve several goroutines
@@ -24,8 +24,12 @@ type Resolved struct {
 
 type setKey struct{ fold, name string }
 
-// Resolve checks a protocol and finds its sets' items. readPairs gives a trial table's rows, without a header.
-func Resolve(p *spec.Protocol, table Table, readPairs func(path spec.Text) ([][2]string, error)) (*Resolved, error) {
+// PairReader gives a trial table's rows, without a header, and the line of each.
+// known says whether a side (0 or 1) has an id, which is how a header is told from a trial.
+type PairReader = func(path spec.Text, known func(side int, id string) bool) (pairs [][2]string, lines []int, err error)
+
+// Resolve checks a protocol and finds its sets' items.
+func Resolve(p *spec.Protocol, table Table, readPairs PairReader) (*Resolved, error) {
 	if err := check(p, table); err != nil {
 		return nil, err
 	}

@@ -70,7 +70,12 @@ func TestSetsFoldsAndWarnings(t *testing.T) {
 func TestPairs(t *testing.T) {
 	const sets = "enrol: session <= 1\nprobe: session == 2\n"
 	resolve := func(text string, table Table, rows ...[2]string) (*Pairs, error) {
-		r, err := Resolve(protocolOf(t, sets+text), table, func(spec.Text) ([][2]string, error) { return rows, nil })
+		r, err := Resolve(protocolOf(t, sets+text), table, func(_ spec.Text, known func(int, string) bool) ([][2]string, []int, error) {
+			if !known(0, "0") || known(1, "0") {
+				t.Error("subject 0 must be known on the first side only")
+			}
+			return rows, []int{2, 3, 4}, nil
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -89,9 +94,9 @@ func TestPairs(t *testing.T) {
 		}
 	}
 	_, err := resolve(listed, people(6, 2), [2]string{"0", "i0"})
-	wantFault(t, err, 6, `trial 1 names "i0", which is not in set "probe"`)
+	wantFault(t, err, 2, `"i0" is not in set "probe"`)
 	_, err = resolve(listed, people(6, 2), [2]string{"0", "i4"}, [2]string{"1", "i4"}, [2]string{"0", "i4"})
-	wantFault(t, err, 6, "(0, i4) is listed twice")
+	wantFault(t, err, 4, "(0, i4) is also on line 2")
 	_, err = resolve("t: {pairs: [enrol, probe], where: false}", people(6, 2))
 	wantFault(t, err, 6, "has no pairs")
 	_, err = resolve("t: {pairs: [enrol, enrol]}", people(24000, 8000))

@@ -52,39 +52,46 @@ func (x sideIndex) find(name string) (int32, bool) {
 
 // listedPairs reads a trial table.
 func (r *Resolved) listedPairs(set *spec.PairSet, members [2][]int32) (*Pairs, error) {
-	rows, err := r.readPairs(set.Table)
+	var indexes [2]sideIndex
+	for i, side := range set.Sides {
+		var err error
+		if indexes[i], err = r.indexSide(side, members[i]); err != nil {
+			return nil, err
+		}
+	}
+	rows, lines, err := r.readPairs(set.Table, func(side int, id string) bool {
+		_, found := indexes[side].find(id)
+		return found
+	})
 	if err != nil {
 		return nil, err
 	}
 	if len(rows) > MaxPairs {
 		return nil, tooManyPairs(set)
 	}
-	var indexes [2]sideIndex
-	for i, side := range set.Sides {
-		if indexes[i], err = r.indexSide(side, members[i]); err != nil {
-			return nil, err
-		}
-	}
-	packed := make([]uint64, len(rows)) // right in the high half, so that they sort probe by probe
+	placeOf := func(row int) fault.Place { return fault.Place{File: set.Table.Value, Line: lines[row]} }
+	listed := make([]uint64, len(rows)) // right in the high half, so that they sort probe by probe
 	for number, row := range rows {
 		for i, name := range row {
 			position, found := indexes[i].find(name)
 			if !found {
-				return nil, fault.At(set.Table.Place, "trial %d names %q, which is not in set %q", number+1, name, set.Sides[i].Set.Value).
+				return nil, fault.At(placeOf(number), "%q is not in set %q", name, set.Sides[i].Set.Value).
 					WithHint("column %d holds ids or keys of side %q, such as %q", i+1, set.Sides[i].Name, indexes[i].names.Text(int(members[i][0])))
 			}
-			packed[number] |= uint64(position) << (32 * i)
+			listed[number] |= uint64(position) << (32 * i)
 		}
 	}
-	slices.Sort(packed)
+	sorted := slices.Clone(listed)
+	slices.Sort(sorted)
 	pairs := &Pairs{Left: make([]int32, len(rows)), Right: make([]int32, len(rows))}
-	for i, pair := range packed {
-		left, right := int32(uint32(pair)), int32(pair>>32)
-		if i > 0 && pair == packed[i-1] {
-			return nil, fault.At(set.Table.Place, "the trial (%s, %s) is listed twice",
-				indexes[0].names.Text(int(members[0][left])), indexes[1].names.Text(int(members[1][right]))).WithHint("remove one, or it would count double")
+	for i, pair := range sorted {
+		if i > 0 && pair == sorted[i-1] {
+			first := slices.Index(listed, pair)
+			second := first + 1 + slices.Index(listed[first+1:], pair)
+			return nil, fault.At(placeOf(second), "the trial (%s, %s) is also on line %d", rows[second][0], rows[second][1], lines[first]).
+				WithHint("remove one, or it would count double")
 		}
-		pairs.Left[i], pairs.Right[i] = left, right
+		pairs.Left[i], pairs.Right[i] = int32(uint32(pair)), int32(pair>>32)
 	}
 	return pairs, nil
 }
