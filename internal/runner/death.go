@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"time"
@@ -32,7 +33,17 @@ func (w *worker) death() error {
 	case exit.Signal != 0:
 		return &Crash{fmt.Sprintf("died of %s (%s)", unix.SignalName(exit.Signal), exit.Signal), w.log.tail()}
 	}
-	return &Crash{fmt.Sprintf("exited with status %d", exit.Code), w.log.tail()}
+	return &Crash{exitedWith(exit.Code), w.log.tail()}
+}
+
+func exitedWith(status int) string { return fmt.Sprintf("exited with status %d", status) }
+
+// withTimeLimit ends ctx when the rest of a limit has passed. A limit of zero is none.
+func withTimeLimit(ctx context.Context, limit, spent time.Duration) (context.Context, context.CancelFunc) {
+	if limit == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, limit-spent, PassedLimit(LimitTime, int64(limit)))
 }
 
 func breachFault(breach *sandbox.Breach) error { return PassedLimit(breach.Limit, breach.Allowed) }

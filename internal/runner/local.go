@@ -24,6 +24,9 @@ type Options struct {
 	Hide      []string
 	Cores     int // 0: all
 	NoSandbox bool
+	// Notice receives a line about anything slow or surprising, such as building an environment.
+	// Several goroutines may call it.
+	Notice func(line string)
 }
 
 // Local runs workers on this machine, and keeps them warm between tasks. Its workers serve one
@@ -43,6 +46,9 @@ type Local struct {
 func NewLocal(options Options) *Local {
 	if options.Cores == 0 {
 		options.Cores = runtime.GOMAXPROCS(0)
+	}
+	if options.Notice == nil {
+		options.Notice = func(string) {}
 	}
 	l := &Local{options: options, cores: semaphore.NewWeighted(int64(options.Cores)), mode: sync.OnceValue(sandbox.Detect)}
 	if options.NoSandbox {
@@ -74,11 +80,13 @@ func (l *Local) Describe(ctx context.Context, source *Source, functions []string
 		return nil, err
 	}
 	defer l.cores.Release(1)
-	w := l.start(task) // never a warm one, which would not see the disk as it is now
+	ctx, cancel := withTimeLimit(ctx, needs.Time, 0)
+	defer cancel()
+	w := l.start(task, false) // never a warm one, which would not see the disk as it is now
 	var said answer
 	err := w.await(ctx)
 	if err == nil {
-		_, err = w.ask(ctx, describeRequest{"describe", functions}, nil, &said)
+		_, err = w.ask(ctx, describeRequest{"describe", functions}, nil, &said, nil)
 	}
 	for i := 0; i < len(functions) && err == nil; i++ {
 		if !complete(said.Functions[functions[i]]) {
@@ -117,10 +125,14 @@ func (l *Local) width(task *Task) int {
 
 // Open implements Executor.
 func (l *Local) Open(ctx context.Context, task *Task) (Session, error) {
+	return l.open(ctx, task, false)
+}
+
+func (l *Local) open(ctx context.Context, task *Task, debug bool) (Session, error) {
 	if err := l.cores.Acquire(ctx, int64(l.width(task))); err != nil {
 		return nil, err
 	}
-	s := &session{local: l, task: task}
+	s := &session{local: l, task: task, debug: debug}
 	if err := s.attach(ctx); err != nil {
 		l.cores.Release(int64(l.width(task)))
 		return nil, err
@@ -136,7 +148,7 @@ func kindOf(task *Task) digest.Key {
 }
 
 // take gives a warm worker for a task, or else starts one.
-func (l *Local) take(task *Task) *worker {
+func (l *Local) take(task *Task, debug bool) *worker {
 	kind := kindOf(task)
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -146,8 +158,8 @@ func (l *Local) take(task *Task) *worker {
 			best = i
 		}
 	}
-	if best < 0 {
-		return l.start(task)
+	if best < 0 || debug {
+		return l.start(task, debug)
 	}
 	w := l.idle[best]
 	l.idle = slices.Delete(l.idle, best, best+1)

@@ -41,7 +41,7 @@ func (l *workerLog) flush() {
 	l.partial = l.partial[:0]
 }
 
-// sendTo directs the lines that follow.
+// sendTo ends an unfinished line, and directs those that follow.
 func (l *workerLog) sendTo(print func(line string)) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()

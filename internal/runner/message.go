@@ -27,11 +27,13 @@ type (
 		Function string                     `json:"function"`
 		Params   map[string]json.RawMessage `json:"params"`
 		Inputs   []Tree                     `json:"inputs"`
+		Debug    bool                       `json:"debug,omitempty"`
 	}
 	callRequest struct {
-		Op        string         `json:"op"`
-		Count     int            `json:"count"`
-		Arguments []argumentHead `json:"arguments"`
+		Op         string         `json:"op"`
+		Count      int            `json:"count"`
+		Arguments  []argumentHead `json:"arguments"`
+		Checkpoint string         `json:"checkpoint,omitempty"` // a folder that holds the last commit
 	}
 	argumentHead struct {
 		Rows    int    `json:"rows"`
@@ -48,6 +50,10 @@ type answer struct {
 	Done     int           `json:"done"`
 	Failures []Failure     `json:"failures"`
 	Observed []Observation `json:"observed"`
+
+	// A frame with one of these comes during a call, before its answer. A commit awaits a frame in return.
+	Point  map[string]float64 `json:"point"`
+	Commit bool               `json:"commit"`
 }
 
 // Tree is a format as JSON, so that an SDK needs no parser.

@@ -18,6 +18,13 @@ import (
 
 type python struct{}
 
+const pythonStart = "import gc, sys; gc.disable(); sys.path[0] = sys.argv.pop(); from assay._worker.main import serve; serve()"
+
+// pdb is part of Python, so the usual worker will do.
+func (p python) launchDebugger(ctx context.Context, l *Local, source *Source) (*launch, error) {
+	return p.launch(ctx, l, source)
+}
+
 // interpreter is what a Python says about itself.
 type interpreter struct {
 	Executable string   `json:"executable"`
@@ -119,7 +126,7 @@ func (p python) launch(ctx context.Context, l *Local, source *Source) (*launch, 
 		read = append(read, files...)
 	}
 	return &launch{
-		command: []string{found.Executable, "-c", "import sys; sys.path[0] = sys.argv.pop(); from assay._worker.main import serve; serve()", found.sdk},
+		command: []string{found.Executable, "-X", "faulthandler", "-c", pythonStart, found.sdk},
 		env: []string{
 			"PATH=" + filepath.Dir(found.Executable) + ":/usr/local/bin:/usr/bin:/bin", "PYTHONPATH=" + pythonPath(),
 			"PYTHONUSERBASE=" + found.UserBase, "PYTHONNOUSERSITE=" + os.Getenv("PYTHONNOUSERSITE"),

@@ -7,9 +7,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
+	"unicode"
 
+	"assay/internal/fault"
 	"assay/internal/format"
+	"assay/internal/sandbox"
 )
 
 type session struct {
@@ -18,13 +22,17 @@ type session struct {
 	worker *worker // nil after it was lost
 	placed map[string]bool
 	usage  Usage
+	debug  bool
+	drawn  int64 // bytes of curves, which count as log
 }
 
 // attach finds a worker and opens the task in it.
 func (s *session) attach(ctx context.Context) error {
-	w := s.local.take(s.task)
+	ctx, cancel := withTimeLimit(ctx, s.task.Needs.Time, s.usage.Time)
+	defer cancel()
+	w := s.local.take(s.task, s.debug)
 	if err := w.await(ctx); err != nil {
-		if ctx.Err() != nil {
+		if ctx.Err() != nil && !s.debug {
 			s.local.rest(w) // still loading, for whoever needs it next
 		} else {
 			w.stop()
@@ -40,10 +48,10 @@ func (s *session) attach(ctx context.Context) error {
 	params, err := s.params()
 	if err == nil {
 		// Opening is quick, and to cancel it would cost the worker.
-		request := openRequest{"open", s.task.Function, params, Trees(s.task.Inputs)}
+		request := openRequest{"open", s.task.Function, params, Trees(s.task.Inputs), s.debug}
 		opening, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		_, err = w.ask(opening, request, nil, &answer{})
+		_, err = w.ask(opening, request, nil, &answer{}, nil)
 	}
 	if err != nil {
 		s.detach(false)
@@ -86,9 +94,22 @@ func (s *session) Call(ctx context.Context, shard *Shard) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
+	if shard.Checkpoint != "" {
+		if request.Checkpoint, err = s.restore(shard); err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(request.Checkpoint)
+	}
+	ctx, cancel := withTimeLimit(ctx, s.task.Needs.Time, s.usage.Time)
+	defer cancel()
 	var said answer
 	start := time.Now()
-	buffers, err = s.worker.ask(ctx, request, buffers, &said)
+	buffers, err = s.worker.ask(ctx, request, buffers, &said, func(said *answer) error {
+		if said.Commit {
+			return s.commit(shard)
+		}
+		return s.draw(said.Point)
+	})
 	s.usage.Time += time.Since(start)
 	if err == nil {
 		if reply, sound := decodeReply(&said, buffers, s.task.Output, shard.Count); sound {
@@ -101,6 +122,24 @@ func (s *session) Call(ctx context.Context, shard *Shard) (*Reply, error) {
 	return nil, err
 }
 
+// draw passes on a point of the task's curves.
+func (s *session) draw(point map[string]float64) error {
+	const mostCurves, longestName = 256, 200
+	for name := range point {
+		if len(point) > mostCurves || len(name) > longestName || strings.ContainsFunc(name, unicode.IsControl) {
+			return fault.New(fault.Failed, "a point may have %d curves, each named by one line of at most %d bytes", mostCurves, longestName)
+		}
+		s.drawn += int64(len(name)) + 8
+	}
+	if allowed := s.task.Needs.Log; allowed > 0 && s.drawn > allowed {
+		return PassedLimit(sandbox.LimitLog, allowed)
+	}
+	if s.task.Log != nil {
+		s.task.Log(point)
+	}
+	return nil
+}
+
 func (s *session) Close() (usage Usage, err error) {
 	defer s.local.cores.Release(int64(s.local.width(s.task)))
 	if s.worker == nil {
@@ -110,7 +149,7 @@ func (s *session) Close() (usage Usage, err error) {
 		err = breachFault(breach)
 	}
 	// A worker that has used a GPU keeps its memory there.
-	s.detach(err == nil && !s.worker.spent && s.task.Needs.GPUs == 0)
+	s.detach(err == nil && !s.worker.spent && !s.debug && s.task.Needs.GPUs == 0)
 	return s.usage, err
 }
 
@@ -120,6 +159,7 @@ func (s *session) detach(reusable bool) {
 	for link := range s.placed {
 		reusable = os.Remove(link) == nil && reusable
 	}
+	w.log.sendTo(s.task.Print)
 	if reusable {
 		s.local.rest(w)
 	} else {

@@ -28,14 +28,11 @@ func (w *worker) takeIn(said *answer) error {
 			w.observed, w.spent = append(w.observed, seen), true
 		}
 	}
-	if w.mode == sandbox.None {
-		return nil
-	}
 	for i := range said.Failures {
-		explainLack(&said.Failures[i])
+		w.explain(&said.Failures[i])
 	}
 	if said.Error != nil {
-		explainLack(said.Error)
+		w.explain(said.Error)
 	}
 	return nil
 }
@@ -60,7 +57,12 @@ func UndeclaredFile(root, path string) *fault.Error {
 		WithHint("add `files: [%s]` to the block, or take it as a parameter of type Path", path)
 }
 
-func explainLack(failure *Failure) {
+// explain makes a failure fit to show, and says what to do if the sandbox caused it.
+func (w *worker) explain(failure *Failure) {
+	failure.Message, failure.Traceback, failure.Hint = Printable(failure.Message), Printable(failure.Traceback), Printable(failure.Hint)
+	if w.mode == sandbox.None {
+		return
+	}
 	switch failure.Lacked {
 	case "network":
 		failure.Hint = "algorithms have no network: download what the code needs first, and declare it with `files: [PATH]` on the block"

@@ -31,6 +31,8 @@ type worker struct {
 
 	source   *Source
 	mode     sandbox.Mode
+	debug    bool // it has the terminal
+	scratch  string
 	inputs   string // a folder that it can read
 	process  *sandbox.Process
 	to       *bufio.Writer
@@ -43,9 +45,9 @@ type worker struct {
 }
 
 // start returns at once. The worker loads in the background, and lives until stop.
-func (l *Local) start(task *Task) *worker {
+func (l *Local) start(task *Task, debug bool) *worker {
 	ctx, stop := context.WithCancel(context.Background())
-	w := &worker{kind: kindOf(task), ready: make(chan struct{}), stop: stop, source: task.Source}
+	w := &worker{kind: kindOf(task), ready: make(chan struct{}), stop: stop, source: task.Source, debug: debug}
 	l.alive.Go(func() {
 		cleanUp, err := w.launch(ctx, l, task)
 		w.err = err
@@ -66,28 +68,28 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 		}
 		_, _, _ = pipes[1].Close(), pipes[2].Close(), os.RemoveAll(folder)
 	}
-	software, err := languageOf(task.Source).launch(ctx, l, task.Source)
+	software, err := l.software(ctx, task.Source, w.debug)
 	if err != nil {
 		return cleanUp, err
 	}
 	if folder, err = l.newFolder("worker"); err != nil {
 		return cleanUp, err
 	}
-	scratch := filepath.Join(folder, "scratch")
+	w.scratch = filepath.Join(folder, "scratch")
 	if w.inputs, w.mode = filepath.Join(folder, "inputs"), sandbox.None; !task.Source.Trusted {
 		w.mode = l.mode()
 	}
 	if pipes[0], pipes[1], err = os.Pipe(); err == nil {
 		pipes[2], pipes[3], err = os.Pipe()
 	}
-	if err = errors.Join(err, os.Mkdir(scratch, 0o700), os.Mkdir(w.inputs, 0o700)); err == nil {
+	if err = errors.Join(err, os.Mkdir(w.scratch, 0o700), os.Mkdir(w.inputs, 0o700)); err == nil {
 		widen(pipes[0])
 		widen(pipes[3])
 		w.process, err = sandbox.Start(sandbox.Policy{
 			Mode: w.mode, Command: software.command, Env: variables(task, software.env), Dir: task.Source.Root,
 			Read: slices.Concat(software.read, task.Source.Files, pathsOf(task), []string{w.inputs}),
-			Hide: l.options.Hide, Scratch: scratch, GPUs: task.Needs.GPUs, Limits: limitsOf(task.Needs),
-			Files: []*os.File{pipes[0], pipes[3]}, Log: &w.log,
+			Hide: l.options.Hide, Scratch: w.scratch, GPUs: task.Needs.GPUs, Limits: limitsOf(task.Needs),
+			Files: []*os.File{pipes[0], pipes[3]}, Log: &w.log, Terminal: w.debug,
 		})
 	}
 	_, _ = pipes[0].Close(), pipes[3].Close()
@@ -97,8 +99,8 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 	w.to, w.from = bufio.NewWriterSize(pipes[1], 1<<16), frame.NewReader(pipes[2], mostReply)
 	_, err = w.ask(ctx, loadRequest{
 		Op: "load", Source: task.Source, Texts: task.Texts, Paths: pathsOf(task),
-		Scratch: scratch, Inputs: w.inputs, Isolated: w.mode != sandbox.None,
-	}, nil, &answer{})
+		Scratch: w.scratch, Inputs: w.inputs, Isolated: w.mode != sandbox.None,
+	}, nil, &answer{}, nil)
 	if crash, ok := errors.AsType[*Crash](err); ok {
 		err = fault.New(fault.Failed, "%w while loading the code", crash).WithDetail(crash.Log)
 	}
@@ -130,13 +132,31 @@ func (w *worker) await(ctx context.Context) error {
 	}
 }
 
-// ask sends a request and reads its answer. After an error the worker must be stopped.
-func (w *worker) ask(ctx context.Context, request any, buffers [][]byte, said *answer) ([][]byte, error) {
+// ask sends a request and reads its answer. The points and commits that come first go to midway.
+// After an error the worker must be stopped.
+func (w *worker) ask(ctx context.Context, request any, buffers [][]byte, said *answer, midway func(*answer) error) ([][]byte, error) {
 	defer context.AfterFunc(ctx, w.process.Kill)()
-	err := frame.Write(w.to, request, buffers...)
-	if err == nil {
-		buffers, err = w.from.Read(said)
+	_ = frame.Write(w.to, request, buffers...) // if the worker is gone, reading finds that out
+	for {
+		buffers, err := w.listen(ctx, said)
+		if err != nil || said.Point == nil && !said.Commit {
+			return buffers, err
+		}
+		if midway == nil {
+			return nil, errProtocol
+		}
+		if err := midway(said); err != nil {
+			return nil, err
+		}
+		if said.Commit {
+			_ = frame.Write(w.to, map[string]string{"op": "committed"})
+		}
 	}
+}
+
+func (w *worker) listen(ctx context.Context, said *answer) ([][]byte, error) {
+	*said = answer{}
+	buffers, err := w.from.Read(said)
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)

@@ -8,9 +8,11 @@ from ._annotations import Batch, Image, Range, Record, Shape, record
 from ._decorators import algorithm, analyzer
 from ._many import Many
 from ._plot import Plot
+from ._training import Checkpoint, log
 
 __all__ = [
     "Batch",
+    "Checkpoint",
     "Image",
     "Many",
     "Plot",
@@ -19,5 +21,6 @@ __all__ = [
     "Shape",
     "algorithm",
     "analyzer",
+    "log",
     "record",
 ]

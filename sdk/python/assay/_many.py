@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import mmap
 import operator
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
+
+from . import _frame
 
 if TYPE_CHECKING:
     from ._values.codec import Codec, Page
@@ -35,6 +39,20 @@ class Pages:
             first, end = self._starts[number], min(stop, self._starts[number + 1])
             yield self._pages[number], start - first, end - first
             start = end
+
+
+class Spool(Pages):
+    """The pages in a file that the engine wrote. Processes that map it share its memory."""
+
+    def __init__(self, path: str, codec: Codec) -> None:
+        with open(path, "rb") as file:
+            data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        frames = _frame.scan(data)
+        super().__init__(codec, [(head["rows"], codec.page(iter(rest))) for head, rest in frames])
+        self._path = path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spool, (self._path, self.codec)
 
 
 class Many(Sequence[T]):
@@ -87,6 +105,13 @@ class Many(Sequence[T]):
         from ._values.frames import to_pandas
 
         return to_pandas(self._pages.codec, list(self._pages.parts(self._start, self._stop)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as a list, since the file is temporary, unless for a child that is starting."""
+        context = sys.modules.get("multiprocessing.context")
+        if context and context.get_spawning_popen() and isinstance(self._pages, Spool):
+            return Many, (self._pages, self._start, self._stop)
+        return list, (), None, iter(self)
 
     def __repr__(self) -> str:
         return f"<Many of {len(self)} {self._pages.codec.format}>"

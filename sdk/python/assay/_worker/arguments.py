@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import mmap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import _frame
-from .._many import Many, Pages
+from .._many import Many, Pages, Spool
+from .._training import Checkpoint
 from .._values.codec import Array, Codec, Page
 from .._values.nested import Records
 
@@ -89,11 +88,18 @@ class Generators(Argument):
         return [np.random.Generator(np.random.PCG64(seed)) for seed in self._seeds[start:stop]]
 
 
-def read_spool(path: str, codec: Codec) -> Pages:
-    with open(path, "rb") as file:
-        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    pages = [(head["rows"], codec.page(iter(buffers))) for head, buffers in _frame.scan(data)]
-    return Pages(codec, pages)
+class PassingCheckpoints(Argument):
+    """An empty folder for each item, when the engine keeps no commits."""
+
+    def __init__(self) -> None:
+        from tempfile import TemporaryDirectory
+
+        self._folder = TemporaryDirectory(ignore_cleanup_errors=True)
+
+    def items(self, start: int, stop: int) -> list[Any]:
+        from tempfile import mkdtemp
+
+        return [Checkpoint(mkdtemp(dir=self._folder.name)) for _ in range(start, stop)]
 
 
 class Reader:
@@ -110,7 +116,7 @@ class Reader:
                 return Indexed(page, head["rows"], np.frombuffer(next(buffers), np.int32))
             return Direct(page)
         if head["spool"] != self._spool:
-            self._pages = read_spool(head["spool"], self.codec)
+            self._pages = Spool(head["spool"], self.codec)
             whole: Many[Any] = Many(self._pages)
             self._shared, self._spool = Shared(whole if self._many else whole[0]), head["spool"]
         if head.get("ranged"):

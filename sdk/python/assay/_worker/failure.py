@@ -22,15 +22,16 @@ def describe_failure(error: BaseException, *, trace: bool = True) -> dict[str, A
     if isinstance(error, ValueError) and "read-only" in str(error):
         failure["hint"] = "inputs are read-only: change a copy, as in `x = x.copy()`"
     if trace:
-        failure["traceback"] = _users_traceback(error)
+        failure["traceback"] = users_traceback(error)
     return failure
 
 
-def _users_traceback(error: BaseException) -> str:
+def users_traceback(error: BaseException) -> str:
     import traceback
 
     report = traceback.TracebackException.from_exception(error)
-    ours = (_SDK, "<frozen importlib", os.path.join(os.path.dirname(os.__file__), "importlib"))
+    standard = os.path.dirname(os.__file__)
+    ours = (_SDK, "<frozen importlib", f"{standard}/importlib", f"{standard}/bdb.py")
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
     return "".join(report.format())[-20_000:]
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from base64 import b64decode, b64encode
 from pathlib import Path
 from typing import Any
 
-from .. import _code, _frame
+from .. import _code, _training
 from .._decorators import options_of
 from .._values.codec import Buffer
+from . import children
 from .arguments import strings_in
+from .channel import Channel
 from .failure import describe_failure
 from .signature import Refusal, Signature
 from .task import Task
@@ -19,7 +22,13 @@ Answer = tuple[dict[str, Any], list[Buffer]]
 
 
 class Worker:
-    watcher: _code.Watcher | None = None
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._debugging = False
+        self.watcher: _code.Watcher | None = None
+
+    def observations(self) -> dict[str, Any]:
+        return {"observed": self.watcher.take()} if self.watcher and not self._debugging else {}
 
     def load(self, request: dict[str, Any], _: list[memoryview]) -> Answer:
         texts = {
@@ -32,10 +41,16 @@ class Worker:
         own = [request["scratch"], request["inputs"], os.environ.get("TMPDIR", request["scratch"])]
         self.watcher = _code.Watcher(self._sources, declared, own)
         self._fingerprints: dict[str, _code.Fingerprint] = {}
+        # The worker starts with the collector off. What imports leave is then kept out of its
+        # rounds, which makes them short, and leaves those pages shared with forked children.
+        gc.freeze()
+        gc.enable()
         if "file" in request:
             self._module = self._sources.load_file(request["file"])
         else:
             self._module = self._sources.load_module(request["module"])
+        gc.freeze()
+        children.share(self._sources, request["scratch"])
         return {}, []
 
     def _signature(self, name: str) -> Signature:
@@ -71,7 +86,13 @@ class Worker:
 
     def open(self, request: dict[str, Any], _: list[memoryview]) -> Answer:
         assert self.watcher
-        self._task = Task(self._signature(request["function"]), request)
+        signature = self._signature(request["function"])
+        if request.get("debug"):
+            from .debugger import debugged
+
+            self._debugging = True
+            signature.function = debugged(signature.function, signature.yields)
+        self._task = Task(signature, request)
         # This also tells the watcher which modules and packages the recipe already covers.
         reached = self._fingerprint(request["function"])
         if not self._isolated:
@@ -80,30 +101,29 @@ class Worker:
 
     def call(self, request: dict[str, Any], buffers: list[memoryview]) -> Answer:
         assert self.watcher
-        self.watcher.start()
+        if not self._debugging:
+            self.watcher.start()
+        _training.point_sink = self._channel.draw
         try:
-            arguments = self._task.arguments(request, buffers)
+            arguments = self._task.arguments(request, buffers, self._commit)
             if not self._isolated:
                 self.watcher.consider(self._task.strings(request["count"], arguments))
             return self._task.call(request["count"], arguments)
         finally:
+            _training.point_sink = None
             self.watcher.stop()
+
+    def _commit(self) -> None:
+        self._channel.commit(self.observations())
 
 
 def serve() -> None:
-    requests, answers = open(3, "rb"), open(4, "wb")  # noqa: SIM115
-    for descriptor in (3, 4):
-        os.set_inheritable(descriptor, False)
-    worker = Worker()
+    channel = Channel()
+    worker = Worker(channel)
     while True:
-        try:
-            request, buffers = _frame.read(requests)
-        except EOFError:
-            os._exit(0)
+        request, buffers = channel.receive()
         try:
             answer, values = getattr(worker, request["op"])(request, buffers)
         except (Exception, SystemExit) as error:
             answer, values = {"error": describe_failure(error)}, []
-        if worker.watcher:
-            answer["observed"] = worker.watcher.take()
-        _frame.write(answers, answer, values)
+        channel.answer(answer | worker.observations(), values)

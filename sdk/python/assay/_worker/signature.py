@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 from .._annotations import Batch
 from .._decorators import Options
 from .._many import Many
+from .._training import Checkpoint
 from .._values.binary import Opaque
 from .._values.codec import Codec
 from .._values.from_annotation import alternatives, codec_for, unwrap
@@ -53,6 +54,7 @@ class Signature:
         self.params: dict[str, Parameter] = {}
         self.generator: str | None = None  # the argument that takes a random generator
         self.generator_per_item = False
+        self.checkpoint: str | None = None  # the argument that takes one
         self.positional: list[inspect.Parameter] = []
 
         declared = inspect.signature(function)
@@ -86,6 +88,8 @@ class Signature:
         wrapper, inner = _unbox(annotation, argument.default is None)
         if _is_generator(inner):
             self.generator, self.generator_per_item = name, wrapper is Batch
+        elif Checkpoint in alternatives(unwrap(inner)[0]):
+            self.checkpoint = name
         elif argument.kind is argument.KEYWORD_ONLY:
             self.params[name] = Parameter(name, annotation, argument.default)
         elif annotation is _EMPTY:
@@ -110,6 +114,11 @@ class Signature:
             raise Refusal(
                 f"the inputs and the result of {self.name} do not agree",
                 "a batch function takes and returns assay.Batch[…]; any other returns one value",
+            )
+        if self.checkpoint and self.batch:
+            raise Refusal(
+                f"{self.name} is a batch function, and a checkpoint belongs to one value",
+                "take one item at a time, or drop the checkpoint: finished items are kept anyway",
             )
         if self.generator and self.batch != self.generator_per_item:
             raise Refusal(
@@ -137,6 +146,7 @@ class Signature:
             "batch": self.batch,
             "analyzer": self.options.analyzer,
             "seeded": self.generator is not None,
+            "checkpoint": self.checkpoint is not None,
             "unrepeatable": not self.options.repeatable,
             "version": "" if version is None else str(version),
         }

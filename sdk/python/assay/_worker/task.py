@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from .._training import Checkpoint
 from .._values.codec import Array, Buffer, Misfit
 from .._values.from_format import codec_from
-from .arguments import Argument, Generators, Reader, Shared, strings_in
+from .arguments import Argument, Generators, PassingCheckpoints, Reader, Shared, strings_in
 from .failure import describe_failure
 from .signature import Signature
 
@@ -20,6 +21,11 @@ from .signature import Signature
 _SECONDS = 1.0
 _BYTES = 32 << 20
 _TRACEBACKS = 3
+
+
+def _last_by_keyword(function: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
+    cut = -len(names)
+    return lambda *given: function(*given[:cut], **dict(zip(names, given[cut:], strict=True)))
 
 
 class Task:
@@ -35,19 +41,26 @@ class Task:
         self._function: Callable[..., Any] = signature.function
         if params:
             self._function = partial(signature.function, **params)
-        generator = signature.generator
-        self._by_keyword = generator not in (None, *(each.name for each in signature.positional))
-        if self._by_keyword:
-            function = self._function
-            self._function = lambda *given: function(*given[:-1], **{str(generator): given[-1]})
+        positional = [each.name for each in signature.positional]
+        supplied = (signature.generator, signature.checkpoint)
+        if keywords := [name for name in supplied if name and name not in positional]:
+            self._function = _last_by_keyword(self._function, keywords)
 
-    def arguments(self, request: dict[str, Any], buffers: list[memoryview]) -> dict[str, Argument]:
+    def arguments(
+        self,
+        request: dict[str, Any],
+        buffers: list[memoryview],
+        commit: Callable[[], None] | None = None,
+    ) -> dict[str, Argument]:
         """Decode a call, giving the arguments in the order in which the function takes them."""
         rest = iter(buffers)
         heads = zip(self._readers.items(), request["arguments"], strict=True)
         given = {name: reader.read(head, rest) for (name, reader), head in heads}
         if self._signature.generator:
             given[self._signature.generator] = Generators(next(rest))
+        if name := self._signature.checkpoint:
+            folder = request.get("checkpoint")
+            given[name] = Shared(Checkpoint(folder, commit)) if folder else PassingCheckpoints()
         ordered = {
             each.name: given.pop(each.name, None) or Shared(each.default)
             for each in self._signature.positional

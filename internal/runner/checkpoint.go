@@ -1,0 +1,180 @@
+package runner
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"assay/internal/fault"
+	"assay/internal/sandbox"
+)
+
+// A worker keeps its checkpoint in scratch. A commit copies that to a draft in Shard.Checkpoint,
+// syncs it, gives it the next number as its name, and only then removes the one before. So after
+// any kill, the highest number is whole. Only one session at a time may use a Shard.Checkpoint.
+const (
+	checkpointFolder = "checkpoint" // in scratch, and in a commit
+	observedFile     = "observed.json"
+	draftFolder      = "draft"
+)
+
+// lastCommit gives 0 when there is none.
+func lastCommit(folder string) (last int) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		number, _ := strconv.Atoi(entry.Name())
+		last = max(last, number)
+	}
+	return last
+}
+
+// restore gives the worker the last commit, unless something that the code had read by then has changed.
+func (s *session) restore(shard *Shard) (string, error) {
+	if shard.Count != 1 {
+		return "", fault.New(fault.Platform, "a shard with a checkpoint has %d items, not one", shard.Count)
+	}
+	w := s.worker
+	working := filepath.Join(w.scratch, checkpointFolder)
+	if err := os.RemoveAll(working); err != nil {
+		return "", err
+	}
+	commit := filepath.Join(shard.Checkpoint, strconv.Itoa(lastCommit(shard.Checkpoint)))
+	var observed []Observation
+	text, err := os.ReadFile(filepath.Join(commit, observedFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if json.Unmarshal(text, &observed) != nil || slices.ContainsFunc(observed, func(o Observation) bool { return !o.Holds(hashRegular) }) {
+		return working, os.Mkdir(working, 0o700)
+	}
+	for _, seen := range observed {
+		if !slices.Contains(w.observed, seen) {
+			w.observed, w.spent = append(w.observed, seen), true
+		}
+	}
+	s.local.options.Notice(fmt.Sprintf("%s resumes from its last checkpoint", s.task.Function))
+	return working, copyCheckpoint(commit, w.scratch, &copier{})
+}
+
+func (s *session) commit(shard *Shard) error {
+	if shard.Checkpoint == "" || s.debug {
+		return nil
+	}
+	draft, last := filepath.Join(shard.Checkpoint, draftFolder), lastCommit(shard.Checkpoint)
+	if err := errors.Join(os.RemoveAll(draft), os.MkdirAll(draft, 0o700)); err != nil {
+		return err
+	}
+	if err := copyCheckpoint(s.worker.scratch, draft, &copier{sync: true, allowed: s.task.Needs.Scratch}); err != nil {
+		return fmt.Errorf("cannot commit the checkpoint: %w", err)
+	}
+	observed, _ := json.Marshal(s.worker.observed)
+	record, commit := filepath.Join(draft, observedFile), filepath.Join(shard.Checkpoint, strconv.Itoa(last+1))
+	if err := errors.Join(os.WriteFile(record, observed, 0o600), syncPaths(record, draft)); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Rename(draft, commit), syncPaths(shard.Checkpoint, filepath.Dir(shard.Checkpoint))); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(shard.Checkpoint)
+	for _, entry := range entries {
+		if old := filepath.Join(shard.Checkpoint, entry.Name()); old != commit {
+			err = errors.Join(err, os.RemoveAll(old))
+		}
+	}
+	return err
+}
+
+func syncPaths(paths ...string) error {
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err == nil {
+			err = errors.Join(file.Sync(), file.Close())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A copier copies a tree that a worker controls: it follows no link out of it, and waits on no pipe.
+type copier struct {
+	from, to        *os.Root
+	sync            bool
+	allowed, copied int64
+}
+
+func copyCheckpoint(from, to string, c *copier) (err error) {
+	if c.from, err = os.OpenRoot(from); err != nil {
+		return err
+	}
+	defer c.from.Close()
+	if c.to, err = os.OpenRoot(to); err != nil {
+		return err
+	}
+	defer c.to.Close()
+	return c.copy(checkpointFolder)
+}
+
+func (c *copier) copy(name string) error {
+	if target, err := c.from.Readlink(name); err == nil {
+		return c.to.Symlink(target, name)
+	}
+	original, err := c.from.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	info, err := original.Stat()
+	if err != nil {
+		return err
+	}
+	var made *os.File
+	switch {
+	case info.IsDir():
+		made, err = c.copyFolder(name, original)
+	case info.Mode().IsRegular():
+		made, err = c.copyFile(name, original, info.Size())
+	default:
+		return fault.New(fault.Failed, "%s cannot be committed: it is not a file, a folder or a link", Printable(name))
+	}
+	if err == nil && c.sync {
+		err = made.Sync()
+	}
+	if closing := made.Close(); err == nil {
+		err = closing
+	}
+	return err
+}
+
+func (c *copier) copyFolder(name string, original *os.File) (*os.File, error) {
+	names, err := original.Readdirnames(0)
+	if err == nil {
+		err = c.to.Mkdir(name, 0o700)
+	}
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = c.copy(filepath.Join(name, names[i]))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.to.Open(name)
+}
+
+func (c *copier) copyFile(name string, original *os.File, size int64) (*os.File, error) {
+	if c.copied += size; c.allowed > 0 && c.copied > c.allowed { // a sparse file is small only in scratch
+		return nil, PassedLimit(sandbox.LimitScratch, c.allowed)
+	}
+	made, err := c.to.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		_, err = io.CopyN(made, original, size)
+	}
+	return made, err
+}
