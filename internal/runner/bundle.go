@@ -5,8 +5,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"assay/internal/digest"
 )
+
+// shortDigest is enough to name a folder.
+func shortDigest(parts ...string) string { return digest.Content(digest.Of(parts...)).String()[:16] }
 
 // bundleDigest identifies an SDK that the binary carries.
 func bundleDigest(m *memo, name string, files fs.FS) string {
@@ -17,39 +22,55 @@ func bundleDigest(m *memo, name string, files fs.FS) string {
 			parts = append(parts, path, string(content))
 			return err
 		})
-		return digest.Content(digest.Of(parts...)).String()[:16], err
+		return shortDigest(parts...), err
 	})
 	return text
 }
 
-// unpack puts an SDK on disk: in the user's cache, where its compiled form lasts, or else among
-// the workers' files.
-func (l *Local) unpack(name string, files fs.FS) (string, error) {
-	if cache, err := os.UserCacheDir(); err == nil {
-		folder := filepath.Join(cache, "assay", name+"-"+bundleDigest(&l.once, name, files))
-		if _, err := os.Stat(folder); err == nil || publish(folder, files) == nil {
-			return folder, nil
+// cache is where SDKs and compiled code go: the user's cache, where they last, or else among the
+// workers' files.
+func (l *Local) cache() (string, error) {
+	return once(&l.once, "cache", func() (string, error) {
+		if cache, err := os.UserCacheDir(); err == nil {
+			folder := filepath.Join(cache, "assay")
+			if os.MkdirAll(folder, 0o700) == nil && unix.Access(folder, unix.W_OK) == nil {
+				return folder, nil
+			}
 		}
-	}
-	folder, err := l.newFolder(name)
+		return l.newFolder("cache")
+	})
+}
+
+// cached gives the cache's folder of this name. If there is none, fill makes it, and it appears whole.
+func (l *Local) cached(name string, fill func(draft string) error) (string, error) {
+	cache, err := l.cache()
 	if err != nil {
 		return "", err
 	}
-	return folder, os.CopyFS(folder, files)
-}
-
-// publish makes folder appear whole.
-func publish(folder string, files fs.FS) error {
-	if err := os.MkdirAll(filepath.Dir(folder), 0o700); err != nil {
-		return err
+	folder := filepath.Join(cache, name)
+	if exists(folder) {
+		return folder, nil
 	}
-	draft, err := os.MkdirTemp(filepath.Dir(folder), "partial")
+	draft, err := os.MkdirTemp(cache, "partial")
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer os.RemoveAll(draft)
-	if err := os.CopyFS(draft, files); err != nil {
-		return err
+	if err := fill(draft); err != nil {
+		return "", err
 	}
-	return os.Rename(draft, folder)
+	if err := os.Rename(draft, folder); err != nil && !exists(folder) { // another process may have been first
+		return "", err
+	}
+	return folder, nil
+}
+
+// unpack puts an SDK on disk.
+func (l *Local) unpack(name string, files fs.FS) (string, error) {
+	return l.cached(name+"-"+bundleDigest(&l.once, name, files), func(draft string) error { return os.CopyFS(draft, files) })
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

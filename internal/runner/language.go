@@ -2,13 +2,18 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
+
+	"assay/internal/fault"
 )
 
 // A language knows how to start workers for its source files.
@@ -23,7 +28,35 @@ type launch struct {
 	command, env, read []string
 }
 
-func languageOf(*Source) language { return python{} }
+func languageOf(source *Source) language {
+	switch filepath.Ext(source.File) {
+	case ".go":
+		return golang{}
+	}
+	return python{}
+}
+
+const systemPath = "/usr/local/bin:/usr/bin:/bin"
+
+// findProgram gives the absolute path of a command.
+func findProgram(name, hint string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", fault.New(fault.Invalid, "cannot find the program %s", name).WithHint("%s", hint)
+	}
+	return filepath.Abs(path)
+}
+
+// stamps changes when one of some installed files is replaced.
+func stamps(paths ...string) string {
+	var text strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&text, path, info.Size(), info.ModTime().UnixNano(), info.Sys().(*syscall.Stat_t).Ino)
+		}
+	}
+	return text.String()
+}
 
 // variables is a worker's whole environment: what it declared, and nothing else of the user's.
 func variables(task *Task, software []string) []string {

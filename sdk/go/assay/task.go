@@ -1,0 +1,202 @@
+package assay
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A call returns early past either, so that finished items are stored soon and memory stays bounded.
+const (
+	mostTime  = time.Second
+	mostBytes = 32 << 20
+)
+
+// A getter gives an argument's value for one item of a shard.
+type getter func(item int) reflect.Value
+
+// A task is a function with fixed parameters.
+type task struct {
+	*signature
+	wired  []*argument
+	spools map[*argument]*spool
+	values map[*argument]getter
+	output *codec
+	folder string // for input files
+
+	results  *column
+	kept     int
+	failures []*failure
+}
+
+func openTask(s *signature, open *request, folder string) *task {
+	t := &task{signature: s, spools: map[*argument]*spool{}, values: map[*argument]getter{}, output: s.result, folder: folder}
+	if s.Yields {
+		t.output = yieldsCodec(s.result)
+	}
+	for _, a := range s.arguments {
+		value := reflect.New(a.item).Elem()
+		if t.values[a] = func(int) reflect.Value { return value }; a.role == asParams {
+			setParams(value, s.Params, open.Params)
+		}
+	}
+	for _, name := range open.wired() {
+		t.wired = append(t.wired, s.Inputs[slices.IndexFunc(s.Inputs, func(a *argument) bool { return a.Name == name })])
+	}
+	return t
+}
+
+func yieldsCodec(elem *codec) *codec {
+	list := listCodec(elem)
+	list.write = func(to *column, sequence reflect.Value) {
+		count := 0
+		for value := range sequence.Seq() {
+			elem.write(to.parts[0], addressable(value))
+			count++
+		}
+		to.grow(count)
+	}
+	return list
+}
+
+func addressable(value reflect.Value) reflect.Value {
+	kept := reflect.New(value.Type()).Elem()
+	kept.Set(value)
+	return kept
+}
+
+func (t *task) close() {
+	if t != nil {
+		for _, values := range t.spools {
+			values.close()
+		}
+		check(os.RemoveAll(t.folder))
+	}
+}
+
+// bind takes one input's buffers, and gives those that follow.
+func (t *task) bind(a *argument, head argumentHead, buffers [][]byte) [][]byte {
+	if head.Spool == "" {
+		values := a.codec.layout.like()
+		buffers = values.fill(buffers)
+		t.values[a] = func(i int) reflect.Value {
+			value := reflect.New(a.item).Elem()
+			a.codec.read(values, i, value)
+			return value
+		}
+		if !head.Indexed {
+			return buffers
+		}
+		get, index := t.values[a], numbers[int32](buffers[0])
+		if strings.Contains(a.Format, "opaque") {
+			get = remembered(get)
+		}
+		t.values[a] = func(i int) reflect.Value { return get(int(index[i])) }
+		return buffers[1:]
+	}
+	if old := t.spools[a]; old == nil || old.path != head.Spool {
+		old.close()
+		t.spools[a] = openSpool(head.Spool, a.codec)
+		if !a.Many {
+			model := reflect.New(a.item).Elem()
+			inputFolder = filepath.Join(t.folder, "models")
+			t.spools[a].read(0, model)
+			t.values[a] = func(int) reflect.Value { return model }
+		}
+	}
+	if !a.Many {
+		return buffers
+	}
+	var ranges []int64
+	if head.Ranged {
+		ranges, buffers = numbers[int64](buffers[0]), buffers[1:]
+	}
+	t.values[a] = func(i int) reflect.Value {
+		first, end := 0, t.spools[a].length()
+		if head.Ranged {
+			first, end = int(ranges[2*i]), int(ranges[2*i+1])
+		}
+		value := reflect.New(a.item)
+		value.Interface().(many).bind(t.spools[a], first, end)
+		return value.Elem()
+	}
+	return buffers
+}
+
+func remembered(get getter) getter {
+	values := map[int]reflect.Value{}
+	return func(i int) reflect.Value {
+		if !values[i].IsValid() {
+			values[i] = get(i)
+		}
+		return values[i]
+	}
+}
+
+func (t *task) call(call *request, buffers [][]byte) (done int) {
+	for i, a := range t.wired {
+		buffers = t.bind(a, call.Arguments[i], buffers)
+	}
+	for _, a := range t.arguments {
+		if a.role == asChance {
+			t.values[a] = func(i int) reflect.Value {
+				return reflect.ValueOf(rand.New(rand.NewChaCha8([32]byte(buffers[0][32*i:]))))
+			}
+		}
+	}
+	inputFolder = filepath.Join(t.folder, "items")
+	defer os.RemoveAll(inputFolder)
+	t.results, t.kept, t.failures = t.output.layout.like(), 0, nil
+	for start := time.Now(); done < call.Count && (done == 0 || t.results.size() < mostBytes && time.Since(start) < mostTime); {
+		end := min(done+t.batchSize, call.Count)
+		t.compute(done, end)
+		done = end
+	}
+	return done
+}
+
+// compute halves a batch that fails, so that only the items at fault are lost.
+func (t *task) compute(first, end int) {
+	failed := attempt(func() { t.apply(first, end) })
+	if failed == nil {
+		t.kept += end - first
+		return
+	}
+	if t.results.truncate(t.kept); end-first == 1 {
+		failed.Index, t.failures = first, append(t.failures, failed)
+		return
+	}
+	t.compute(first, (first+end)/2)
+	t.compute((first+end)/2, end)
+}
+
+func (t *task) apply(first, end int) {
+	given := make([]reflect.Value, len(t.arguments))
+	for j, a := range t.arguments {
+		if !a.batched() {
+			given[j] = t.values[a](first)
+			continue
+		}
+		given[j] = reflect.MakeSlice(a.whole, end-first, end-first)
+		for i := range end - first {
+			given[j].Index(i).Set(t.values[a](first + i))
+		}
+	}
+	results := t.function.Call(given)
+	switch {
+	case len(results) == 2 && !results[1].IsNil():
+		panic(returned{results[1].Interface().(error), t.function.Pointer()})
+	case !t.Batch:
+		t.output.write(t.results, addressable(results[0]))
+	case results[0].Len() != end-first:
+		panic(misfit("got %d values for a batch of %d", results[0].Len(), end-first))
+	default:
+		for i := range end - first {
+			t.output.write(t.results, results[0].Index(i))
+		}
+	}
+}
