@@ -46,10 +46,14 @@ type Error struct {
 	cause   error
 }
 
-// New makes a fault. A %w in the format keeps the cause.
+// New makes a fault. Each %w in the format keeps a cause.
 func New(code Code, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
-	return &Error{Code: code, Message: err.Error(), cause: errors.Unwrap(err)}
+	cause := errors.Unwrap(err)
+	if several, ok := err.(interface{ Unwrap() []error }); ok {
+		cause = errors.Join(several.Unwrap()...)
+	}
+	return &Error{Code: code, Message: err.Error(), cause: cause}
 }
 
 // At makes the fault for a mistake in a user's file.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -27,7 +28,8 @@ func (e *Error) Suggesting(name string, known []string) *Error {
 
 // Nearest gives the known name that name is likely a misspelling of, or "".
 func Nearest(name string, known []string) string {
-	nearest, least := "", min(max(2, len(name)/3), len(name)-1)+1
+	length := utf8.RuneCountInString(name)
+	nearest, least := "", min(max(2, length/3), length-1)+1
 	for _, candidate := range known {
 		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
 			nearest, least = candidate, d

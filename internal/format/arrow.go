@@ -1,6 +1,8 @@
 package format
 
 import (
+	"fmt"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -59,7 +61,21 @@ func arrowData(t arrow.DataType, length int, buffers [][]byte, children ...arrow
 
 // FromArrow wraps an array that Arrow gave for a column of t, without copying.
 func FromArrow(t *Type, values arrow.Array) (*Column, error) {
+	wanted := NewColumn(t, Narrow).Arrow().DataType()
+	if !arrow.TypeEqual(values.DataType(), wanted) || !whole(values.Data()) {
+		return nil, fmt.Errorf("an Arrow array is not a whole column of %s", t)
+	}
 	return ReadColumn(t, values.Len(), arrowBuffers(nil, values.Data()), Narrow)
+}
+
+// whole reports whether data has no nulls and is not a later slice of its buffers.
+func whole(data arrow.ArrayData) bool {
+	for _, child := range data.Children() {
+		if !whole(child) {
+			return false
+		}
+	}
+	return data.NullN() == 0 && data.Offset() == 0
 }
 
 func arrowBuffers(buffers [][]byte, data arrow.ArrayData) [][]byte {
@@ -71,7 +87,7 @@ func arrowBuffers(buffers [][]byte, data arrow.ArrayData) [][]byte {
 		if buffer := data.Buffers()[i]; buffer != nil {
 			content = buffer.Bytes()
 		}
-		if len(content) == 0 {
+		if len(content) == 0 && data.Len() == 0 {
 			content = make([]byte, Narrow) // an empty array may leave out its one offset
 		}
 		buffers = append(buffers, content)

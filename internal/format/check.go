@@ -8,35 +8,71 @@ import (
 	"unicode/utf8"
 )
 
-// Check says whether a row from Column is a valid value of t. A column's buffers guarantee only
-// the physical layout, and they may come from untrusted code.
+var errLength = errors.New("a value is shorter or longer than its format says")
+
+// Check says whether row, which may come from untrusted code, is exactly one valid value of t.
+// A column's buffers guarantee only the physical layout.
 func Check(t *Type, row []byte) error {
-	_, err := check(t, row)
+	rest, err := check(t, row)
+	if err == nil && len(rest) > 0 {
+		return errLength
+	}
 	return err
+}
+
+// cutRun splits a count, and that many elements of width bytes, off row.
+func cutRun(row []byte, width int) (elements, rest []byte, ok bool) {
+	if len(row) < countSize || le.Uint64(row) > uint64((len(row)-countSize)/width) {
+		return nil, nil, false
+	}
+	count, rest := Count(row)
+	return rest[:count*width], rest[count*width:], true
+}
+
+// holdsArray reports whether ReadArray stays within row.
+func holdsArray(t *Type, row []byte) bool {
+	if t.FixedShape() {
+		return len(row) >= product(t.Shape)*t.Elem.Kind.Size()
+	}
+	width := 1
+	if t.Elem != nil {
+		width = t.Elem.Kind.Size()
+	} else if len(row) > 0 {
+		row = row[1:]
+	}
+	_, row, _ = cutRun(row, axisSize)
+	_, _, ok := cutRun(row, width)
+	return ok
 }
 
 func check(t *Type, row []byte) (rest []byte, err error) {
 	switch t.Kind {
-	case Bool:
-		return row[1:], checkBools(row[:1])
 	case String, Bytes, Opaque:
-		text, rest := cutText(row)
+		text, rest, ok := cutRun(row, 1)
+		if !ok {
+			return nil, errLength
+		}
 		if t.Kind == String && !utf8.Valid(text) {
 			return nil, errors.New("a string is not valid UTF-8")
 		}
 		return rest, nil
 	case File:
-		suffix, row := cutText(row)
+		suffix, row, _ := cutRun(row, 1)
 		if !plainSuffix(string(suffix)) {
 			return nil, fmt.Errorf("%.40q is not a file suffix", suffix)
 		}
-		_, rest := cutText(row)
-		return rest, nil
+		return check(&Type{Kind: Bytes}, row)
 	case Array, Image:
+		if !holdsArray(t, row) {
+			return nil, errLength
+		}
 		var shape [4]int
 		array, rest := ReadArray(t, row, shape[:])
 		return rest, checkArray(t, array)
 	case List, Optional:
+		if _, _, ok := cutRun(row, 1); !ok { // every element takes a byte at least
+			return nil, errLength
+		}
 		count, rest := Count(row)
 		if t.Kind == Optional && count > 1 {
 			return nil, errors.New("an optional holds several values")
@@ -53,7 +89,13 @@ func check(t *Type, row []byte) (rest []byte, err error) {
 		}
 		return row, nil
 	}
-	return row[t.Kind.Size():], nil
+	if len(row) < t.Kind.Size() {
+		return nil, errLength
+	}
+	if t.Kind == Bool {
+		err = checkBools(row[:1])
+	}
+	return row[t.Kind.Size():], err
 }
 
 func checkBools(data []byte) error {
@@ -67,12 +109,15 @@ func checkArray(t *Type, array NDArray) error {
 	if !array.Kind.Numeric() || len(array.Shape) > MaxRank {
 		return errors.New("an array has an unknown element kind or too many axes")
 	}
-	bytes := float64(array.Kind.Size()) // a float cannot overflow into a match
+	bytes, span := float64(array.Kind.Size()), 1.0 // floats cannot overflow into a match
 	for _, size := range array.Shape {
 		if size < 0 {
 			return errors.New("an array has a negative size")
 		}
-		bytes *= float64(size)
+		bytes, span = bytes*float64(size), span*float64(max(size, 1))
+	}
+	if bytes == 0 && span > math.MaxInt32 { // costs nothing to send, but NumPy and nested lists cannot hold it
+		return errors.New("an empty array's other axes are too long")
 	}
 	if bytes != float64(len(array.Data)) {
 		return errors.New("an array's shape does not match its data")

@@ -26,7 +26,7 @@ type Column struct {
 type strand struct {
 	*layout
 	ends, data []byte // ends is Arrow's offsets buffer, which starts with 0
-	last       int    // the final offset, while appending
+	last       int    // the final offset
 	children   []*strand
 }
 
@@ -131,6 +131,7 @@ func ReadColumn(t *Type, length int, buffers [][]byte, offsets Offsets) (*Column
 	return c, nil
 }
 
+// holds checks that s has length values, and cuts off whatever follows them.
 func (s *strand) holds(length int, offsets Offsets) bool {
 	if s.form == run || s.form == repeat {
 		if len(s.ends)/int(offsets) <= length || s.offset(0, offsets) != 0 {
@@ -144,10 +145,13 @@ func (s *strand) holds(length int, offsets Offsets) bool {
 			}
 			end = next
 		}
-		length = end
+		s.ends, s.last, length = s.ends[:(length+1)*int(offsets)], end, end
 	}
 	if s.form == run || s.form == fixed {
-		return len(s.data)/s.width >= length
+		if len(s.data)/s.width < length {
+			return false
+		}
+		s.data = s.data[:length*s.width]
 	}
 	return !slices.ContainsFunc(s.children, func(child *strand) bool { return !child.holds(length, offsets) })
 }

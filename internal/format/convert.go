@@ -94,7 +94,8 @@ func convertArray(from, to *Type) (Converter, error) {
 	if from.Elem != nil && to.Elem != nil && !Widens(from.Elem.Kind, to.Elem.Kind) {
 		return nil, fmt.Errorf("%s cannot become %s without loss", from.Elem, to.Elem)
 	}
-	if len(from.Shape) > 0 && !shapeFits(to, from.Shape) {
+	imageMisfits := from.Kind == Image && len(to.Shape) > 0 && !shapeFits(from, to.Shape)
+	if imageMisfits || len(from.Shape) > 0 && !shapeFits(to, from.Shape) {
 		return nil, fmt.Errorf("the shape of %s does not fit %s", from, to)
 	}
 	if to.Kind == Array && to.Elem == nil && from.Elem == nil {

@@ -62,11 +62,24 @@ func Int(kind Kind, row []byte) int64 {
 func AppendFloat(dst []byte, kind Kind, value float64) []byte {
 	switch kind {
 	case Float16:
-		return le.AppendUint16(dst, float16.Fromfloat32(float32(value)).Bits())
+		return le.AppendUint16(dst, float16.Fromfloat32(roundToOdd(value)).Bits())
 	case Float32:
 		return le.AppendUint32(dst, math.Float32bits(float32(value)))
 	}
 	return le.AppendUint64(dst, math.Float64bits(value))
+}
+
+// roundToOdd narrows value in the one way that a second rounding cannot turn into a false tie.
+func roundToOdd(value float64) float32 {
+	narrow := float32(value)
+	if float64(narrow) == value || math.IsNaN(value) {
+		return narrow
+	}
+	bits := math.Float32bits(narrow)
+	if math.Abs(float64(narrow)) > math.Abs(value) {
+		bits--
+	}
+	return math.Float32frombits(bits | 1)
 }
 
 // Float reads a bool, an integer or a float as a float64.

@@ -152,11 +152,11 @@ func Suffix(path string) string {
 	name := strings.ToLower(filepath.Base(path))
 	suffix := filepath.Ext(name)
 	if slices.Contains([]string{".gz", ".bz2", ".xz", ".zst"}, suffix) {
-		if inner := filepath.Ext(strings.TrimSuffix(name, suffix)); len(inner) <= 6 && plainSuffix(inner) {
+		if inner := filepath.Ext(strings.TrimSuffix(name, suffix)); len(inner) > 1 && len(inner) <= 6 && plainSuffix(inner) {
 			suffix = inner + suffix
 		}
 	}
-	if !plainSuffix(suffix) {
+	if suffix == "." || !plainSuffix(suffix) {
 		return ""
 	}
 	return suffix

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"math/big"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 )
 
 // Decode reads a valid row as a Go value: bool, int64 (any integer but uint64), uint64, float64,
@@ -87,7 +87,7 @@ func Append(dst []byte, t *Type, value any) ([]byte, error) {
 	}
 	switch value := value.(type) {
 	case string:
-		if t.Kind == String {
+		if t.Kind == String && utf8.ValidString(value) {
 			return AppendText(dst, value), nil
 		}
 	case []byte:
@@ -95,11 +95,14 @@ func Append(dst []byte, t *Type, value any) ([]byte, error) {
 			return AppendText(dst, value), nil
 		}
 	case FileValue:
-		if t.Kind == File {
+		if t.Kind == File && plainSuffix(value.Suffix) {
 			return AppendText(AppendText(dst, value.Suffix), value.Data), nil
 		}
 	case NDArray:
 		if t.IsArray() {
+			if err := checkArray(t, value); err != nil {
+				return nil, err
+			}
 			return appendArray(dst, t, value)
 		}
 	case map[string]any:
@@ -161,7 +164,7 @@ func appendSequence(dst []byte, t *Type, values []any) (_ []byte, err error) {
 		if array.Data, err = appendNested(nil, array.Kind, array.Shape, values); err != nil {
 			return nil, err
 		}
-		return appendArray(dst, t, array)
+		return Append(dst, t, array)
 	}
 	return nil, mismatch(values, t)
 }
@@ -219,19 +222,28 @@ func appendNumber(dst []byte, kind Kind, value any) ([]byte, error) {
 			return appendNumber(dst, kind, int64(number))
 		} else if kind == Uint64 {
 			return le.AppendUint64(dst, number), nil
-		} else if near, accuracy := new(big.Float).SetUint64(number).Float64(); accuracy == big.Exact {
-			return appendNumber(dst, kind, near)
+		} else if kind.Part().Float() {
+			row := appendReal(dst, kind, float64(number))
+			if stored := Float(kind.Part(), row[len(dst):]); stored < 1<<64 && uint64(stored) == number {
+				return row, nil
+			}
 		}
 	case float64:
-		if kind.Part().Float() {
+		if kind.Part().Float() && !overflows(kind.Part(), number) {
 			return appendReal(dst, kind, number), nil
 		}
 	case complex128:
-		if kind.Complex() {
+		if kind.Complex() && !overflows(kind.Part(), real(number)) && !overflows(kind.Part(), imag(number)) {
 			return AppendFloat(AppendFloat(dst, kind.Part(), real(number)), kind.Part(), imag(number)), nil
 		}
 	}
 	return nil, mismatch(value, kind)
+}
+
+// overflows reports whether rounding to kind would make a finite number infinite.
+func overflows(kind Kind, number float64) bool {
+	var row [8]byte
+	return !math.IsInf(number, 0) && math.IsInf(Float(kind, AppendFloat(row[:0], kind, number)), 0)
 }
 
 // appendInteger reports whether kind holds number exactly.

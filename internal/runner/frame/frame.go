@@ -21,7 +21,8 @@ import (
 const (
 	alignment   = 8
 	mostHeader  = 256 << 20
-	mostBuffers = 1 << 16
+	mostBuffers = 1 << 20
+	mostBody    = 1 << 60 // whatever the limit, so that sums of sizes cannot overflow
 	// Memory is taken in steps as data arrives, so a false length costs nothing.
 	readStep = 64 << 20
 )
@@ -86,13 +87,13 @@ func (r *Reader) Read(header any) ([][]byte, error) {
 	if err := json.Unmarshal(r.body[8*bufferCount:][:headerSize], header); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	sizes, total := make([]int, bufferCount), 0
+	sizes, total, left := make([]int, bufferCount), 0, uint64(min(max(r.Limit, 0), mostBody))
 	for i := range sizes {
 		size := le.Uint64(r.body[8*i:])
-		if size > uint64(r.Limit) || int64(total)+int64(size) > r.Limit {
+		if size > left {
 			return nil, ErrTooLarge
 		}
-		sizes[i] = int(size)
+		sizes[i], left = int(size), left-size
 		total += padded(sizes[i])
 	}
 	if err := r.fill(total); err != nil {
