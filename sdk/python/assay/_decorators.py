@@ -61,6 +61,6 @@ def analyzer(*, version: int | str | None = None) -> Callable[[F], F]: ...
 def analyzer(
     function: F | None = None, /, *, version: int | str | None = None
 ) -> F | Callable[[F], F]:
-    """Mark a function whose value is results: a number, or a record of numbers, tables and plots."""
+    """Mark a function that gives results: a number, or a record of numbers, tables and plots."""
     mark = _marker(Options(True, version))
     return mark if function is None else mark(function)

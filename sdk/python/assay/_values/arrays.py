@@ -9,8 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from .codec import Array, Buffer, Codec, Page, exact_cast, offsets_of, read_offsets, spans
+from .codec import (
+    Array,
+    Buffer,
+    Codec,
+    Page,
+    exact_cast,
+    is_masked,
+    offsets_of,
+    read_offsets,
+    spans,
+)
 from .scalars import KINDS
+
+_MOST_AXES = 32
 
 Frozen = tuple[tuple[int, ...], bytes, int]  # shape, elements, and the number of their kind
 
@@ -45,11 +57,11 @@ class NdArray(Codec):
     def _as_array(self, value: Any) -> Array:
         if isinstance(value, list | tuple) and self.dtype is not None:
             raise self.misfit(value, f"return np.array(…, np.{self.dtype})")
-        if not hasattr(value, "__array__") or hasattr(value, "mask") and hasattr(value, "filled"):
+        if not hasattr(value, "__array__") or is_masked(value):
             raise self.misfit(value)
         array = np.asarray(value)
-        dtype = self.dtype if self.dtype is not None else array.dtype.newbyteorder("=")
-        cast = exact_cast(array, dtype) if dtype.name in KINDS else None
+        kind = (array if self.dtype is None else self).dtype.name
+        cast = exact_cast(array, np.dtype(kind)) if kind in KINDS else None
         if cast is None:
             raise self.misfit(array, "that could lose data: use .astype, or declare that type")
         return cast
@@ -60,7 +72,7 @@ class NdArray(Codec):
             fits = len(shape) == len(self._shape) and all(
                 wanted in (None, size) for wanted, size in zip(self._shape, shape, strict=True)
             )
-        if not fits or max(shape, default=0) >= 1 << 31:
+        if not fits or len(shape) > _MOST_AXES or max(shape, default=0) >= 1 << 31:
             raise self.misfit(value)
         self._known_shape = shape
 

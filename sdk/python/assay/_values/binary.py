@@ -11,6 +11,8 @@ from typing import Any
 
 from .codec import Buffer, Codec, Misfit, Page, offsets_of, read_offsets, spans
 
+_SUFFIX = r"(\.\w{1,5}\.(gz|bz2|xz|zst)|\.\w{1,23})\Z"
+
 
 class Bytes(Codec):
     format = "bytes"
@@ -51,7 +53,10 @@ class String(Bytes):
     def freeze(self, value: Any) -> bytes:
         if not isinstance(value, str):
             raise self.misfit(value)
-        return value.encode()
+        try:
+            return value.encode()
+        except UnicodeEncodeError:
+            raise self.misfit(value, "it is not valid Unicode, so return bytes") from None
 
 
 class Opaque(Bytes):
@@ -87,7 +92,7 @@ class File(Codec):
         if not isinstance(value, os.PathLike):
             raise self.misfit(value, "write the file to a temporary folder and return its Path")
         path = Path(value)
-        suffix = re.search(r"(\.\w{1,5}\.(gz|bz2|xz|zst)|\.\w{1,23})$", path.name.lower(), re.ASCII)
+        suffix = re.search(_SUFFIX, path.name.lower(), re.ASCII)
         return suffix[0].encode() if suffix else b"", path.read_bytes()
 
     def size(self, frozen: tuple[bytes, bytes]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -53,6 +53,8 @@ class Codec(ABC):
 
     def freeze_batch(self, batch: Any) -> Array | list[Any]:
         """Freeze many values. An array that this returns is for `write_stacked`."""
+        if not is_sequence(batch):
+            raise Misfit(f"got a {type(batch).__name__} for a batch of {self.format}")
         return [self.freeze(value) for value in batch]
 
     def write_stacked(self, stacked: Array) -> list[Buffer]:
@@ -65,6 +67,22 @@ class Codec(ABC):
         elif isinstance(value, int | float | np.number):
             got += f" {value}"
         return Misfit(f"got {got} where {self.format} is declared{advice and '; '}{advice}")
+
+
+def is_table(value: object) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "to_dict")
+
+
+def is_masked(value: object) -> bool:
+    return hasattr(value, "mask") and hasattr(value, "filled")
+
+
+def is_sequence(value: object) -> bool:
+    """Say whether iterating gives a value's elements in order, not its letters, keys or columns."""
+    if type(value) in (list, tuple):
+        return True
+    unordered = isinstance(value, str | bytes | Mapping | set | frozenset) or is_table(value)
+    return isinstance(value, Iterable) and not unordered
 
 
 def offsets_of(lengths: Iterable[int]) -> Array:
@@ -89,8 +107,10 @@ def exact_cast(array: Array, dtype: np.dtype[Any]) -> Array | None:
         return array
     if array.dtype.kind not in "biufc" or not (widens(array.dtype, dtype) or array.size == 0):
         return None
+    if array.size == 0:
+        return np.empty(array.shape, dtype)
     cast = array.astype(dtype)
     if array.dtype.kind in "iu" and array.dtype.itemsize == 8 and dtype.kind in "fc":
-        with np.errstate(invalid="ignore"):
-            return cast if np.array_equal(cast.real.astype(array.dtype), array) else None
+        in_range = float(cast.real.max()) <= np.iinfo(array.dtype).max
+        return cast if in_range and np.array_equal(cast.real.astype(array.dtype), array) else None
     return cast

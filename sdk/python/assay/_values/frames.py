@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from .codec import Codec, Page
+from .codec import Codec, Misfit, Page
 from .nested import Optional, Record, RecordPage
 from .scalars import Number
 
@@ -24,12 +24,16 @@ def to_pandas(codec: Codec, parts: list[tuple[Page, int, int]]) -> Any:
 
 
 def _series(codec: Codec, parts: list[tuple[Page, int, int]]) -> Any:
-    if isinstance(codec, Number) and parts:
-        return pd.Series(np.concatenate([page.stack(start, stop) for page, start, stop in parts]))
+    if isinstance(codec, Number):
+        stacks = [page.stack(start, stop) for page, start, stop in parts]
+        return pd.Series(np.concatenate(stacks) if stacks else np.empty(0, codec.dtype))
     values = [value for page, start, stop in parts for value in page.items(start, stop)]
     present = codec.element if isinstance(codec, Optional) else codec
     if isinstance(present, Number):
-        return pd.Series(values, dtype=np.result_type(present.dtype, np.float64))
+        if present.dtype.kind in "iu" and any(v and int(float(v)) != int(v) for v in values):
+            raise Misfit(f"a value of {codec.format} is too large for a column of floats")
+        filled = [np.nan if value is None else value for value in values]
+        return pd.Series(filled, dtype=np.result_type(present.dtype, np.float64))
     if present.format == "string":
         return pd.Series([np.nan if value is None else value for value in values], dtype=object)
     return pd.Series(values, dtype=object)
@@ -37,8 +41,23 @@ def _series(codec: Codec, parts: list[tuple[Page, int, int]]) -> Any:
 
 def rows_of(frame: Any, codec: Record) -> list[dict[str, Any]]:
     """Read a DataFrame as records, with None where an optional field is missing."""
-    optional = [name for name, field in codec.fields.items() if isinstance(field, Optional)]
+    if not frame.columns.is_unique:
+        raise Misfit("two columns of the DataFrame have one name")
     rows: list[dict[str, Any]] = frame.to_dict("records")
-    for row in rows:
-        row.update({name: None for name in optional if pd.isna(row.get(name)) is True})
+    for name, field in codec.fields.items():
+        if isinstance(field, Optional):
+            for row in rows:
+                row[name] = _present(row.get(name), field.element)
     return rows
+
+
+def _present(cell: Any, codec: Codec) -> Any:
+    """Undo what a column that may have gaps does to its cells: NaN for None, floats for ints."""
+    if pd.isna(cell) is True:
+        return None
+    if isinstance(codec, Number) and isinstance(cell, float) and cell.is_integer():
+        if codec.dtype.kind in "iu" and abs(cell) <= 1 << 53:
+            return int(cell)
+        if codec.dtype.kind == "b" and cell in (0, 1):
+            return bool(cell)
+    return cell

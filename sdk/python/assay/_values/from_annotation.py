@@ -32,6 +32,8 @@ def unwrap(annotation: Any) -> tuple[Any, list[Any]]:
         if origin is Annotated:
             annotation, *more = get_args(annotation)
             notes += more
+        elif getattr(origin, "_name", None) in ("Final", "ReadOnly", "Required"):
+            (annotation,) = get_args(annotation)
         elif hasattr(origin, "__value__"):
             annotation = origin.__value__[get_args(annotation)]
         elif hasattr(annotation, "__supertype__"):
@@ -48,16 +50,20 @@ def alternatives(annotation: Any) -> list[Any]:
     return list(get_args(annotation)) if union else [annotation]
 
 
-def codec_for(annotation: Any, within: tuple[type, ...] = ()) -> Codec:
+def codec_for(
+    annotation: Any, within: tuple[type, ...] = (), outer_notes: Sequence[Any] = ()
+) -> Codec:
     """Any annotation that is not a format is opaque."""
     annotation, notes = unwrap(annotation)
+    notes += outer_notes
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if len(members := alternatives(annotation)) > 1:
         present = [member for member in members if member is not type(None)]
-        codec = Number("float64") if set(present) == {int, float} else Opaque()
+        codec: Codec = Number("float64") if set(present) == {int, float} else Opaque()
         if len(present) == 1:
-            codec = codec_for(present[0], within)
-        return Optional(codec) if len(present) < len(members) else codec
+            codec = codec_for(present[0], within, notes)
+        may_be_missing = len(present) < len(members) and not isinstance(codec, Optional)
+        return Optional(codec) if may_be_missing else codec
     if origin is Literal and len(kinds := {type(value) for value in arguments}) == 1:
         return codec_for(kinds.pop())
     if origin is np.ndarray:
@@ -84,7 +90,8 @@ def _class(cls: type, within: tuple[type, ...]) -> Codec:
         return PlotCodec()
     if issubclass(cls, PurePath):
         return File()
-    return (None if cls in within else _record(cls, (*within, cls))) or Opaque(cls)
+    record = None if cls in within else _record(cls, (*within, cls))
+    return record or Opaque(dict if typing.is_typeddict(cls) else cls)
 
 
 def _kind_of(scalar: Any) -> str | None:
@@ -123,6 +130,9 @@ def _record(cls: type, within: tuple[type, ...]) -> Codec | None:
     else:
         return None
     hints = typing.get_type_hints(cls, include_extras=True)
+    origins = {getattr(get_origin(hint), "_name", None) for hint in hints.values()}
+    if getattr(cls, "__optional_keys__", ()) or "NotRequired" in origins:
+        return None  # a record cannot tell an absent key from None
     fields = {name: codec_for(hints.get(name, Any), within) for name in names}
     return Record(fields, build, vars(cls).get("__assay_format__", "")) if fields else None
 

@@ -22,6 +22,6 @@ def codec_from(tree: dict[str, Any]) -> Codec:
     if kind in ("list", "optional"):
         return (List if kind == "list" else Optional)(codec_from(tree["elem"]))
     if kind == "record":
-        fields = {field["name"]: codec_from(field) for field in tree["fields"]}
+        fields = {field.get("name", ""): codec_from(field) for field in tree["fields"]}
         return Record(fields, dict_builder(list(fields)))
     return {"string": String, "bytes": Bytes, "file": File, "opaque": Opaque}[kind]()

@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from .codec import Array, Buffer, Codec, Misfit, Page, offsets_of, read_offsets, spans
+from .codec import (
+    Array,
+    Buffer,
+    Codec,
+    Misfit,
+    Page,
+    is_sequence,
+    is_table,
+    offsets_of,
+    read_offsets,
+    spans,
+)
 
 
 class List(Codec):
@@ -21,8 +33,9 @@ class List(Codec):
         return _Lists(self.build, read_offsets(buffers), self.element.page(buffers))
 
     def freeze(self, value: Any) -> list[Any]:
-        unordered = isinstance(value, str | bytes | Mapping | set | frozenset)
-        if unordered or not isinstance(value, Iterable):
+        if isinstance(self.element, Record):
+            value = self.element.rows(value)
+        if not is_sequence(value):
             raise self.misfit(value)
         freeze = self.element.freeze
         return [freeze(each) for each in value]
@@ -41,7 +54,9 @@ class _Lists(Page):
     def items(self, start: int, stop: int) -> list[Any]:
         base = int(self._offsets[start])
         flat = self._elements.items(base, int(self._offsets[stop]))
-        return [self._build(flat[a - base : b - base]) for a, b in spans(self._offsets, start, stop)]
+        return [
+            self._build(flat[a - base : b - base]) for a, b in spans(self._offsets, start, stop)
+        ]
 
 
 class Optional(List):
@@ -71,20 +86,22 @@ class Record(Codec):
         return RecordPage(self, {name: codec.page(buffers) for name, codec in self.fields.items()})
 
     def _values(self, value: Any) -> Sequence[Any]:
-        if type(value) is tuple and len(value) == len(self.fields):
-            return value
+        by_position = type(value) is tuple or (self.build is tuple and isinstance(value, tuple))
+        if by_position and len(value) == len(self.fields):
+            return tuple(value)
         try:
             if isinstance(value, Mapping):
                 if extra := value.keys() - self.fields.keys():
                     raise Misfit(f"the field {min(map(str, extra))} is not declared")
                 return [value[name] for name in self.fields]
-            declared = getattr(value, "__dataclass_fields__", None)
-            if declared and len(attributes := getattr(value, "__dict__", ())) > len(declared):
-                raise Misfit(f"{min(set(attributes) - set(declared))} would be lost: make it a field")
+            declared = getattr(value, "__dataclass_fields__", ())
+            for name in getattr(value, "__dict__", ()) if declared else ():
+                if name not in declared and not _is_disposable(type(value), name):
+                    raise Misfit(f"{name} would be lost: make it a field")
             return [getattr(value, name) for name in self.fields]
         except (KeyError, AttributeError):
-            got = type(value).__name__
-            raise Misfit(f"got a {got} where a record of {', '.join(self.fields)} is declared") from None
+            got, wanted = type(value).__name__, ", ".join(self.fields)
+            raise Misfit(f"got a {got} where a record of {wanted} is declared") from None
 
     def freeze(self, value: Any) -> list[Any]:
         frozen = []
@@ -95,12 +112,16 @@ class Record(Codec):
                 raise Misfit(f"field {name}: {misfit}") from None
         return frozen
 
-    def freeze_batch(self, batch: Any) -> Array | list[Any]:
-        if hasattr(batch, "to_dict"):
-            from .frames import rows_of
+    def rows(self, records: Any) -> Any:
+        """Return a DataFrame as a list of records, and anything else as it is."""
+        if not is_table(records):
+            return records
+        from .frames import rows_of
 
-            batch = rows_of(batch, self)
-        return super().freeze_batch(batch)
+        return rows_of(records, self)
+
+    def freeze_batch(self, batch: Any) -> Array | list[Any]:
+        return super().freeze_batch(self.rows(batch))
 
     def size(self, frozen: list[Any]) -> int:
         return sum(c.size(field) for c, field in zip(self.fields.values(), frozen, strict=True))
@@ -109,6 +130,11 @@ class Record(Codec):
         columns = zip(*frozen, strict=True) if frozen else [()] * len(self.fields)
         parts = zip(self.fields.values(), columns, strict=True)
         return [buffer for codec, column in parts for buffer in codec.write(column)]
+
+
+def _is_disposable(cls: type, attribute: str) -> bool:
+    cached = isinstance(getattr(cls, attribute, None), cached_property)
+    return cached or attribute == "__orig_class__"
 
 
 def _quoted(name: str) -> str:

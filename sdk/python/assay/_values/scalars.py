@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .codec import Array, Buffer, Codec, Page, exact_cast
+from .codec import Array, Buffer, Codec, Page, exact_cast, is_masked
 
 # In the order of the numbers, from 1, that stand for them in an array of any element type.
 KINDS = (
@@ -35,9 +35,9 @@ class Number(Codec):
         if kind in self._exact or (kind is int and value in self._integers):
             return value
         number = np.asarray(value) if hasattr(value, "__array__") else value
-        if isinstance(number, np.ndarray) and number.shape == ():
+        if isinstance(number, np.ndarray) and number.shape == () and number.dtype.kind in "biufc":
             number = number.item()
-        if not isinstance(number, int | float | complex):
+        if not isinstance(number, int | float | complex) or is_masked(value):
             raise self.misfit(value)
         if self.dtype.kind in "iu":
             fits = isinstance(number, int) and int(number) in self._integers
@@ -61,7 +61,8 @@ class Number(Codec):
         return [np.array(frozen, self.dtype)]
 
     def freeze_batch(self, batch: Any) -> Array | list[Any]:
-        if hasattr(batch, "__array__") and (array := np.asarray(batch)).ndim == 1:
+        plain = hasattr(batch, "__array__") and not is_masked(batch)
+        if plain and (array := np.asarray(batch)).ndim == 1:
             cast = exact_cast(array, self.dtype)
             if cast is not None:
                 return cast.copy()
