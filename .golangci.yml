@@ -19,6 +19,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    gocritic:
+      disabled-checks: [argOrder, ifElseChain]
     # Imports point down only. There is a rule for each layer, from the top: it names the layer's
     # packages, and exempts that layer and those above. A package in no rule (format, digest, fault,
     # stats, the SDKs) is at the bottom.

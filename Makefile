@@ -32,8 +32,9 @@ lint: $(VENV) $(GOLANGCI)
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 
+# Go's test cache is off, since it cannot see what a test's Python processes read.
 test: lint $(TEST_SETUP)
-	go test ./...
+	go test -count=1 ./...
 	.venv/bin/pytest
 	@test -d "$$ASSAY_PUBLIC_DATA" || \
 		echo "The published figures were not checked: there is no public data in $$ASSAY_PUBLIC_DATA (ASSAY_PUBLIC_DATA)."

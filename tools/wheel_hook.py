@@ -12,7 +12,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class CommandHook(BuildHookInterface[Any, Any]):
+class CommandHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if not shutil.which("go"):
             raise SystemExit("Building Assay needs Go: put `go` on PATH, or install a built wheel.")

@@ -111,13 +111,13 @@ func (r *reader) size(n *node, what string) int64 {
 
 func (r *reader) duration(n *node) time.Duration {
 	text := strings.ReplaceAll(r.text(n, "time").Value, " ", "")
-	unit := time.Duration(1)
+	unit := int64(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok && strings.Trim(days, "0123456789.") == "" {
 		text, unit = days+"h", 24
 	}
 	duration, err := time.ParseDuration(text)
-	if err != nil || duration <= 0 || duration > math.MaxInt64/unit {
+	if err != nil || duration <= 0 || int64(duration) > math.MaxInt64/unit {
 		r.fail(fault.At(n.place, "%s is not a length of time", n.describe()).WithHint("write one such as 90s, 1h30m or 2d"))
 	}
-	return duration * unit
+	return duration * time.Duration(unit)
 }
