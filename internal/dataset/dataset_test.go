@@ -278,6 +278,14 @@ func TestFilePatterns(t *testing.T) {
 	}
 }
 
+func TestFoldersThatExistAreNotPatterns(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "data {v2}", "new*")
+	save(t, folder, "cat/1.txt", "")
+	save(t, folder+"er", "dog/1.txt", "")
+	source, err := Open(&spec.Database{Path: "/elsewhere/d.yaml", Files: spec.Text{Value: folder + "/{label}/*.txt"}})
+	expect(t, show(t, source, err), "{file: string, label: string}\ncat/1.txt: cat/1.txt cat\nfile decodes")
+}
+
 func TestRenamingAFileChangesTheSettings(t *testing.T) {
 	settings := func(name string) string {
 		folder := t.TempDir()
@@ -337,7 +345,7 @@ func fuzzTable(f *testing.F, name string, seeds ...string) {
 }
 
 func FuzzCSV(f *testing.F) {
-	fuzzTable(f, "t.csv", "T\n\na;b\r\n1.234,5;\"x\"\"\n\"\n", "a,b,c\n-1e5,true,NA\n.5,,1 000\n")
+	fuzzTable(f, "t.csv", "T\n\na;b\r\n1.234,5;\"x\"\"\n\"\n", "a,b,c\n-1e5,true,NA\n.5,,1 000\n", "a,b\n13/2/2024 1:05 pm,0.12345678901234567\nNA,1.5e-07\n")
 }
 
 func FuzzJSONLines(f *testing.F) {

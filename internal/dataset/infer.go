@@ -86,6 +86,10 @@ func (e *evidence) add(cell string, line int) {
 			return
 		}
 	}
+	if e.comma&sawText != 0 && e.dot&sawFloat != 0 && sheet.Fraction(cell, '.') || e.dot&sawText != 0 && e.comma&sawFloat != 0 && sheet.Fraction(cell, ',') {
+		e.numbers++
+		return
+	}
 	dot, comma := sawText, sawText
 	if e.dot&sawText == 0 || sheet.Missing(cell) {
 		dot = traitsOf(cell, '.')

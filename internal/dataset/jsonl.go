@@ -27,11 +27,12 @@ func (t jsonTable) each(row func(*jsonlite.Value, fault.Place) error) error {
 	defer lines.Close()
 	for {
 		line, err := lines.Next()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if strings.TrimSpace(line) == "" {
+		case strings.TrimSpace(line) == "":
 			continue
 		}
 		value, err := parseJSON(line)

@@ -49,26 +49,20 @@ func Open(db *spec.Database) (Source, error) {
 	}
 	s := &source{db: db, root: filepath.Dir(db.Tables[0].Path.Value)}
 	for _, file := range db.Tables {
-		next, err := tableAt(file.Path, db.Options)
-		if err != nil {
-			return nil, err
-		}
-		s.tables, s.paths = append(s.tables, next), append(s.paths, file.Path.Value)
+		s.tables, s.paths = append(s.tables, tableAt(file.Path, db.Options)), append(s.paths, file.Path.Value)
 		s.settings += fmt.Sprintf("table %q %q in %q\n", file.Set, format.Suffix(file.Path.Value), s.folder(file.Path.Value))
 	}
 	return s, nil
 }
 
-func tableAt(path spec.Text, options spec.TableOptions) (table, error) {
-	switch suffix := strings.TrimSuffix(format.Suffix(path.Value), ".gz"); suffix {
+func tableAt(path spec.Text, options spec.TableOptions) table {
+	switch strings.TrimSuffix(format.Suffix(path.Value), ".gz") {
 	case ".parquet", ".pq":
-		return parquetTable{path}, nil
+		return parquetTable{path}
 	case ".jsonl", ".ndjson", ".json":
-		return jsonTable{path, options.Encoding}, nil
-	case ".xlsx", ".xls", ".ods", ".zip", ".feather", ".arrow":
-		return nil, fault.At(path.Place, "a table cannot be a %s file", suffix).WithHint("save it as CSV, TSV, Parquet or JSON Lines")
+		return jsonTable{path, options.Encoding}
 	}
-	return sheetTable{path, options}, nil
+	return sheetTable{path, options}
 }
 
 // FromBatches applies a database's id and columns to typed columns that read streams. Paths in them start at

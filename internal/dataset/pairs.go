@@ -27,7 +27,8 @@ func ReadPairs(path spec.Text, known func(side int, id string) bool) (pairs [][2
 	}
 	defer r.Close()
 	if len(r.Header) != 2 {
-		return nil, nil, fault.At(r.Place(), "a list of pairs has two columns of ids, but this has %d", len(r.Header)).WithHint("remove the others")
+		return nil, nil, fault.At(r.Place(), "a list of pairs has two columns of ids, but this has %d", len(r.Header)).
+			WithHint("give each row one id of each side and nothing else; labels come from the database")
 	}
 	headed := false
 	err = eachRow(r, func(cells []string) error {

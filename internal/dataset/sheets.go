@@ -14,7 +14,7 @@ import (
 	"assay/internal/spec"
 )
 
-// sheetTable is a CSV file or one of its kin.
+// sheetTable is a CSV file, one of its kin, or a workbook.
 type sheetTable struct {
 	path    spec.Text
 	options spec.TableOptions
@@ -42,11 +42,19 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 	}
 	defer r.Close()
 	columns, lastStart := make([]evidence, len(r.Header)), ""
+	dates := make([]dateEvidence, len(r.Header))
+	for _, name := range keptAsWritten(db) {
+		if i := MatchColumn(name.Value, r.Header); i >= 0 {
+			dates[i].settled = true
+		}
+	}
 	err = eachRow(r, func(cells []string) error {
 		line := r.Place().Line
 		lastStart = cells[0]
 		for i, cell := range cells {
-			columns[i].add(cell, line)
+			if columns[i].add(cell, line); !dates[i].settled {
+				dates[i].add(cell, line)
+			}
 		}
 		return nil
 	})
@@ -60,6 +68,9 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 		}
 	}
 	point, err := t.decimalPoint(voters, r)
+	if err != nil {
+		return Survey{}, nil, err
+	}
 	survey, warnings, file := Survey{Point: point}, r.Warnings, filepath.Base(t.path.Value)
 	if point == ',' && r.Separator == ',' && t.options.Decimal == "" {
 		warnings = append(warnings, file+": commas within quoted numbers were taken for decimal points; `decimal: \",\"` confirms it")
@@ -67,7 +78,17 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 	for i, name := range r.Header {
 		seen := columns[i].under(point)
 		survey.Columns = append(survey.Columns, format.Field{Name: name, Type: seen.format()})
+		rewrite, warning, err := dates[i].verdict(t.path.Value, name)
 		switch e := voters[i]; {
+		case err != nil:
+			return Survey{}, nil, err
+		case warning != "":
+			warnings = append(warnings, warning)
+		case rewrite:
+			survey.Dates = append(survey.Dates, DateColumn{i, dates[i].monthFirst.line > 0})
+			if seen&sawNA != 0 {
+				survey.Columns[i].Type = (seen | sawEmpty).format()
+			}
 		case seen&^(sawEmpty|sawNA) == 0:
 			survey.Blank = append(survey.Blank, i)
 		case e.words > 0 && e.numbers > e.words:
@@ -80,7 +101,18 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 	if strings.EqualFold(strings.TrimSuffix(lastStart, ":"), "total") {
 		warnings = append(warnings, file+": the last row looks like a total, but it is read as an item")
 	}
-	return survey, warnings, err
+	return survey, warnings, nil
+}
+
+// keptAsWritten names the columns whose dates are not rewritten: ids, and those with a declared type.
+func keptAsWritten(db *spec.Database) []spec.Text {
+	names := slices.Clone(db.ID)
+	for _, c := range db.Columns {
+		if c.Type != nil && len(c.From) == 0 {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
 
 // decimalPoint settles one decimal point for the file, from the columns that are numbers in only one way.
@@ -137,7 +169,14 @@ func (c *sheetCursor) run(row func() error) (err error) {
 	if !slices.Equal(c.reader.Header, format.Names(c.survey.Columns)) {
 		return changed(c.table.path.Value)
 	}
+	dates := make([]dateReader, len(c.survey.Dates))
+	for i, column := range c.survey.Dates {
+		dates[i].monthFirst = column.MonthFirst
+	}
 	return eachRow(c.reader, func(cells []string) error {
+		for i, column := range c.survey.Dates {
+			cells[column.Index] = dates[i].iso(cells[column.Index]) // what is no date is missing, or the survey had said so
+		}
 		c.cells = cells
 		return row()
 	})
@@ -151,11 +190,7 @@ func changed(path string) error {
 
 // ReadCells reads the whole of a small sheet that has a header, with the line of each row.
 func ReadCells(path spec.Text) (header []string, rows [][]string, lines []int, err error) {
-	return readCells(path, true)
-}
-
-func readCells(path spec.Text, hasHeader bool) (header []string, rows [][]string, lines []int, err error) {
-	r, err := sheet.Open(path, spec.TableOptions{Header: &hasHeader})
+	r, err := sheet.Open(path, spec.TableOptions{Header: new(true)})
 	if err != nil {
 		return nil, nil, nil, err
 	}

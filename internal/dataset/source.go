@@ -29,6 +29,7 @@ type Survey struct {
 	Columns []format.Field `json:"columns"`
 	Blank   []int          `json:"blank,omitempty"` // the columns without any value, whose type says nothing
 	Point   byte           `json:"point,omitempty"` // the decimal point of numbers in text
+	Dates   []DateColumn   `json:"dates,omitempty"`
 	Files   *format.Type   `json:"files,omitempty"` // what the files of a pattern decode to
 }
 

@@ -16,7 +16,7 @@ const rowGroupBytes = 64 << 20
 type parquetWriter struct {
 	w       io.Writer
 	columns []format.Field
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	shreds  []shred
 	leaves  leaves
 	row     parquet.Row
@@ -37,7 +37,7 @@ func (p *parquetWriter) start(first dataset.Batch) {
 		root.add(column.Name, node)
 		p.shreds = append(p.shreds, shred)
 	}
-	p.file = parquet.NewWriter(p.w, parquet.NewSchema("values", root), parquet.Compression(&parquet.Snappy))
+	p.file = parquet.NewGenericWriter[any](p.w, parquet.NewSchema("values", root), parquet.Compression(&parquet.Snappy))
 }
 
 func (p *parquetWriter) write(batch dataset.Batch) error {

@@ -56,7 +56,7 @@ func scan(filter spec.Text, offset int) (token, int, error) {
 		return token{stringToken, text, offset}, offset + len(text) + 2, nil
 	case first == '.' || '0' <= first && first <= '9':
 		length := wordLength(rest)
-		if length < len(rest) && strings.Contains("eE", rest[length-1:length]) && strings.Contains("+-", rest[length:length+1]) {
+		if length < len(rest) && strings.Contains("eE", rest[length-1:length]) && (rest[length] == '+' || rest[length] == '-') {
 			length += 1 + wordLength(rest[length+1:])
 		}
 		return take(numberToken, length)

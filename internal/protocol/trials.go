@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"golang.org/x/text/unicode/norm"
+
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/spec"
@@ -34,10 +36,16 @@ func (r *Resolved) indexSide(side spec.Side, members []int32) (sideIndex, error)
 	return index, nil
 }
 
-// find also takes a key that is spelt as its column's cells may be, such as 007 for the number 7.
+// find also takes a key that is spelt as its column's cells may be, such as 007 for the number 7,
+// and a name whose accents are encoded in the other way.
 func (x sideIndex) find(name string) (int32, bool) {
 	if position, found := x.positions[name]; found {
 		return position, true
+	}
+	for _, form := range []norm.Form{norm.NFC, norm.NFD} {
+		if position, found := x.positions[form.String(name)]; found {
+			return position, true
+		}
 	}
 	if whole, err := strconv.ParseInt(name, 10, 64); err == nil && x.names.Kind.Integer() {
 		name = strconv.FormatInt(whole, 10)

@@ -70,12 +70,12 @@ func (l *leaf) ready() (bool, error) {
 			}
 			l.pages, l.groups = l.groups[0].ColumnChunks()[l.column.Index()].Pages(), l.groups[1:]
 		}
-		page, err := l.pages.ReadPage()
-		if errors.Is(err, io.EOF) {
+		switch page, err := l.pages.ReadPage(); {
+		case errors.Is(err, io.EOF):
 			l.close()
-		} else if err != nil {
+		case err != nil:
 			return false, err
-		} else {
+		default:
 			l.load(page)
 		}
 	}

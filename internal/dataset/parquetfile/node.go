@@ -94,11 +94,12 @@ func listOf(elem *node, repeated *parquet.Column, size int) *node {
 	if size <= 0 {
 		size = format.Free
 	}
-	if elem.t.Kind.Numeric() {
+	switch {
+	case elem.t.Kind.Numeric():
 		n.t = format.ArrayOf(elem.t.Kind, size)
-	} else if elem.t.FixedShape() && len(elem.t.Shape) < format.MaxRank {
+	case elem.t.FixedShape() && len(elem.t.Shape) < format.MaxRank:
 		n.t = format.ArrayOf(elem.t.Elem.Kind, append([]int{size}, elem.t.Shape...)...)
-	} else {
+	default:
 		return n
 	}
 	shape := append([]int(nil), n.t.Shape...)

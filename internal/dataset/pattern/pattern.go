@@ -6,6 +6,7 @@ package pattern
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -34,14 +35,21 @@ type part struct {
 	slots          []int // for each placeholder in it, the index in Names
 }
 
-// Parse reads a pattern with slashes between its names. What it shares with the start of base is
-// taken literally, since the user did not write it.
+// Parse reads a pattern with slashes between its names. What it shares with the start of base is taken literally,
+// since the user did not write it. So are the folders after that which exist as spelt, as those from a variable do.
 func Parse(text, base string) (*Pattern, error) {
 	first := 0
 	for first < min(len(text), len(base)) && text[first] == base[first] {
 		first++
 	}
 	first = strings.LastIndexByte(text[:first], '/') + 1
+	for {
+		name, _, more := strings.Cut(text[first:], "/")
+		if info, err := os.Stat(text[:first] + name + "/"); !more || strings.HasPrefix(name, "*") || err != nil || !info.IsDir() {
+			break
+		}
+		first += len(name) + 1
+	}
 	if i := strings.IndexAny(text[first:], "*{"); i >= 0 {
 		first += i
 	} else {

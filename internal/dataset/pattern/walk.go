@@ -155,11 +155,10 @@ func Compare(a, b string) int {
 		case isDigit(x) && isDigit(y):
 			m, afterM := number(a, i)
 			n, afterN := number(b, j)
-			if len(m) != len(n) {
-				return len(m) - len(n)
-			} else if m != n {
-				return strings.Compare(m, n)
-			} else if tie == 0 {
+			if m != n {
+				return cmp.Or(len(m)-len(n), strings.Compare(m, n))
+			}
+			if tie == 0 {
 				tie = (afterN - j) - (afterM - i)
 			}
 			i, j = afterM, afterN

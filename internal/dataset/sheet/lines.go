@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -133,7 +134,7 @@ func (l *Lines) peek(count, size int) ([]string, error) {
 		}
 		lines, size = append(lines, line), size-len(line)
 	}
-	l.ahead, l.number = lines, l.number-len(lines)
+	l.ahead, l.number = slices.Concat(lines, l.ahead), l.number-len(lines)
 	return lines, nil
 }
 

@@ -126,6 +126,23 @@ func simple(cell string, point byte) bool {
 	return count > 0
 }
 
+// Fraction reports, without converting it, whether a cell is a number like -12.5 or 1.5e-07 that is sure to fit a float.
+func Fraction(cell string, point byte) bool {
+	cell = strings.TrimPrefix(cell, "-")
+	if n := len(cell); n > 4 && cell[n-4] == 'e' && (cell[n-3] == '-' || cell[n-3] == '+') && cell[n-2]-'0' <= 9 && cell[n-1]-'0' <= 9 {
+		cell = cell[:n-4]
+	}
+	points := 0
+	for i := range len(cell) {
+		if cell[i] == point {
+			points++
+		} else if cell[i]-'0' > 9 {
+			return false
+		}
+	}
+	return points == 1 && len(cell) > 1 && len(cell) < 100 && !LeadingZero(cell)
+}
+
 func digits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 // LeadingZero reports whether a cell is like 007, whose zeros a number would lose.
@@ -133,6 +150,9 @@ func LeadingZero(cell string) bool { return len(cell) > 1 && cell[0] == '0' && c
 
 // IsNumber reports whether a cell is a number with either decimal point.
 func IsNumber(cell string) bool {
+	if len(cell) > len("infinity") && (cell[0]|0x20)-'a' < 26 {
+		return false // the common case of text, quickly
+	}
 	_, ok := Plain(cell, '.')
 	if !ok {
 		_, ok = Plain(cell, ',')

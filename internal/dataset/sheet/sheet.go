@@ -1,5 +1,5 @@
-// Package sheet reads delimited text as people save it. The first lines decide the separator
-// and where the table starts; what they leave in doubt is an error that names the setting to add.
+// Package sheet reads delimited text and workbooks as people save them. The first lines decide the
+// separator and where the table starts; what they leave in doubt is an error that names the setting to add.
 package sheet
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"assay/internal/fault"
+	"assay/internal/format"
 	"assay/internal/spec"
 )
 
@@ -33,17 +34,29 @@ type Reader struct {
 }
 
 // Open reads a table's header.
-func Open(path spec.Text, options spec.TableOptions) (*Reader, error) {
-	lines, err := OpenLines(path, options.Encoding)
+func Open(path spec.Text, options spec.TableOptions) (_ *Reader, err error) {
+	r := &Reader{hasHeader: len(options.Names) == 0}
+	switch suffix := format.Suffix(path.Value); suffix {
+	case ".xls", ".xlsb", ".ods", ".numbers", ".zip", ".feather", ".arrow":
+		return nil, fault.At(path.Place, "a table cannot be a %s file", suffix).WithHint("save it as CSV or .xlsx")
+	case ".xlsx", ".xlsm":
+		if options.Decimal == "," {
+			return nil, fault.At(path.Place, "a workbook's numbers have no decimal comma").WithHint("remove `decimal:`, and store any such cells as numbers")
+		}
+		options.Separator = "tab"
+		r.lines, r.Warnings, err = openWorkbook(path)
+	default:
+		r.lines, err = OpenLines(path, options.Encoding)
+	}
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{lines: lines, more: lines.Next, hasHeader: len(options.Names) == 0}
+	r.more = r.lines.Next
 	if options.Header != nil {
 		r.hasHeader = *options.Header
 	}
 	if err := r.start(options, path.Place); err != nil {
-		lines.Close()
+		r.Close()
 		return nil, err
 	}
 	return r, nil

@@ -1,0 +1,100 @@
+package dataset
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"assay/internal/dataset/sheet"
+	"assay/internal/fault"
+)
+
+// DateColumn is a column whose dates are rewritten in ISO form, so that they sort and compare as dates.
+type DateColumn struct {
+	Index      int  `json:"index"`
+	MonthFirst bool `json:"monthFirst,omitempty"`
+}
+
+type sighting struct {
+	cell string
+	line int
+}
+
+// dateReader is sheet.Date with a memory, since parsing is slow and a column's dates tend to repeat.
+type dateReader struct {
+	monthFirst bool
+	known      map[string]string
+}
+
+// iso gives "" for a cell that is no date.
+func (r *dateReader) iso(cell string) string {
+	const mostKnown = 1 << 16
+	date, found := r.known[cell]
+	if !found {
+		if r.known == nil || len(r.known) == mostKnown {
+			r.known = map[string]string{}
+		}
+		date = sheet.Date(cell, r.monthFirst)
+		r.known[strings.Clone(cell)] = date
+	}
+	return date
+}
+
+// dateEvidence is what a column's cells say of its being dates. Each sighting is the first of its kind.
+type dateEvidence struct {
+	byDay, byMonth       dateReader
+	settled              bool // it is to stay as written
+	respelt              sighting
+	dayFirst, monthFirst sighting // cells that can be read in that way alone
+	either               sighting // a cell that is two different dates
+	stray                sighting // a cell that is no date
+}
+
+func (s *sighting) note(cell string, line int) {
+	if s.line == 0 {
+		*s = sighting{cell, line}
+	}
+}
+
+func (e *dateEvidence) add(cell string, line int) {
+	if e.settled || sheet.Missing(cell) {
+		return
+	}
+	byDay := e.byDay.iso(cell)
+	if byDay != "" && len(cell) >= 10 && byDay[:10] == cell[:10] {
+		return
+	}
+	e.byMonth.monthFirst = true
+	switch byMonth := e.byMonth.iso(cell); {
+	case byDay == "" && byMonth == "":
+		e.settled, e.stray = true, sighting{cell, line}
+		return
+	case byMonth == "":
+		e.dayFirst.note(cell, line)
+	case byDay == "":
+		e.monthFirst.note(cell, line)
+	case byDay != byMonth:
+		e.either.note(cell, line)
+	}
+	e.respelt.note(cell, line)
+}
+
+// verdict says whether to rewrite the column, or why its dates cannot be trusted.
+func (e *dateEvidence) verdict(path, column string) (rewrite bool, warning string, _ error) {
+	refuse := func(at sighting, format string, args ...any) error {
+		return fault.At(fault.Place{File: path, Line: at.line}, "column %q: %s", column, fmt.Sprintf(format, args...)).
+			WithHint("write dates as 2024-03-31, or declare the column as string to keep them as they are")
+	}
+	switch {
+	case e.settled && (e.respelt.line > 0 || sheet.ShortDate(e.stray.cell)):
+		return false, fmt.Sprintf("%s:%d: the column %q does not sort as dates, since %.40q is not a date with a full year; correct it, or declare the column as string",
+			filepath.Base(path), e.stray.line, column, e.stray.cell), nil
+	case e.settled:
+		return false, "", nil
+	case e.dayFirst.line > 0 && e.monthFirst.line > 0:
+		return false, "", refuse(e.monthFirst, "%s has the month first, but %s on line %d has the day first", e.monthFirst.cell, e.dayFirst.cell, e.dayFirst.line)
+	case e.either.line > 0 && e.dayFirst.line == 0 && e.monthFirst.line == 0:
+		return false, "", refuse(e.either, "%s could have the day or the month first", e.either.cell)
+	}
+	return e.respelt.line > 0, "", nil
+}
