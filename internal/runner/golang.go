@@ -74,13 +74,16 @@ func currentBuild(cache, prefix string) string {
 		var build goBuild
 		folder := filepath.Join(cache, entry.Name())
 		text, _ := os.ReadFile(filepath.Join(folder, "build.json"))
-		if json.Unmarshal(text, &build) == nil && build.Result != nil && gocode.Unchanged(build.Texts) &&
-			!slices.ContainsFunc(build.Watched, func(o Observation) bool { return !o.Holds(hashRegular) }) {
+		if json.Unmarshal(text, &build) == nil && build.Result != nil && gocode.Unchanged(build.Texts) && allHold(build.Watched) {
 			_ = os.Chtimes(folder, time.Time{}, time.Now()) // only to put off pruning
 			return folder
 		}
 	}
 	return ""
+}
+
+func allHold(observed []Observation) bool {
+	return !slices.ContainsFunc(observed, func(o Observation) bool { return !o.Holds(hashRegular) })
 }
 
 // pruneBuilds removes the builds of files that are gone, those unused for a month, and this
@@ -116,14 +119,19 @@ func compile(ctx context.Context, l *Local, file, into string) error {
 	if err != nil {
 		return err
 	}
-	for _, path := range build.Absent {
-		build.Watched = append(build.Watched, Observation{Kind: ObservedFile, Name: path})
-	}
+	build.Watched = observeAbsent(build.Absent)
 	for _, folder := range build.Folders {
 		build.Watched = append(build.Watched, observeFolder(folder))
 	}
 	text, err := json.Marshal(build)
 	return errors.Join(err, os.WriteFile(filepath.Join(into, "build.json"), text, 0o600), os.Symlink(file, filepath.Join(into, "source")))
+}
+
+func observeAbsent(paths []string) (observed []Observation) {
+	for _, path := range paths {
+		observed = append(observed, Observation{Kind: ObservedFile, Name: path})
+	}
+	return observed
 }
 
 func observeFolder(folder string) Observation {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -32,6 +33,10 @@ func languageOf(source *Source) language {
 	switch filepath.Ext(source.File) {
 	case ".go":
 		return golang{}
+	case ".R", ".r":
+		return rlang{}
+	case ".yaml", ".yml":
+		return commandLine{}
 	}
 	return python{}
 }
@@ -45,6 +50,31 @@ func findProgram(name, hint string) (string, error) {
 		return "", fault.New(fault.Invalid, "cannot find the program %s", name).WithHint("%s", hint)
 	}
 	return filepath.Abs(path)
+}
+
+// environmentOf gives the conda or virtual environment that a program needs, or else the program.
+func environmentOf(program string) string {
+	resolved, _ := filepath.EvalSymlinks(program) // it was just found
+	for _, path := range []string{program, resolved} {
+		if prefix := filepath.Dir(filepath.Dir(path)); exists(filepath.Join(prefix, "conda-meta")) || exists(filepath.Join(prefix, "pyvenv.cfg")) {
+			return prefix
+		}
+	}
+	return program
+}
+
+// linkInto links each absolute path at its own place below view, unless a folder above it is linked.
+func linkInto(view string, paths []string) error {
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		link := filepath.Join(view, path)
+		if exists(link) || !exists(path) {
+			continue
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(path, link)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stamps changes when one of some installed files is replaced.

@@ -1,9 +1,6 @@
 package assay
 
-import (
-	"encoding/json"
-	"math"
-)
+import "encoding/json"
 
 // Plot is a result that is drawn.
 type Plot struct {
@@ -35,7 +32,7 @@ type Numbers []float64
 func (n Numbers) MarshalJSON() ([]byte, error) {
 	values := make([]*float64, len(n))
 	for i, value := range n {
-		if !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if finite(value) {
 			values[i] = &n[i]
 		}
 	}

@@ -2,7 +2,6 @@ package assay
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -23,6 +22,7 @@ type request struct {
 	Function      string
 	Params        map[string]json.RawMessage
 	Inputs        json.RawMessage // a folder in a load, and formats in an open
+	Checkpoint    string
 	Count         int
 	Arguments     []argumentHead
 }
@@ -50,6 +50,8 @@ type build struct {
 }
 
 type worker struct {
+	requests, answers *os.File
+
 	functions map[string]Function
 	build     build
 	scratch   string
@@ -61,24 +63,31 @@ type worker struct {
 func Serve(functions map[string]Function) {
 	syscall.CloseOnExec(3)
 	syscall.CloseOnExec(4)
-	requests, answers := os.NewFile(3, "requests"), os.NewFile(4, "answers")
-	take := func(size int) []byte {
+	w := &worker{functions: functions, requests: os.NewFile(3, "requests"), answers: os.NewFile(4, "answers")}
+	for {
+		asked, buffers := w.receive()
+		answer := map[string]any{}
+		if failed := attempt(func() { buffers = w.answer(asked, buffers, answer) }); failed != nil {
+			answer["error"], buffers = failed, nil
+		}
+		w.send(answer, buffers)
+	}
+}
+
+func (w *worker) receive() (*request, [][]byte) {
+	asked := &request{}
+	return asked, readFrame(func(size int) []byte {
 		data := make([]byte, size)
-		if _, err := io.ReadFull(requests, data); err != nil {
+		if _, err := io.ReadFull(w.requests, data); err != nil {
 			os.Exit(0)
 		}
 		return data
-	}
-	for w := (worker{functions: functions}); ; {
-		var asked request
-		var results [][]byte
-		buffers, answer := readFrame(take, &asked), map[string]any{}
-		if failed := attempt(func() { results = w.answer(&asked, buffers, answer) }); failed != nil {
-			answer["error"] = failed
-		}
-		answer["observed"] = w.watcher.take()
-		writeFrame(answers, answer, results)
-	}
+	}, asked)
+}
+
+func (w *worker) send(message map[string]any, buffers [][]byte) {
+	message["observed"] = w.watcher.take()
+	writeFrame(w.answers, message, buffers)
 }
 
 func (w *worker) answer(asked *request, buffers [][]byte, answer map[string]any) [][]byte {
@@ -96,6 +105,8 @@ func (w *worker) answer(asked *request, buffers [][]byte, answer map[string]any)
 		w.task = nil
 		w.task = openTask(w.signature(asked.Function), asked, filepath.Join(w.scratch, "files"))
 	case "call":
+		midway.connect(w)
+		defer midway.connect(nil)
 		answer["done"] = w.task.call(asked, buffers)
 		answer["failures"] = w.task.failures
 		return w.task.results.buffers()
@@ -107,7 +118,7 @@ func (w *worker) load(load *request) {
 	var inputs string
 	check(json.Unmarshal(load.Inputs, &inputs))
 	w.scratch = load.Scratch
-	w.watcher = newWatcher(load.Root, slices.Concat(load.Files, load.Paths, []string{load.Scratch, inputs, cmp.Or(os.Getenv("TMPDIR"), load.Scratch), os.Args[1]}))
+	w.watcher = newWatcher(load.Root, slices.Concat(load.Files, load.Paths, []string{load.Scratch, inputs, os.Args[1]}))
 	text, err := os.ReadFile(os.Args[1])
 	check(err)
 	check(json.Unmarshal(text, &w.build))

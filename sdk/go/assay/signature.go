@@ -21,6 +21,7 @@ const (
 	asInput role = iota
 	asParams
 	asChance
+	asCheckpoint
 )
 
 // An argument is one of a function's arguments. Only an input has a codec.
@@ -46,6 +47,7 @@ type signature struct {
 	Analyzer     bool        `json:"analyzer"`
 	Seeded       bool        `json:"seeded"`
 	Unrepeatable bool        `json:"unrepeatable"`
+	Checkpoint   bool        `json:"checkpoint"`
 	Version      string      `json:"version"`
 	Code         [][2]string `json:"code"`
 	Software     [][2]string `json:"software"`
@@ -108,6 +110,8 @@ func (s *signature) add(name string, t reflect.Type) *argument {
 	switch elem := a.item; {
 	case elem == reflect.TypeFor[*rand.Rand]():
 		a.role, s.Seeded = asChance, true
+	case t == reflect.TypeFor[Checkpoint]():
+		a.role, s.Checkpoint = asCheckpoint, true
 	case holdsParams(t) && s.Params == nil:
 		a.role, s.Params = asParams, paramsOf(t)
 	default:

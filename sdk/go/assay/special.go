@@ -83,12 +83,16 @@ var (
 	fileSuffix  = regexp.MustCompile(`(\.\w{1,5}\.(gz|bz2|xz|zst)|\.\w{1,23})$`)
 )
 
+func newInputFolder() string {
+	check(os.MkdirAll(inputFolder, 0o700))
+	folder, err := os.MkdirTemp(inputFolder, "")
+	check(err)
+	return folder
+}
+
 var fileCodec = &codec{"file", &column{parts: []*column{runColumn(1), runColumn(1)}},
 	func(from *column, i int, into reflect.Value) {
-		check(os.MkdirAll(inputFolder, 0o700))
-		folder, err := os.MkdirTemp(inputFolder, "")
-		check(err)
-		into.SetString(filepath.Join(folder, "input"+string(from.parts[0].at(i))))
+		into.SetString(filepath.Join(newInputFolder(), "input"+string(from.parts[0].at(i))))
 		check(os.WriteFile(into.String(), from.parts[1].at(i), 0o600))
 	},
 	func(to *column, value reflect.Value) {

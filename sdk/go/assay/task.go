@@ -142,7 +142,10 @@ func (t *task) call(call *request, buffers [][]byte) (done int) {
 		buffers = t.bind(a, call.Arguments[i], buffers)
 	}
 	for _, a := range t.arguments {
-		if a.role == asChance {
+		switch a.role {
+		case asCheckpoint:
+			t.values[a] = func(int) reflect.Value { return reflect.ValueOf(checkpointIn(call.Checkpoint)) }
+		case asChance:
 			t.values[a] = func(i int) reflect.Value {
 				return reflect.ValueOf(rand.New(rand.NewChaCha8([32]byte(buffers[0][32*i:]))))
 			}
@@ -157,6 +160,14 @@ func (t *task) call(call *request, buffers [][]byte) (done int) {
 		done = end
 	}
 	return done
+}
+
+// checkpointIn gives an empty folder that is not kept, if the call has none.
+func checkpointIn(folder string) Checkpoint {
+	if folder != "" {
+		return Checkpoint{folder, true}
+	}
+	return Checkpoint{Folder: newInputFolder()}
 }
 
 // compute halves a batch that fails, so that only the items at fault are lost.

@@ -22,7 +22,7 @@ type watcher struct {
 }
 
 func within(path string, folders ...string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
+	return slices.ContainsFunc(folders, func(folder string) bool { return folder != "" && strings.HasPrefix(path+"/", folder+"/") })
 }
 
 func newWatcher(root string, own []string) watcher {
@@ -35,7 +35,7 @@ func (w watcher) take() (observed []map[string]string) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(w.root, path)
 		}
-		if w.reported[seen] || within(path, w.own...) || !within(path, w.root) && within(path, systemFolders...) {
+		if w.reported[seen] || within(path, w.own...) || !within(path, w.root) && within(path, append(systemFolders, os.Getenv("TMPDIR"))...) {
 			continue
 		}
 		w.reported[seen] = true

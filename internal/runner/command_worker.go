@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"syscall"
+
+	"assay/internal/fault"
+	"assay/internal/runner/command"
+	"assay/internal/runner/frame"
+)
+
+const commandWorkerFlag = "--command-worker"
+
+// Any program that can start a command's worker must be able to be one, tests included.
+func init() {
+	if len(os.Args) == 2 && os.Args[1] == commandWorkerFlag {
+		serveCommands()
+		syscall.Exit(0)
+	}
+}
+
+type commandWorker struct {
+	loaded   loadRequest
+	commands map[string]*command.Command
+	task     *commandTask
+}
+
+func serveCommands() {
+	syscall.CloseOnExec(3)
+	syscall.CloseOnExec(4)
+	from, to := frame.NewReader(os.NewFile(3, "requests"), math.MaxInt64), bufio.NewWriter(os.NewFile(4, "answers"))
+	for w := (commandWorker{}); ; {
+		var header json.RawMessage
+		var said answer
+		buffers, err := from.Read(&header)
+		if err != nil {
+			return
+		}
+		if buffers, err = w.answer(header, buffers, &said); err != nil {
+			problem := *fault.From(err)
+			said.Error, problem.Hint = &Failure{Hint: problem.Hint}, ""
+			said.Error.Message = problem.Error()
+		}
+		if frame.Write(to, said, buffers...) != nil {
+			return
+		}
+	}
+}
+
+func (w *commandWorker) answer(header json.RawMessage, buffers [][]byte, said *answer) ([][]byte, error) {
+	var request describeRequest
+	if err := json.Unmarshal(header, &request); err != nil {
+		return nil, err
+	}
+	switch request.Op {
+	case "load":
+		return nil, w.load(header)
+	case "describe":
+		return nil, w.describe(request.Functions, &said.Description)
+	case "open":
+		return nil, w.open(header)
+	}
+	var call callRequest
+	if err := json.Unmarshal(header, &call); err != nil {
+		return nil, err
+	}
+	return w.task.call(call, buffers, said)
+}
+
+func (w *commandWorker) load(header json.RawMessage) (err error) {
+	if err := json.Unmarshal(header, &w.loaded); err != nil {
+		return err
+	}
+	if w.loaded.Texts == nil {
+		text, err := os.ReadFile(w.loaded.File)
+		if w.loaded.Texts = map[string][]byte{w.loaded.File: text}; err != nil {
+			return err
+		}
+	}
+	w.commands, err = command.Parse(w.loaded.File, w.loaded.Texts[w.loaded.File])
+	return err
+}
+
+func (w *commandWorker) find(name string) (*command.Command, error) {
+	if w.commands[name] == nil {
+		return nil, fault.New(fault.Invalid, "there is no command %s", name).Suggesting(name, slices.Sorted(maps.Keys(w.commands)))
+	}
+	return w.commands[name], nil
+}
+
+func (w *commandWorker) describe(names []string, into *Description) error {
+	into.Functions, into.Texts = map[string]*Signature{}, w.loaded.Texts
+	for _, name := range names {
+		found, err := w.find(name)
+		if err == nil {
+			err = describeCommand(into, name, found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *commandWorker) open(header json.RawMessage) error {
+	var request openRequest
+	err := json.Unmarshal(header, &request)
+	found, missing := w.find(request.Function)
+	if err = errors.Join(err, missing); err == nil {
+		w.task, err = openCommand(found, w.loaded, request)
+	}
+	return err
+}
