@@ -46,6 +46,12 @@ CREATE TABLE notes (
 	written BIGINT NOT NULL,
 	PRIMARY KEY (space, key)
 );
+CREATE TABLE documents (
+	space TEXT NOT NULL,
+	key   TEXT NOT NULL,
+	value BYTEA NOT NULL,
+	PRIMARY KEY (space, key)
+);
 CREATE TABLE runs (
 	id         TEXT PRIMARY KEY,
 	space      TEXT NOT NULL,

@@ -13,7 +13,7 @@ type Ref struct{ segment, row uint32 }
 // Valid reports whether r stands for a value.
 func (r Ref) Valid() bool { return r.segment != 0 }
 
-// Load makes the values at refs readable.
+// Load checks the segments that hold refs, and so finds all losses among them at once.
 func (s *Space) Load(refs []Ref) error {
 	var last uint32
 	var lost error
@@ -22,7 +22,6 @@ func (s *Space) Load(refs []Ref) error {
 			continue
 		}
 		last = ref.segment
-		// Going on after a loss finds all the others at once.
 		if err := s.segmentOf(ref).open(); errors.Is(err, ErrLost) {
 			lost = err
 		} else if err != nil {
@@ -32,12 +31,21 @@ func (s *Space) Load(refs []Ref) error {
 	return lost
 }
 
-// Digest gives the digest of a loaded value.
-func (s *Space) Digest(ref Ref) *digest.Content { return s.segmentOf(ref).digest(ref.row) }
+// Digest gives the digest of a value.
+func (s *Space) Digest(ref Ref) (*digest.Content, error) {
+	segment := s.segmentOf(ref)
+	if err := segment.open(); err != nil {
+		return nil, err
+	}
+	return segment.digest(ref.row), nil
+}
 
-// AppendRow appends the row of a loaded value to dst.
+// AppendRow appends the row of a value to dst.
 func (s *Space) AppendRow(dst []byte, ref Ref) ([]byte, error) {
 	segment := s.segmentOf(ref)
+	if err := segment.open(); err != nil {
+		return nil, err
+	}
 	if segment.blobs[ref.row] == 0 {
 		return segment.values.AppendRow(dst, int(ref.row)), nil
 	}

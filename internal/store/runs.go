@@ -26,8 +26,8 @@ func (s *Space) Runs(experiment string, limit int) ([]Run, error) {
 	return selectAll(s.store.catalogue.db, (*Run).fields, query+` ORDER BY started DESC LIMIT $2`, args...)
 }
 
-// RunsWithPrefix lists up to two runs whose id begins with prefix: enough to tell if it names one.
-func (s *Space) RunsWithPrefix(prefix string) ([]Run, error) {
+// RunsWithPrefix lists the latest runs whose id begins with prefix, newest first.
+func (s *Space) RunsWithPrefix(prefix string, limit int) ([]Run, error) {
 	return selectAll(s.store.catalogue.db, (*Run).fields, `SELECT id, experiment, manifest FROM runs
-		WHERE id >= $2 AND id < $3 AND space = $1 LIMIT 2`, s.Name, prefix, prefix+"~")
+		WHERE id >= $2 AND id < $3 AND space || '' = $1 ORDER BY started DESC LIMIT $4`, s.Name, prefix, prefix+"~", limit)
 }

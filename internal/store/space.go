@@ -22,6 +22,7 @@ type Space struct {
 	dir   string
 
 	repairing sync.Mutex
+	hashed    sync.Map // the digests of files by stamp, whichever group they were asked in
 
 	mutex    sync.Mutex
 	handles  map[string]uint32
@@ -49,7 +50,7 @@ func (s *Space) Store() *Store { return s.store }
 // Drop removes a space with all that it holds.
 func (s *Space) Drop() error {
 	err := s.store.catalogue.transact(func(tx *sql.Tx) error {
-		for _, table := range []string{"segments", "recipes", "notes", "runs"} {
+		for _, table := range []string{"segments", "recipes", "notes", "documents", "runs"} {
 			if _, err := tx.Exec(`DELETE FROM `+table+` WHERE space = $1`, s.Name); err != nil {
 				return err
 			}

@@ -78,7 +78,7 @@ func (s *Space) HashFiles(group string, paths []string) ([]File, error) {
 	for range min(len(paths), runtime.GOMAXPROCS(0)) {
 		workers.Go(func() (err error) {
 			for i := int(next.Add(1)) - 1; i < len(paths) && err == nil; i = int(next.Add(1)) - 1 {
-				files[i], err = hashFile(paths[i], known, &hashed)
+				files[i], err = s.hashFile(paths[i], known, &hashed)
 			}
 			return err
 		})
@@ -95,7 +95,7 @@ func (s *Space) HashFiles(group string, paths []string) ([]File, error) {
 	return files, s.rememberBytes(key, records)
 }
 
-func hashFile(path string, known map[stamp]*digest.Content, hashed *atomic.Int64) (File, error) {
+func (s *Space) hashFile(path string, known map[stamp]*digest.Content, hashed *atomic.Int64) (File, error) {
 	current, settled, err := stampOf(path)
 	if err != nil {
 		return File{}, err
@@ -109,6 +109,12 @@ func hashFile(path string, known map[stamp]*digest.Content, hashed *atomic.Int64
 		file.stamp = current
 		hashed.Add(1)
 	}
-	file.Content, err = digest.File(path)
+	if content, found := s.hashed.Load(current); found {
+		file.Content = content.(digest.Content)
+		return file, nil
+	}
+	if file.Content, err = digest.File(path); err == nil && settled {
+		s.hashed.Store(current, file.Content)
+	}
 	return file, err
 }

@@ -33,6 +33,7 @@ type Store struct {
 
 	mutex  sync.Mutex
 	spaces map[string]*Space
+	work   *workFolder
 }
 
 // Locate gives the store for work in dir: $ASSAY_HOME, else the nearest one at or above dir, else
@@ -68,7 +69,7 @@ func (s *Store) Close() error {
 	for _, space := range s.spaces {
 		space.unmap()
 	}
-	return s.catalogue.close()
+	return errors.Join(s.work.remove(), s.catalogue.close())
 }
 
 // writeFile makes a whole, synced file appear at path. The caller syncs the folder.

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/runner"
+)
+
+func init() { commands = append(commands, debugCommand) }
+
+func debugCommand() *cobra.Command {
+	var flags experimentFlags
+	command := &cobra.Command{
+		Use:     "debug BLOCK [ITEM]",
+		Short:   "Open a debugger in a block's function, on one item's real inputs",
+		Long:    "Open the language's debugger in a block's function. The default item is the one that failed, or else the first.",
+		Example: "  assay debug guess\n  assay debug guess 17 -f other.yaml",
+		Args:    cobra.RangeArgs(1, 3),
+	}
+	file := addFileFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		name, args := leadingFile(*file, args)
+		block, err := wireOf(args[0])
+		if err != nil {
+			return err
+		}
+		return flags.with(command, name, func(e *openExperiment) error {
+			return e.moment.Debug(e.request, block, argument(args, 1), func(ctx context.Context, task *runner.Task, shard *runner.Shard) error {
+				e.progress.end()
+				signal.Ignore(os.Interrupt) // Ctrl-C is now the debugger's
+				return e.Local.Debug(ctx, task, shard)
+			})
+		})
+	}
+	flags.addTo(command)
+	return command
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/environment"
+	"assay/internal/sandbox"
+)
+
+func init() { commands = append(commands, doctorCommand) }
+
+func doctorCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what this machine offers, and how to get what it lacks",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			checks := append(sandbox.Diagnose(), environment.Diagnose()...)
+			if asJSON {
+				return printJSON(checks)
+			}
+			var rows [][]string
+			for _, check := range checks {
+				rows = append(rows, []string{map[bool]string{true: "yes", false: "no"}[check.OK], check.Name, check.Detail})
+				if check.Fix != "" {
+					rows = append(rows, []string{"", "", "fix: " + check.Fix})
+				}
+			}
+			printRows(os.Stdout, "", rows)
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/spec"
+)
+
+const defaultExperiment = "experiment.yaml"
+
+// experimentFlags are those of every command that takes an experiment.
+type experimentFlags struct {
+	settings         []string
+	protocol, memory string
+	limit            int
+	quiet            bool
+	engine.Options
+}
+
+func (f *experimentFlags) addTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVar(&f.settings, "set", nil, "change a parameter, as `block.param=VALUE`; may be repeated")
+	flags.StringVar(&f.protocol, "protocol", "", "use the database's protocol of this `name`")
+	flags.IntVar(&f.limit, "limit", 0, "keep only the first `N` items of each set")
+	flags.StringVar(&f.memory, "memory", "", "limit each worker's memory to this `size`, such as 2GiB")
+	flags.IntVar(&f.Cores, "cores", 0, "use at most `N` cores (default all)")
+	flags.BoolVar(&f.NoCache, "no-cache", false, "compute everything, and neither read nor fill the cache")
+	flags.BoolVar(&f.NoSandbox, "no-sandbox", false, "run your code without isolation")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
+}
+
+// An openExperiment is all that a command needs to work on an experiment.
+type openExperiment struct {
+	*engine.Workspace
+	moment   *engine.Moment
+	request  engine.Request
+	progress *progress
+	repeats  *engine.Manifest // the run that was named in place of a file
+}
+
+var runID = regexp.MustCompile(`^[0-9a-f]{6,12}(-[a-z2-7]*)?$`)
+
+// with opens an experiment, named by its file, its folder or the id of a run, for the time of use.
+func (f *experimentFlags) with(command *cobra.Command, name string, use func(*openExperiment) error) (err error) {
+	if f.limit < 0 || f.Cores < 0 {
+		return fault.New(fault.Invalid, "--limit and --cores cannot be negative")
+	}
+	opened := &openExperiment{progress: newProgress(os.Stderr, f.quiet)}
+	defer opened.progress.end()
+	if _, missing := os.Stat(name); missing != nil && runID.MatchString(name) {
+		err = withStore(func(w *engine.Workspace) (err error) {
+			if opened.repeats, err = w.FindRun(name); err == nil {
+				opened.request, err = w.Again(opened.repeats)
+			}
+			return err
+		})
+	} else {
+		opened.request.Experiment, err = spec.LoadExperiment(experimentFile(name))
+	}
+	if err == nil {
+		err = f.apply(&opened.request)
+	}
+	if err != nil {
+		return err
+	}
+	experiment := opened.request.Experiment
+	f.Emit, f.Hide, opened.request.Emit = opened.progress.show, undeclaredTables(experiment), opened.progress.show
+	if opened.Workspace, err = engine.Open(filepath.Dir(experiment.Path), f.Options); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, opened.Close()) }()
+	opened.moment = opened.Now(command.Context())
+	return use(opened)
+}
+
+func experimentFile(name string) string {
+	if info, err := os.Stat(cmp.Or(name, ".")); err == nil && info.IsDir() {
+		return filepath.Join(name, defaultExperiment)
+	}
+	return name
+}
+
+func (f *experimentFlags) apply(request *engine.Request) error {
+	experiment := request.Experiment
+	for _, setting := range f.settings {
+		if err := experiment.Set(setting); err != nil {
+			return err
+		}
+	}
+	request.Settings, request.Limit = append(request.Settings, f.settings...), cmp.Or(f.limit, request.Limit)
+	if f.memory != "" {
+		size, err := spec.ParseSize(f.memory)
+		if err != nil {
+			return fault.At(fault.Place{File: "--memory " + f.memory}, "%w", err)
+		}
+		debug.SetMemoryLimit(max(size, 256<<20))
+		for _, block := range experiment.Blocks {
+			block.Needs.Memory = min(size, cmp.Or(block.Needs.Memory, size))
+		}
+	}
+	return experiment.SelectProtocol(f.protocol)
+}
+
+// undeclaredTables lists the database's tables that workers must not see, even in a declared folder.
+func undeclaredTables(experiment *spec.Experiment) (paths []string) {
+	for _, table := range experiment.Database.Tables {
+		names := func(path any) bool {
+			text, _ := path.(string)
+			return filepath.Base(text) == filepath.Base(table.Path.Value)
+		}
+		declared := slices.ContainsFunc(experiment.Blocks, func(block *spec.Block) bool {
+			return slices.ContainsFunc(block.Files, func(file spec.Text) bool { return names(file.Value) }) ||
+				slices.ContainsFunc(block.Params, func(param spec.Param) bool { return names(param.Value) })
+		})
+		if !declared {
+			paths = append(paths, table.Path.Value)
+		}
+	}
+	return paths
+}
+
+// withStore opens the workspace of the working folder for the time of use.
+func withStore(use func(*engine.Workspace) error) (err error) {
+	workspace, err := engine.Open(".", engine.Options{MustExist: true})
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, workspace.Close()) }()
+	return use(workspace)
+}
+
+func wireOf(argument string) (spec.Wire, error) { return spec.ParseWire(spec.Text{Value: argument}) }
+
+// argument gives a positional argument, or "" if there are not so many.
+func argument(args []string, i int) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return ""
+}

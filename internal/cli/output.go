@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/analyzer"
+	"assay/internal/engine"
+	"assay/internal/export"
+	"assay/internal/fault"
+	"assay/internal/plot"
+)
+
+// outputFlags say where a run's tables and plots go.
+type outputFlags struct {
+	folder string
+	plots  []string
+}
+
+func (f *outputFlags) addTo(command *cobra.Command) {
+	command.Flags().StringVarP(&f.folder, "output", "o", "", "save the results' tables and plots in this `folder`")
+	command.Flags().StringSliceVar(&f.plots, "plots", []string{"svg"}, "the `formats` of saved plots: svg, png, pdf")
+}
+
+func (f *outputFlags) check() error {
+	for _, kind := range f.plots {
+		if !slices.Contains(plot.Formats(), kind) {
+			return fault.New(fault.Invalid, "--plots: there is no format %q", kind).Suggesting(kind, plot.Formats())
+		}
+	}
+	return nil
+}
+
+func (f *outputFlags) save(plan *engine.Plan) error {
+	if f.folder == "" {
+		return nil
+	}
+	results, err := plan.Results(true)
+	if err == nil {
+		err = os.MkdirAll(f.folder, 0o777)
+	}
+	for i := 0; i < len(results) && err == nil; i++ {
+		err = f.saveResult(results[i])
+	}
+	return err
+}
+
+// Users' code chooses the names of its results.
+var unsafeInName = regexp.MustCompile(`[^\pL\pN_@.-]`)
+
+func (f *outputFlags) saveResult(result engine.Result) error {
+	path := func(name, kind string) string {
+		return filepath.Join(f.folder, unsafeInName.ReplaceAllString(result.Name+"."+name, "_")+"."+kind)
+	}
+	for _, table := range result.Tables {
+		if err := writeFile(path(table.Name, "csv"), func(w io.Writer) error { return tableCSV(w, table) }); err != nil {
+			return err
+		}
+	}
+	for _, figure := range result.Plots {
+		for _, kind := range f.plots {
+			if err := writeFile(path(figure.Name, kind), func(w io.Writer) error { return plot.Draw(figure.Plot, kind, w) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func tableCSV(w io.Writer, table analyzer.Table) error {
+	rows := make([][]any, len(table.Rows))
+	for i, row := range table.Rows {
+		rows[i] = row
+	}
+	return export.WriteCells(w, table.Columns, rows)
+}
+
+// writeFile replaces a file only once all of it is written.
+func writeFile(path string, write func(io.Writer) error) error {
+	draft := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
+	file, err := os.Create(draft)
+	if err != nil {
+		return fault.New(fault.Invalid, "cannot write %s: %w", path, err).WithHint("name a file in a folder that exists")
+	}
+	defer os.Remove(draft)
+	defer file.Close()
+	if err := write(file); err != nil {
+		return err
+	} else if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}

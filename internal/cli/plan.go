@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/engine"
+)
+
+func init() { commands = append(commands, planCommand) }
+
+func planCommand() *cobra.Command {
+	var flags experimentFlags
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "plan [FILE]",
+		Short:   "Say what a run would compute, and why",
+		Example: "  assay plan experiment.yaml --set guess.k=5",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return flags.with(command, argument(args, 0), func(e *openExperiment) error {
+				steps, err := e.moment.Explain(e.request)
+				if e.progress.end(); err != nil {
+					return err
+				} else if asJSON {
+					return printJSON(map[string]any{"blocks": steps})
+				}
+				var rows [][]string
+				for _, step := range steps {
+					rows = append(rows, []string{step.Block, stepWork(step), stepReason(step)})
+				}
+				printRows(os.Stdout, "", rows)
+				return nil
+			})
+		},
+	}
+	flags.addTo(command)
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func stepWork(step *engine.Step) string {
+	var parts []string
+	if step.Compute > 0 {
+		parts = append(parts, fmt.Sprintf("compute %d", step.Compute))
+	}
+	if step.Pending > 0 {
+		parts = append(parts, fmt.Sprintf("compute up to %d", step.Pending))
+	}
+	if step.Unknown {
+		parts = append(parts, "compute items yet to be found")
+	}
+	if step.Cached > 0 || parts == nil {
+		parts = append(parts, fmt.Sprintf("%d cached", step.Cached))
+	}
+	return strings.Join(parts, ", ")
+}
+
+const mostCauses = 4
+
+func stepReason(step *engine.Step) string {
+	reasons := step.Causes
+	if len(reasons) > mostCauses {
+		reasons = append(reasons[:mostCauses:mostCauses], fmt.Sprintf("%d more changes", len(reasons)-mostCauses))
+	}
+	if len(step.After) > 0 {
+		reasons = append(reasons, "after "+strings.Join(step.After, ", "))
+	}
+	return strings.Join(reasons, "; ")
+}

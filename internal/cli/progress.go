@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"assay/internal/engine/compute"
+	"assay/internal/engine/graph"
+	"assay/internal/runner"
+)
+
+const (
+	redrawEvery = 100 * time.Millisecond
+	lineEvery   = 10 * time.Second // where the output is no terminal
+	barWidth    = 20
+)
+
+// progress shows a run's events: live lines on a terminal, and plain ones elsewhere.
+type progress struct {
+	out   *os.File
+	live  bool
+	quiet bool
+
+	mutex   sync.Mutex
+	working []*working
+	drawn   int // lines to erase
+	ticker  *time.Timer
+}
+
+// working is a node that is computing.
+type working struct {
+	graph.Event
+	started, told time.Time
+	curves        map[string][]float64
+}
+
+func newProgress(out *os.File, quiet bool) *progress {
+	return &progress{out: out, quiet: quiet, live: !quiet && term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"}
+}
+
+func (p *progress) show(event graph.Event) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	prefix := ""
+	if event.Label != "" {
+		prefix = event.Label + ": "
+	}
+	switch {
+	case event.Kind == graph.Warning:
+		p.print("warning: " + event.Text)
+	case p.quiet:
+	case event.Kind == graph.Finished:
+		p.working = slices.DeleteFunc(p.working, func(w *working) bool { return w.Label == event.Label })
+		if p.print(prefix + tally(event.Tally, event.Seconds)); p.live {
+			p.draw()
+		}
+	case event.Kind == graph.Progress || event.Kind == graph.Logged:
+		p.advance(event)
+	default:
+		p.print(prefix + event.Text)
+	}
+}
+
+func (p *progress) advance(event graph.Event) {
+	i := slices.IndexFunc(p.working, func(w *working) bool { return w.Label == event.Label })
+	if i < 0 {
+		i, p.working = len(p.working), append(p.working, &working{Event: event, started: time.Now(), told: time.Now(), curves: map[string][]float64{}})
+	}
+	w := p.working[i]
+	if event.Kind == graph.Progress {
+		w.Event = event
+	}
+	first := len(w.curves) == 0 && event.Kind == graph.Logged
+	for name, value := range event.Point {
+		w.curves[name] = thinned(append(w.curves[name], value))
+	}
+	if p.live && p.ticker == nil {
+		p.ticker = time.AfterFunc(redrawEvery, p.tick)
+	} else if !p.live && (first || time.Since(w.told) > lineEvery) {
+		w.told = time.Now()
+		p.print(fmt.Sprintf("%s: %d of %d%s", w.Label, w.Tally.Total(), w.Total, w.latest(false)))
+	}
+}
+
+func (p *progress) tick() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.ticker != nil {
+		p.draw()
+		p.ticker.Reset(redrawEvery)
+	}
+}
+
+// end takes the live lines away.
+func (p *progress) end() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.working, p.ticker = nil, nil
+	fmt.Fprint(p.out, p.erase())
+}
+
+func (p *progress) erase() (codes string) {
+	codes, p.drawn = strings.Repeat("\x1b[A\x1b[2K", p.drawn), 0
+	return codes
+}
+
+func (p *progress) print(line string) { fmt.Fprintln(p.out, p.erase()+runner.Printable(line)) }
+
+func (p *progress) draw() {
+	width, height, _ := term.GetSize(int(p.out.Fd()))
+	text := p.erase()
+	for _, w := range p.working[:min(len(p.working), max(1, height-2))] {
+		line := []rune(runner.Printable(w.line()))
+		text += string(line[:min(len(line), max(barWidth, width-1))]) + "\n"
+		p.drawn++
+	}
+	fmt.Fprint(p.out, text)
+}
+
+func (w *working) line() string {
+	elapsed := time.Since(w.started)
+	if w.Total <= 1 {
+		return fmt.Sprintf("%s: %s%s", w.Label, elapsed.Round(time.Second), w.latest(true))
+	}
+	done := min(w.Tally.Total(), w.Total)
+	full := barWidth * done / w.Total
+	line := fmt.Sprintf("%s: %s%s %d/%d", w.Label, strings.Repeat("█", full), strings.Repeat("░", barWidth-full), done, w.Total)
+	if w.Tally.Failed > 0 {
+		line += fmt.Sprintf(", %d failed", w.Tally.Failed)
+	}
+	if w.Tally.Computed > 0 && elapsed > time.Second {
+		line += fmt.Sprintf(", %s left", (elapsed / time.Duration(w.Tally.Computed) * time.Duration(w.Total-done)).Round(time.Second))
+	}
+	return line + w.latest(true)
+}
+
+// latest gives the last point of each curve, with a sketch of its course if asked.
+func (w *working) latest(sketched bool) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(w.curves)) {
+		curve := w.curves[name]
+		if text += fmt.Sprintf("  %s %.4g", name, curve[len(curve)-1]); sketched && name != "step" && name != "epoch" {
+			text += " " + sketch(curve)
+		}
+	}
+	return text
+}
+
+// thinned halves a curve that has grown long, keeping its last point.
+func thinned(curve []float64) []float64 {
+	if len(curve) < 4096 {
+		return curve
+	}
+	for i := range len(curve) / 2 {
+		curve[i] = curve[2*i+1]
+	}
+	return curve[:len(curve)/2]
+}
+
+func sketch(curve []float64) string {
+	levels, low, high := []rune("▁▂▃▄▅▆▇█"), slices.Min(curve), slices.Max(curve)
+	bars := make([]rune, min(len(curve), barWidth))
+	for i := range bars {
+		bars[i] = levels[0]
+		if share := (curve[(i+1)*len(curve)/len(bars)-1] - low) / (high - low); share > 0 {
+			bars[i] = levels[int(share*float64(len(levels)-1))]
+		}
+	}
+	return string(bars)
+}
+
+func tally(t compute.Tally, took float64) string {
+	text := fmt.Sprintf("%d computed, %d cached", t.Computed, t.Cached)
+	if t.Failed > 0 {
+		text += fmt.Sprintf(", %d failed", t.Failed)
+	}
+	if t.Blocked > 0 {
+		text += fmt.Sprintf(", %d held back", t.Blocked)
+	}
+	if t.Computed > 0 {
+		text += " in " + seconds(took)
+	}
+	return text
+}

@@ -1,0 +1,93 @@
+// Package cli is the command line: one file per command, each of which parses flags, calls the layers
+// below and prints. Data goes to stdout and progress to stderr.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/fault"
+	"assay/internal/runner"
+	"assay/internal/sandbox"
+)
+
+// The exit statuses.
+const (
+	exitFailed = 1 // a run or a check
+	exitWrong  = 2 // a call or a file
+)
+
+// commands has a constructor for each top-level command. Each command's file adds its own.
+var commands []func() *cobra.Command
+
+// Main runs the command in os.Args, and gives the exit status.
+func Main() int {
+	sandbox.Launch()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait
+
+	began := false
+	root := &cobra.Command{
+		Use: "assay", Short: "Run experiments so that nothing is computed twice and no result is stale",
+		Version: version(), SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+			began = err == nil
+			return err
+		},
+	}
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !began:
+		err = fault.New(fault.Invalid, "%s", strings.TrimSpace(err.Error())).WithHint("see `%s --help`", command.CommandPath())
+	case errors.Is(err, context.Canceled):
+		err = fault.New(fault.Failed, "interrupted")
+	}
+	printError(os.Stderr, err)
+	if fault.From(err).Code == fault.Invalid {
+		return exitWrong
+	}
+	return exitFailed
+}
+
+func version() string {
+	if info, built := debug.ReadBuildInfo(); built {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func printError(w io.Writer, err error) {
+	if joined, several := err.(interface{ Unwrap() []error }); several { //nolint:errorlint // only the outermost join is a list of faults
+		for _, each := range joined.Unwrap() {
+			printError(w, each)
+		}
+		return
+	}
+	fmt.Fprintln(w, "error: "+runner.Printable(err.Error()))
+}
+
+// shortPath gives a path from the working folder where that is shorter.
+func shortPath(path string) string {
+	here, _ := os.Getwd()
+	if relative, err := filepath.Rel(here, path); err == nil && len(relative) < len(path) {
+		return relative
+	}
+	return path
+}

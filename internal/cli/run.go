@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/engine"
+	"assay/internal/fault"
+)
+
+func init() { commands = append(commands, runCommand) }
+
+func runCommand() *cobra.Command {
+	var flags experimentFlags
+	var output outputFlags
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "run [FILE | RUN]",
+		Short: "Run an experiment, computing only what the cache lacks",
+		Long:  "Run an experiment (by default " + defaultExperiment + "), or repeat a past run by its id.",
+		Example: `  assay run experiment.yaml
+  assay run experiment.yaml --set guess.k=5 --json
+  assay run experiment.yaml --output results --plots pdf`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := output.check(); err != nil {
+				return err
+			}
+			return flags.with(command, argument(args, 0), func(e *openExperiment) error {
+				manifest, err := e.moment.Run(e.request, output.save)
+				if e.progress.end(); manifest == nil {
+					return err
+				}
+				if e.repeats != nil && e.repeats.Hash != manifest.Hash && len(flags.settings) == 0 && flags.limit == 0 {
+					fmt.Fprintf(os.Stderr, "warning: code or data have changed since run %s, so this is another run\n", e.repeats.ID)
+				}
+				if asJSON {
+					return cmp.Or(err, printJSON(runJSON(manifest, err)))
+				}
+				printResults(os.Stdout, manifest.Results)
+				if err == nil && !flags.quiet {
+					fmt.Fprintf(os.Stderr, "run %s took %s\n", manifest.ID, seconds(manifest.Seconds))
+				}
+				return err
+			})
+		},
+	}
+	flags.addTo(command)
+	output.addTo(command)
+	command.Flags().BoolVar(&asJSON, "json", false, "print the results and the manifest as JSON")
+	return command
+}
+
+// runJSON is a manifest with its results and blocks keyed by name.
+func runJSON(manifest *engine.Manifest, err error) any {
+	shown := struct {
+		*engine.Manifest
+		Results map[string]any                 `json:"results"`
+		Blocks  map[string]*engine.BlockReport `json:"blocks"`
+		Error   *fault.Error                   `json:"error,omitempty"`
+	}{manifest, manifest.PlainResults(), manifest.BlocksByName(), nil}
+	if err != nil {
+		shown.Error = fault.From(err)
+	}
+	return shown
+}

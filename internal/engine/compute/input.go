@@ -1,0 +1,160 @@
+package compute
+
+import (
+	"crypto/sha256"
+	"sync"
+
+	"assay/internal/digest"
+	"assay/internal/engine/descent"
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+// Input is the values that serve one argument.
+type Input struct {
+	Name    string
+	Values  Values
+	Type    *format.Type     // as the function takes it
+	Convert format.Converter // from the type of Values
+	// Map leads from a job's position to that of a value or, with Many, to a group.
+	Map    descent.Map
+	Shared bool // several positions may lead to the same
+	Many   *Groups
+	// Whole says that a batch function takes the input unstacked, so a shard may hold only one of it.
+	Whole bool
+
+	groups []groupDigest
+}
+
+// Groups divides the members of a Many input. An input that is not cut has one group.
+type Groups struct {
+	Starts  []int32     // each group's first place in Members, and then their number
+	Members []int32     // nil stands for 0, 1, 2…
+	Map     descent.Map // from a member to its value
+	Partial bool        // some members are missing, and may belong to any group
+}
+
+// Divide sorts count members into groups, keeping their order.
+func Divide(count, groups int, groupOf descent.Map) *Groups {
+	if groups == 1 {
+		return &Groups{Starts: []int32{0, int32(count)}}
+	}
+	next := make([]int32, groups+2)
+	for member := range int32(count) {
+		next[groupOf.At(member)+2]++
+	}
+	for group := range groups {
+		next[group+2] += next[group+1]
+	}
+	members := make([]int32, count)
+	for member := range int32(count) {
+		place := &next[groupOf.At(member)+1]
+		members[*place] = member
+		*place++
+	}
+	return &Groups{Starts: next[:groups+1], Members: members}
+}
+
+// Size is the number of a group's members.
+func (g *Groups) Size(group int32) int { return int(g.Starts[group+1] - g.Starts[group]) }
+
+// Each visits the position of each member's value.
+func (g *Groups) Each(group int32, visit func(position int32) error) error {
+	for place := g.Starts[group]; place < g.Starts[group+1]; place++ {
+		member := place
+		if g.Members != nil {
+			member = g.Members[place]
+		}
+		if err := visit(g.Map.At(member)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type groupDigest struct {
+	once    sync.Once
+	content *digest.Content
+	err     error
+}
+
+func (in *Input) prepare() {
+	if in.Many != nil && in.groups == nil {
+		in.groups = make([]groupDigest, len(in.Many.Starts)-1)
+	}
+}
+
+// digest gives that of a value or a group, or nil if any of it is missing.
+func (in *Input) digest(source int32) (*digest.Content, error) {
+	if in.Many == nil {
+		return in.Values.Digest(source)
+	}
+	group := &in.groups[source]
+	group.once.Do(func() {
+		list := newList()
+		group.err = in.Many.Each(source, func(position int32) error { return list.add(in.Values.Digest(position)) })
+		if !in.Many.Partial {
+			group.content = list.sum()
+		}
+	})
+	return group.content, group.err
+}
+
+// A list digests a sequence of digests.
+type list struct {
+	pending    []byte
+	incomplete bool
+}
+
+func newList() *list { return &list{pending: append(make([]byte, 0, 512), "list"...)} }
+
+func (l *list) add(content *digest.Content, err error) error {
+	if content == nil {
+		l.incomplete = true
+		return err
+	}
+	if l.pending = append(l.pending, content[:]...); len(l.pending) > 1<<14 {
+		sum := sha256.Sum256(l.pending)
+		l.pending = append(append(l.pending[:0], "more"...), sum[:]...)
+	}
+	return nil
+}
+
+func (l *list) sum() *digest.Content {
+	if l.incomplete {
+		return nil
+	}
+	return new(digest.Bytes(l.pending))
+}
+
+// Reader reads an input's values as its function takes them. It serves one goroutine.
+type Reader struct {
+	*Input
+	stored, converted []byte
+}
+
+// Row gives the value at a position of Values. It is valid until the next call.
+func (r *Reader) Row(source int32) (row []byte, err error) {
+	if r.stored, err = r.Values.AppendRow(r.stored[:0], source); err != nil || r.Convert == nil {
+		return r.stored, err
+	}
+	if r.converted, err = r.Convert(r.converted[:0], r.stored); err != nil {
+		return nil, fault.New(fault.Failed, "the input %s does not fit %s: %w", r.Name, r.Type, err)
+	}
+	return r.converted, nil
+}
+
+// EachRow visits the rows of a group or, without Many, the one row at source.
+func (r *Reader) EachRow(source int32, visit func(row []byte) error) error {
+	one := func(position int32) error {
+		row, err := r.Row(position)
+		if err != nil {
+			return err
+		}
+		return visit(row)
+	}
+	if r.Many == nil {
+		return one(source)
+	}
+	return r.Many.Each(source, one)
+}

@@ -1,0 +1,61 @@
+package compute
+
+import (
+	"crypto/sha256"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"assay/internal/digest"
+)
+
+// Keys gives those of the wanted positions whose inputs all have values, and the key of each:
+// SHA-256 of the recipe, each input's digest in order, and the seed if there is one.
+func (j *Job) Keys(wanted []int32) (positions []int32, keys []digest.Key, err error) {
+	for _, input := range j.Inputs {
+		input.prepare()
+	}
+	keys = make([]digest.Key, len(wanted))
+	err = inParallel(len(wanted), func(first, end int) (err error) {
+		text := append(make([]byte, 0, (len(j.Inputs)+2)*digest.Size), j.Recipe[:]...)
+		for i := first; i < end && err == nil; i++ {
+			keys[i], err = j.key(text, wanted[i])
+		}
+		return err
+	})
+	positions = make([]int32, 0, len(wanted))
+	for i := range keys {
+		if keys[i] != (digest.Key{}) {
+			keys[len(positions)], positions = keys[i], append(positions, wanted[i])
+		}
+	}
+	return positions, keys[:len(positions)], err
+}
+
+// key is zero where an input is missing.
+func (j *Job) key(text []byte, position int32) (_ digest.Key, err error) {
+	for _, input := range j.Inputs {
+		content, err := input.digest(input.Map.At(position))
+		if content == nil {
+			return digest.Key{}, err
+		}
+		text = append(text, content[:]...)
+	}
+	if j.Seeds != nil {
+		text, err = j.Seeds.AppendRow(text, position)
+	}
+	return sha256.Sum256(text), err
+}
+
+// inParallel cuts count cheap steps into one run per core, unless they are too few to be worth it.
+func inParallel(count int, run func(first, end int) error) error {
+	parts := min(runtime.GOMAXPROCS(0), count/8192)
+	if parts <= 1 {
+		return run(0, count)
+	}
+	var group errgroup.Group
+	for part := range parts {
+		group.Go(func() error { return run(count*part/parts, count*(part+1)/parts) })
+	}
+	return group.Wait()
+}

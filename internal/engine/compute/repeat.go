@@ -1,0 +1,152 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/runner"
+	"assay/internal/store"
+)
+
+const (
+	mostRepeats = 4
+	// Repeats may take a twentieth of a block's time, or this long if that is more.
+	repeatBudget = 2 * time.Second
+)
+
+var errUnrepeatable = errors.New("gives an item another value when it is computed again")
+
+// sample picks items from all over the batch, if the recipe has yet to be checked.
+func (b *batch) sample() (sample, rest []int32, err error) {
+	if !b.Code.Check || len(b.todo) < 2 {
+		return nil, b.todo, nil
+	}
+	if checked, err := b.Space.Checked(b.Recipe); checked || err != nil {
+		return nil, b.todo, err
+	}
+	size := mostRepeats
+	if b.Code.Signature.Batch {
+		size = 8 * mostRepeats
+	}
+	if slices.ContainsFunc(b.Inputs, func(input *Input) bool { return input.Whole && !input.Map.Single }) {
+		size = min(size, len(b.todo)) // only neighbours can share a call
+		return b.todo[:size:size], b.todo[size:], nil
+	}
+	sample = Spread(b.todo, size)
+	rest, next := make([]int32, 0, len(b.todo)), 0
+	for _, item := range b.todo {
+		if next < len(sample) && item == sample[next] {
+			next++
+		} else {
+			rest = append(rest, item)
+		}
+	}
+	return sample, rest, nil
+}
+
+// Spread picks up to count items at even steps.
+func Spread(items []int32, count int) []int32 {
+	picked := make([]int32, min(count, len(items)))
+	for i := range picked {
+		picked[i] = items[i*len(items)/len(picked)]
+	}
+	return picked
+}
+
+// check computes the sample together and then a few of its items alone, the last one first. Nothing
+// is committed before it ends, so the values of a function that fails it are never seen.
+func (b *batch) check(ctx context.Context, c caller, sample []int32, keeper *keeper, speed *pace) error {
+	first, err := keeper.next()
+	if err == nil {
+		err = b.step(ctx, c, sample, first, speed)
+	}
+	if err != nil {
+		return err
+	}
+	defer keeper.keep(first)
+	budget := max(repeatBudget, speed.each*time.Duration(len(b.todo))/20)
+	repeats := min(mostRepeats, len(first.items), int(budget/max(1, speed.each)))
+	if repeats == 0 {
+		return nil
+	}
+	var difference format.Difference
+	for n := range repeats {
+		i, again := len(first.items)-1-n*len(first.items)/repeats, &results{quiet: true}
+		_, err := c.call(ctx, first.items[i:i+1], again)
+		if _, crashed := errors.AsType[*runner.Crash](err); err != nil && !crashed {
+			return err
+		}
+		if len(again.items) == 0 {
+			return unrepeatable()
+		}
+		if format.Check(b.Output, first.row(i)) == nil && format.Check(b.Output, again.row(0)) == nil {
+			difference.Add(b.Output, first.row(i), again.row(0))
+		}
+	}
+	if difference.BeyondRounding() {
+		return unrepeatable()
+	}
+	if b.Code.Signature.Batch && len(first.items) < 2 {
+		return nil // it has had no neighbours yet
+	}
+	return b.Space.MarkChecked(b.Recipe)
+}
+
+func unrepeatable() error {
+	return fault.New(fault.Failed, "it %w, alone and out of order, so its values were dropped", errUnrepeatable).
+		WithHint("take other items as `assay.Many`, take chance from a `numpy.random.Generator` argument, " +
+			"or declare `@assay.algorithm(repeatable=False)`")
+}
+
+// apart prepares a batch of positions that will not be committed.
+func (m *Machine) apart(ctx context.Context, job *Job, wanted []int32) (*batch, error) {
+	positions, keys, err := job.Keys(wanted)
+	if err == nil && len(positions) < len(wanted) {
+		err = fault.New(fault.Failed, "an input has no value for this item").WithHint("mend the block that it comes from first")
+	}
+	if err != nil {
+		return nil, err
+	}
+	todo := make([]int32, len(positions))
+	for i := range todo {
+		todo[i] = int32(i)
+	}
+	b := newBatch(&work{Job: job, spools: m.spools, outcome: &Outcome{}}, positions, &store.Lookup{Keys: keys}, todo)
+	if err := b.spool(ctx); err != nil {
+		b.releaseSpools()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Recompute computes positions again, in the given order and in calls of one, two, three… items.
+// It stores nothing, and gives nil as the row of an item that fails.
+func (m *Machine) Recompute(ctx context.Context, job *Job, positions []int32) (rows [][]byte, took time.Duration, err error) {
+	b, err := m.apart(ctx, job, positions)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer b.releaseSpools()
+	session, err := job.Code.Executor.Open(ctx, &job.Code.Task)
+	if err != nil {
+		return nil, 0, err
+	}
+	c, rows := newCodeCaller(b, session), make([][]byte, len(positions))
+	for size, left := 1, b.todo; len(left) > 0 && err == nil; size++ {
+		var done int
+		again := &results{quiet: true}
+		done, err = c.call(ctx, left[:min(size, len(left))], again)
+		for i, item := range again.items {
+			if format.Check(job.Output, again.row(i)) == nil {
+				rows[item] = again.row(i)
+			}
+		}
+		left = left[done:]
+	}
+	usage, breach := session.Close()
+	return rows, usage.Time, errors.Join(err, breach)
+}

@@ -1,0 +1,154 @@
+package compute
+
+import (
+	"context"
+	"slices"
+
+	"assay/internal/format"
+	"assay/internal/runner"
+)
+
+// A shard's inputs stop growing past this many bytes; a batch function's past four times as many.
+const shardBytes = 8 << 20
+
+// A codeCaller sends items to one worker.
+type codeCaller struct {
+	*batch
+	session runner.Session
+	shard   runner.Shard
+	readers []Reader
+	sent    []map[int32]int32 // for each shared input, the place in this shard of each value
+	bytes   int
+}
+
+func newCodeCaller(b *batch, session runner.Session) *codeCaller {
+	c := &codeCaller{batch: b, session: session, sent: make([]map[int32]int32, len(b.Inputs))}
+	for i, input := range b.Inputs {
+		var argument runner.Argument
+		if b.spooled[i] != nil {
+			argument.Spool = b.spooled[i].path
+		} else if argument.Values = format.NewColumn(input.Type, format.Wide); input.Shared {
+			c.sent[i] = map[int32]int32{}
+		}
+		c.readers, c.shard.Arguments = append(c.readers, Reader{Input: input}), append(c.shard.Arguments, argument)
+	}
+	return c
+}
+
+func (c *codeCaller) call(ctx context.Context, items []int32, into *results) (done int, err error) {
+	if err := c.build(items); err != nil {
+		if c.shard.Count == 0 {
+			return 1, c.failOn(items[0], err)
+		}
+		// The item at fault may be half in the shard. It comes first in the next call.
+		if err := c.build(items[:c.shard.Count]); err != nil {
+			return 0, err
+		}
+	}
+	reply, err := c.session.Call(ctx, &c.shard)
+	if err != nil {
+		return 0, err
+	}
+	failures := reply.Failures
+	for i, item := range items[:reply.Done] {
+		if len(failures) > 0 && failures[0].Index == i {
+			if !into.quiet {
+				c.fail(item, failures[0])
+			}
+			failures = failures[1:]
+		} else {
+			into.add(item, reply.Values.AppendRow(into.rows, len(into.items)))
+		}
+	}
+	into.observed = slices.Clone(reply.Observed)
+	return reply.Done, nil
+}
+
+// build fills the shard with as many of the items as belong in one call.
+func (c *codeCaller) build(items []int32) error {
+	c.reset()
+	most := shardBytes
+	if c.Code.Signature.Batch {
+		most *= 4
+	}
+	if c.Code.Signature.Checkpoint {
+		items = items[:1]
+		c.shard.Checkpoint = c.Space.CheckpointFolder(c.lookup.Keys[items[0]])
+	}
+	for _, item := range items {
+		if c.bytes >= most || !c.sharesWholeInputs(c.positions[items[0]], c.positions[item]) {
+			break
+		}
+		if err := c.add(c.positions[item]); err != nil {
+			return err
+		}
+		c.shard.Count++
+	}
+	return nil
+}
+
+func (c *codeCaller) reset() {
+	c.shard.Count, c.shard.Seeds, c.bytes = 0, c.shard.Seeds[:0], 0
+	for i := range c.shard.Arguments {
+		argument := &c.shard.Arguments[i]
+		if argument.Index, argument.Ranges = argument.Index[:0], argument.Ranges[:0]; argument.Values != nil {
+			argument.Values.Reset()
+		}
+		clear(c.sent[i])
+	}
+}
+
+func (c *codeCaller) sharesWholeInputs(first, other int32) bool {
+	for _, input := range c.Inputs {
+		if input.Whole && input.Map.At(first) != input.Map.At(other) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *codeCaller) add(position int32) (err error) {
+	for i, input := range c.Inputs {
+		argument, source := &c.shard.Arguments[i], input.Map.At(position)
+		if spool := c.spooled[i]; spool != nil {
+			if span, cut := spool.spans[source]; cut {
+				argument.Ranges = append(argument.Ranges, span[:]...)
+			}
+			continue
+		}
+		if input.Shared {
+			place, sent := c.sent[i][source]
+			if !sent {
+				place = int32(argument.Values.Len())
+				c.sent[i][source] = place
+			}
+			if argument.Index = append(argument.Index, place); sent {
+				continue
+			}
+		}
+		row, err := c.readers[i].Row(source)
+		if err != nil {
+			return err
+		}
+		argument.Values.Append(row)
+		c.bytes += len(row)
+	}
+	if c.Seeds != nil {
+		c.shard.Seeds, err = c.Seeds.AppendRow(c.shard.Seeds, position)
+	}
+	return err
+}
+
+// Inspect gives use the shard of the item at a position, as a worker would get it.
+func (m *Machine) Inspect(ctx context.Context, job *Job, position int32, use func(*runner.Shard) error) error {
+	b, err := m.apart(ctx, job, []int32{position})
+	if err != nil {
+		return err
+	}
+	defer b.releaseSpools()
+	c := newCodeCaller(b, nil)
+	if err := c.build(b.todo); err != nil {
+		return err
+	}
+	return use(&c.shard)
+}

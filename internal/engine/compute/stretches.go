@@ -1,0 +1,133 @@
+package compute
+
+import (
+	"slices"
+
+	"assay/internal/digest"
+	"assay/internal/engine/descent"
+	"assay/internal/store"
+)
+
+const (
+	// FewestForStretches is the number of positions from which stretches save more than they cost.
+	FewestForStretches = 8192
+	stretchLength      = 1024
+	shortestStretch    = 64
+)
+
+// Stretches remembers where the values of runs of positions lie, by one digest of all their inputs.
+// After a small change, only the stretches that it touches need keys.
+type Stretches struct {
+	Note digest.Key
+	// Probe, for pairs, leads to their second side. A stretch then ends with a probe, so that adding
+	// or removing one leaves the others' stretches as they were.
+	Probe *descent.Map
+
+	ends    []int32
+	digests []digest.Content
+}
+
+type stretchNote struct {
+	Ends    []int32
+	Digests []byte
+	Places  store.Places
+}
+
+func (s *Stretches) cut(count int32) {
+	for start, end := int32(0), int32(1); end <= count; end++ {
+		full := end-start == stretchLength
+		if s.Probe != nil && end < count {
+			full = end-start >= shortestStretch && s.Probe.At(end) != s.Probe.At(end-1)
+		}
+		if full || end == count {
+			s.ends, start = append(s.ends, end), end
+		}
+	}
+}
+
+// reuse fills in the positions of the stretches that are as they were, and gives their number.
+func (s *Stretches) reuse(job *Job) (reused int, err error) {
+	s.cut(int32(len(job.Refs)))
+	if err := s.digest(job); err != nil {
+		return 0, err
+	}
+	var last stretchNote
+	if found, err := job.Space.Recall(s.Note, &last); !found || !job.Shelf.Has(last.Places) {
+		return 0, err
+	}
+	refs, known, start := job.Space.Refs(last.Places), map[digest.Content][]store.Ref{}, int32(0)
+	for i, end := range last.Ends {
+		known[digest.Content(last.Digests[i*digest.Size:])], start = refs[start:end], end
+	}
+	start = 0
+	for i, end := range s.ends {
+		reused += copy(job.Refs[start:end], known[s.digests[i]])
+		start = end
+	}
+	return reused, nil
+}
+
+func (s *Stretches) remember(job *Job) error {
+	note := stretchNote{Ends: s.ends, Places: job.Space.Places(job.Refs)}
+	for _, content := range s.digests {
+		note.Digests = append(note.Digests, content[:]...)
+	}
+	return job.Space.Remember(s.Note, note)
+}
+
+// digest leaves zero the digest of a stretch that lacks an input. No note holds such a one.
+func (s *Stretches) digest(job *Job) error {
+	columns := make([]column, len(job.Inputs))
+	for i, input := range job.Inputs {
+		columns[i].input = input
+	}
+	if job.Seeds != nil {
+		columns = append(columns, column{input: &Input{Values: job.Seeds}})
+	}
+	s.digests = make([]digest.Content, len(s.ends))
+	start := int32(0)
+	for i, end := range s.ends {
+		all := newList()
+		_ = all.add(new(digest.Content{byte(end - start), byte((end - start) >> 8), byte((end - start) >> 16), byte((end - start) >> 24)}), nil)
+		for c := range columns {
+			if err := all.add(columns[c].digest(start, end)); err != nil {
+				return err
+			}
+		}
+		if sum := all.sum(); sum != nil {
+			s.digests[i] = *sum
+		}
+		start = end
+	}
+	return nil
+}
+
+// A column digests one input stretch by stretch. Among pairs, one side stays the same within a
+// stretch and the other repeats from one to the next, so neither is hashed once per pair.
+type column struct {
+	input           *Input
+	sources, before []int32
+	last            *digest.Content
+}
+
+func (c *column) digest(start, end int32) (*digest.Content, error) {
+	c.before, c.sources = c.sources, c.before[:0]
+	constant := true
+	for position := start; position < end; position++ {
+		c.sources = append(c.sources, c.input.Map.At(position))
+		constant = constant && c.sources[position-start] == c.sources[0]
+	}
+	if constant {
+		c.sources = c.sources[:1]
+	}
+	if !slices.Equal(c.sources, c.before) {
+		all := newList()
+		for _, source := range c.sources {
+			if err := all.add(c.input.digest(source)); err != nil {
+				return nil, err
+			}
+		}
+		c.last = all.sum()
+	}
+	return c.last, nil
+}

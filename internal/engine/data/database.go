@@ -1,0 +1,183 @@
+// Package data gives the engine a database's items: its columns as stored values, its files as values
+// that are decoded on demand, and its protocols as lists of positions.
+//
+// All of it is remembered under the database's identity, the digest of its files and settings. While
+// that is the same, nothing is parsed again.
+package data
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+
+	"assay/internal/dataset"
+	"assay/internal/digest"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/store"
+)
+
+// Column is values that no block computes.
+type Column interface {
+	// Identity is equal whenever all the values are.
+	Identity() (string, error)
+	// Values makes those at some positions readable, or all for nil.
+	Values(positions []int32) (compute.Values, error)
+}
+
+// Database is an open database. Several goroutines may use it.
+type Database struct {
+	Identity string
+	Schema   *dataset.Schema
+	Files    []store.File
+
+	ctx    context.Context
+	space  *store.Space
+	source dataset.Source // nil when the database is only remembered
+
+	mutex     sync.Mutex
+	wanted    []string
+	stored    map[string]*compute.Stored
+	columns   sync.Map
+	vectors   sync.Map
+	protocols sync.Map
+}
+
+// Open digests a source's files. name is any that stays with the database.
+func Open(ctx context.Context, space *store.Space, name string, source dataset.Source) (*Database, error) {
+	files, err := space.HashFiles("database "+name, source.Paths())
+	if err != nil {
+		return nil, fault.At(fault.Place{File: name}, "cannot read the database: %w", err)
+	}
+	identity := digest.Content(digest.Of(source.Settings(), contents(files))).String()
+	db := &Database{Identity: identity, Files: files, ctx: ctx, space: space, source: source, stored: map[string]*compute.Stored{}}
+	if found, err := space.Recall(db.key("schema"), &db.Schema); found || err != nil {
+		return db, err
+	}
+	if db.Schema, err = source.Schema(); err == nil {
+		err = db.unchanged()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return db, space.Remember(db.key("schema"), db.Schema)
+}
+
+// ErrForgotten says that a database of the past is no longer all in the store.
+var ErrForgotten = fault.New(fault.Failed, "the store no longer has that run's data").WithHint("run it again")
+
+// Recall opens a database as it once was, from the store alone.
+func Recall(ctx context.Context, space *store.Space, identity string) (*Database, error) {
+	db := &Database{Identity: identity, ctx: ctx, space: space, stored: map[string]*compute.Stored{}}
+	found, err := space.Recall(db.key("schema"), &db.Schema)
+	if !found && err == nil {
+		err = ErrForgotten
+	}
+	return db, err
+}
+
+func contents(files []store.File) string {
+	all := make([]byte, 0, len(files)*digest.Size)
+	for i := range files {
+		all = append(all, files[i].Content[:]...)
+	}
+	return string(all)
+}
+
+func (db *Database) key(parts ...string) digest.Key { return digest.Of(append(parts, db.Identity)...) }
+
+// unchanged says whether what was just parsed is what was digested. A pattern's files are not parsed.
+func (db *Database) unchanged() error {
+	for i := 0; i < len(db.Files) && !db.fromPattern(); i++ {
+		if err := db.Files[i].Unchanged(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (db *Database) fromPattern() bool {
+	return len(db.Schema.Tables) == 1 && db.Schema.Tables[0].Files != nil
+}
+
+// Root makes the domain of the database's items.
+func (db *Database) Root() *descent.Domain {
+	return descent.NewRoot("the database", descent.Constant(db.Identity), db.count, db.ids)
+}
+
+// Fields lists the columns with the types that blocks get. Real ids are among them.
+func (db *Database) Fields() []format.Field {
+	fields := slices.Clone(db.Schema.Columns)
+	for _, decoded := range db.Schema.FileColumns {
+		fields[slices.Index(format.Names(fields), decoded.Name)] = decoded
+	}
+	if !db.Schema.Positional {
+		fields = append(fields, format.Field{Name: dataset.IDColumn, Type: format.Of(format.String)})
+	}
+	return fields
+}
+
+// Column gives one of Fields. It is read together with all others that have been asked for by then.
+func (db *Database) Column(name string) Column {
+	column, _ := once(&db.columns, name, func() (Column, error) {
+		db.want(name)
+		if i := slices.Index(format.Names(db.Schema.FileColumns), name); i >= 0 {
+			return db.fileColumn(db.Schema.FileColumns[i]), nil
+		}
+		return storedColumn{db, name}, nil
+	})
+	return column
+}
+
+type storedColumn struct {
+	db   *Database
+	name string
+}
+
+func (c storedColumn) Identity() (string, error) { return c.db.Identity + c.name, nil }
+
+func (c storedColumn) Values([]int32) (compute.Values, error) { return c.db.load(c.name) }
+
+func (db *Database) count() (int, error) {
+	name := dataset.IDColumn
+	db.mutex.Lock()
+	if db.Schema.Positional && len(db.wanted) > 0 {
+		name = db.wanted[0]
+	}
+	db.mutex.Unlock()
+	column, err := db.load(name)
+	if err != nil {
+		return 0, err
+	}
+	return len(column.Refs), nil
+}
+
+func (db *Database) ids() (func(int32) string, error) {
+	if db.Schema.Positional {
+		return func(position int32) string { return strconv.Itoa(int(position)) }, nil
+	}
+	column, err := db.load(dataset.IDColumn)
+	if err != nil {
+		return nil, err
+	}
+	return Texts(column)
+}
+
+// Texts gives a way to read stored strings that cannot fail.
+func Texts(column *compute.Stored) (func(int32) string, error) {
+	return func(position int32) string {
+		row, err := column.AppendRow(nil, position)
+		if err != nil { // a string as large as a blob, and that blob lost
+			return ""
+		}
+		return string(format.Text(row))
+	}, column.Space.Load(column.Refs)
+}
+
+func once[T any](results *sync.Map, name any, make func() (T, error)) (T, error) {
+	result, _ := results.LoadOrStore(name, sync.OnceValues(make))
+	return result.(func() (T, error))()
+}

@@ -1,0 +1,155 @@
+package data
+
+import (
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"assay/internal/dataset"
+	"assay/internal/digest"
+	"assay/internal/engine/compute"
+	"assay/internal/format"
+	"assay/internal/store"
+)
+
+func (db *Database) want(names ...string) {
+	db.mutex.Lock()
+	defer db.mutex.Unlock()
+	for _, name := range names {
+		if !slices.Contains(db.wanted, name) {
+			db.wanted = append(db.wanted, name)
+		}
+	}
+}
+
+func (db *Database) typeOf(name string) *format.Type {
+	if name == dataset.IDColumn {
+		return format.Of(format.String)
+	}
+	return db.Schema.Columns[slices.Index(format.Names(db.Schema.Columns), name)].Type
+}
+
+// Recipes names the shelves of the columns that have been asked for, so that collection sees their use.
+func (db *Database) Recipes() (recipes []store.Recipe) {
+	db.mutex.Lock()
+	defer db.mutex.Unlock()
+	for _, name := range append([]string{dataset.IDColumn}, db.wanted...) {
+		recipes = append(recipes, store.Recipe{
+			Digest: digest.Recipe(db.key("column", name)), Block: "(database)", Text: "column\t" + name + "\ndatabase\t" + db.Identity + "\n",
+		})
+	}
+	return recipes
+}
+
+// load gives a column as the source has it, reading the source if the store lacks it.
+func (db *Database) load(name string) (*compute.Stored, error) {
+	db.want(name)
+	db.mutex.Lock()
+	defer db.mutex.Unlock()
+	if _, err := db.recall(name); db.stored[name] != nil || err != nil {
+		return db.stored[name], err
+	}
+	if db.source == nil {
+		return nil, ErrForgotten
+	}
+	unlock, err := db.space.Lock(db.ctx, db.key("import"), nil)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	names := slices.Clone(db.wanted)
+	if !db.Schema.Positional && !slices.Contains(names, dataset.IDColumn) {
+		names = append(names, dataset.IDColumn) // reading them is what refuses duplicates
+	}
+	var missing []string
+	var writers []*ColumnWriter
+	for _, name := range names {
+		shelf, err := db.recall(name)
+		if err == nil && db.stored[name] == nil {
+			err = shelf.Drop()
+			missing, writers = append(missing, name), append(writers, NewColumnWriter(shelf, db.typeOf(name)))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(missing) > 0 {
+		err = db.read(missing, writers)
+	}
+	return db.stored[name], err
+}
+
+// recall looks for a column in the store, and gives its shelf unless it had been found before.
+func (db *Database) recall(name string) (*store.Shelf, error) {
+	if db.stored[name] != nil {
+		return nil, nil
+	}
+	var places store.Places
+	found, err := db.space.Recall(db.key("column", name), &places)
+	if err != nil {
+		return nil, err
+	}
+	shelf, err := db.space.Shelf(digest.Recipe(db.key("column", name)), store.Computed, db.typeOf(name), nil)
+	if err == nil && found && shelf.Has(places) {
+		db.stored[name] = &compute.Stored{Space: db.space, Refs: db.space.Refs(places)}
+	}
+	return shelf, err
+}
+
+func (db *Database) read(names []string, writers []*ColumnWriter) error {
+	err := db.source.Read(db.Schema, names, func(batch dataset.Batch) error {
+		var columns errgroup.Group
+		for i, rows := range batch {
+			columns.Go(func() (err error) {
+				for n := 0; n < len(rows) && err == nil; n++ {
+					err = writers[i].Add(rows[n])
+				}
+				return err
+			})
+		}
+		if err := columns.Wait(); err != nil {
+			return err
+		}
+		return db.ctx.Err()
+	})
+	if err == nil {
+		err = db.unchanged()
+	}
+	for i := 0; i < len(names) && err == nil; i++ {
+		var refs []store.Ref
+		if refs, err = writers[i].Finish(); err == nil {
+			db.stored[names[i]] = &compute.Stored{Space: db.space, Refs: refs}
+			err = db.space.Remember(db.key("column", names[i]), db.space.Places(refs))
+		}
+	}
+	return err
+}
+
+// ColumnWriter stores values that are read by position.
+type ColumnWriter struct {
+	writer *store.Writer
+	hasher *format.Hasher
+	refs   []store.Ref
+}
+
+// NewColumnWriter starts a column of type t on a shelf.
+func NewColumnWriter(shelf *store.Shelf, t *format.Type) *ColumnWriter {
+	return &ColumnWriter{writer: shelf.NewWriter(), hasher: format.NewHasher(t, digest.Recipe{})}
+}
+
+// Add appends a value.
+func (w *ColumnWriter) Add(row []byte) error {
+	content := w.hasher.Sum(row)
+	err := w.writer.Add(nil, &content, row)
+	if err == nil && w.writer.Full() {
+		_, err = w.Finish()
+	}
+	return err
+}
+
+// Finish commits, and gives the places of all values so far.
+func (w *ColumnWriter) Finish() ([]store.Ref, error) {
+	refs, err := w.writer.Commit("")
+	w.refs = append(w.refs, refs...)
+	return w.refs, err
+}

@@ -1,0 +1,118 @@
+// Package descent says how items relate: which set, group, pair or parent each belongs to.
+//
+// A Domain is a list of items that values can belong to. An edge leads from each of its items to one
+// item of a coarser domain. The shape of that graph is known before any data is read, so wiring can be
+// checked at once. The items themselves are worked out on first use.
+package descent
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"assay/internal/digest"
+)
+
+// Kind says where a domain's items come from.
+type Kind int
+
+// The kinds of domain.
+const (
+	Unit     Kind = iota // the one item that a model belongs to
+	Root                 // a database's or table's items
+	Set                  // some of a root's items
+	Groups               // the distinct keys among another domain's items
+	Pairs                // pairs of two domains' items
+	Children             // what a generator yielded
+)
+
+// ErrUnknown says that a domain's items follow from values that are missing.
+var ErrUnknown = errors.New("the items depend on values that are missing")
+
+// Domain is a list of items. Edges are added while planning, by one goroutine.
+type Domain struct {
+	Kind Kind
+	ID   string // equal for the same domain within one plan
+	Name string // as users read it
+
+	// Identity is equal whenever the items, their ids and their edges are. It touches no item.
+	Identity func() (string, error)
+	Items    func() (*Items, error)
+
+	edges []*edge
+}
+
+// Items is what a domain holds.
+type Items struct {
+	Count int
+	// Partial says that some items are missing, since what would have yielded them failed.
+	Partial bool
+	// Labels give the columns that together name each item.
+	Labels func() ([]Label, error)
+
+	links [2][]int32 // what the domain's edges follow
+}
+
+// Label is one part of the items' ids.
+type Label struct {
+	Name string
+	Of   func(position int32) string
+}
+
+// ID joins an item's labels, for messages and for users to name it by.
+func ID(labels []Label, position int32) string {
+	if len(labels) == 1 {
+		return labels[0].Of(position)
+	}
+	parts := make([]string, len(labels))
+	for i, label := range labels {
+		parts[i] = label.Of(position)
+	}
+	return strings.Join(parts, ",")
+}
+
+type edge struct {
+	to    *Domain
+	owner *Domain // the domain whose items hold the positions
+	link  int
+	side  string // of a pair
+	// key is set on the way from a group to its first member, which only the group's key may take.
+	key string
+}
+
+// One is the domain of models.
+var One = newDomain(Unit, "unit", "the whole", func() ([]string, error) { return nil, nil }, func() (*Items, error) {
+	return &Items{Count: 1, Labels: func() ([]Label, error) { return nil, nil }}, nil
+})
+
+func newDomain(kind Kind, id, name string, facts func() ([]string, error), items func() (*Items, error)) *Domain {
+	identity := func() (string, error) {
+		parts, err := facts()
+		return digest.Content(digest.Of(append(parts, id)...)).String(), err
+	}
+	return &Domain{Kind: kind, ID: id, Name: name, Identity: sync.OnceValues(identity), Items: sync.OnceValues(items)}
+}
+
+// Sets lists the sets and roots that a domain's items are drawn from.
+func (d *Domain) Sets() (sets []*Domain) {
+	if d.Kind == Root || d.Kind == Set {
+		return []*Domain{d}
+	}
+	for _, e := range d.edges {
+		if e.owner == d {
+			sets = append(sets, e.to.Sets()...)
+		}
+	}
+	return sets
+}
+
+// RootOf gives the root of a set, or a root itself.
+func (d *Domain) RootOf() *Domain {
+	if d.Kind == Set {
+		return d.edges[0].to
+	}
+	return d
+}
+
+// Side gives the domain on one side of a set of pairs, 0 or 1, and the way to it.
+func (d *Domain) Side(side int) (*Domain, Route) { return d.edges[side].to, d.edges[side : side+1] }

@@ -1,0 +1,144 @@
+package descent
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+)
+
+// Route leads from each item of a domain to the item of another that serves it.
+type Route []*edge
+
+// Target is what a route is sought to.
+type Target struct {
+	Domain *Domain
+	Key    string // identifies the value, which may be the key of some groups
+	Side   string // the side of a pair, or the reference, to go by where there is one of this name
+}
+
+// Errors of RouteTo.
+var (
+	ErrUnrelated = errors.New("no item descends from the other")
+	ErrAmbiguous = errors.New("there are two ways from an item to the other")
+)
+
+var toUnit = &edge{to: One, owner: One}
+
+// RouteTo finds the shortest route to a target.
+func (d *Domain) RouteTo(target Target) (Route, error) {
+	if target.Domain == One && d != One {
+		return Route{toUnit}, nil
+	}
+	var shortest []Route
+	var walk func(at *Domain, route Route)
+	walk = func(at *Domain, route Route) {
+		if at == target.Domain {
+			if len(shortest) > 0 && route.cost() < shortest[0].cost() {
+				shortest = nil
+			}
+			if len(shortest) == 0 || route.cost() == shortest[0].cost() {
+				shortest = append(shortest, slices.Clone(route))
+			}
+			return
+		}
+		named := target.Side != "" && Route(at.edges).Takes(target.Side)
+		for _, e := range at.edges {
+			visited := e.to == d || slices.ContainsFunc(route, func(taken *edge) bool { return taken.to == e.to })
+			if !visited && (e.key == "" || e.key == target.Key) && (!named || e.side == target.Side) {
+				walk(e.to, append(route, e))
+			}
+		}
+	}
+	walk(d, nil)
+	switch len(shortest) {
+	case 0:
+		return nil, ErrUnrelated
+	case 1:
+		return shortest[0], nil
+	}
+	return nil, ErrAmbiguous
+}
+
+// Reaches reports whether there is any route to a target.
+func (d *Domain) Reaches(target Target) bool {
+	_, err := d.RouteTo(target)
+	return !errors.Is(err, ErrUnrelated)
+}
+
+// cost leaves out the step to a group's key, which belongs to the group itself.
+func (r Route) cost() (steps int) {
+	for _, e := range r {
+		if e.key == "" {
+			steps++
+		}
+	}
+	return steps
+}
+
+// ByKey reports whether the route ends at a group's key.
+func (r Route) ByKey() bool { return r.cost() < len(r) }
+
+// Takes reports whether the route goes by a side of this name.
+func (r Route) Takes(side string) bool {
+	return slices.ContainsFunc(r, func(e *edge) bool { return e.side == side })
+}
+
+// Then continues a route.
+func (r Route) Then(next Route) Route { return slices.Concat(r, next) }
+
+func (r Route) String() (text string) {
+	for _, e := range r {
+		text += "/" + e.owner.ID + strconv.Itoa(e.link)
+	}
+	return text
+}
+
+// Identity is equal whenever the route joins the same positions.
+func (r Route) Identity() (text string, err error) {
+	for _, e := range r {
+		identity, err := e.owner.Identity()
+		if err != nil {
+			return "", err
+		}
+		text += identity + strconv.Itoa(e.link)
+	}
+	return text, nil
+}
+
+// Map is a route that can be followed.
+type Map struct {
+	steps  [][]int32
+	Single bool // every item leads to the same one
+}
+
+// Map works out the positions along a route.
+func (r Route) Map() (Map, error) {
+	var m Map
+	for _, e := range r {
+		if e == toUnit {
+			return Map{Single: true}, nil
+		}
+		items, err := e.owner.Items()
+		if err != nil {
+			return m, err
+		}
+		m.steps = append(m.steps, items.links[e.link])
+	}
+	return m, nil
+}
+
+// At gives the position that an item leads to.
+func (m *Map) At(position int32) int32 {
+	if m.Single {
+		return 0
+	}
+	for _, step := range m.steps {
+		position = step[position]
+	}
+	return position
+}
+
+// Shared reports whether several items may lead to the same one.
+func (r Route) Shared() bool {
+	return slices.ContainsFunc(r, func(e *edge) bool { return e.side != "" || e.owner.Kind != Set && e.key == "" })
+}

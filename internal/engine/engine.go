@@ -1,0 +1,108 @@
+// Package engine runs experiments so that nothing is computed twice and no result is stale.
+//
+// Its parts lie below it: data opens a database, recipe says what decides each block's values, graph
+// wires blocks into nodes over the domains of descent, and compute finds or makes each value. This
+// package puts them together for an experiment, and records the run.
+package engine
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+
+	"assay/internal/engine/compute"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/runner"
+	"assay/internal/store"
+)
+
+// Engine computes values in one cache space. Several goroutines may use it.
+type Engine struct {
+	Space    *store.Space
+	Records  *store.Space // where runs are listed
+	Executor runner.Executor
+	Machine  *compute.Machine
+}
+
+// Options configure a workspace.
+type Options struct {
+	NoCache   bool // compute from nothing, and keep nothing
+	NoSandbox bool
+	MustExist bool     // refuse to create a store
+	Cores     int      // 0: all
+	Hide      []string // files that no worker may read
+	Emit      func(graph.Event)
+}
+
+// Workspace is an engine on this machine, with a store of its own.
+type Workspace struct {
+	*Engine
+	Store *store.Store
+	Local *runner.Local
+
+	options runner.Options
+}
+
+// Open opens the workspace for a file or folder.
+func Open(folder string, options Options) (*Workspace, error) {
+	dir, err := store.Locate(folder)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(dir); err != nil && options.MustExist {
+		return nil, fault.New(fault.Invalid, "there is no store at or above this folder").
+			WithHint("go to the folder of an experiment that has run, or set ASSAY_HOME")
+	}
+	opened, err := store.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	w := &Workspace{Store: opened, Engine: &Engine{Records: opened.Space(store.Workspace), Machine: compute.NewMachine(opened.WorkFolder)}}
+	if w.Space = w.Records; options.NoCache {
+		w.Space = opened.Scratch()
+	}
+	w.options = runner.Options{
+		Folder: opened.WorkFolder, Hide: append([]string{dir}, options.Hide...), Cores: options.Cores, NoSandbox: options.NoSandbox,
+		Notice: func(line string) {
+			if options.Emit != nil {
+				options.Emit(graph.Event{Kind: graph.Notice, Text: line})
+			}
+		},
+	}
+	w.Local = runner.NewLocal(w.options)
+	w.Executor = w.Local
+	return w, nil
+}
+
+// FreshExecutor gives an executor that has no warm workers, and a way to end it.
+func (w *Workspace) FreshExecutor() (runner.Executor, func()) {
+	local := runner.NewLocal(w.options)
+	return local, local.Close
+}
+
+// Close ends the workers and releases the store. No value may be read afterwards.
+func (w *Workspace) Close() (err error) {
+	w.Local.Close()
+	if w.Space != w.Records {
+		err = w.Space.Drop()
+	}
+	return errors.Join(err, w.Store.Close())
+}
+
+// Moment is code, data and files as they were when first looked at. Runs that share one, such as the
+// trials of a sweep, see the same world and look at it once.
+type Moment struct {
+	*Engine
+	ctx   context.Context
+	world *compute.World
+
+	libraries sync.Map
+	databases sync.Map
+}
+
+// Now starts a moment. ctx ends all work in it.
+func (e *Engine) Now(ctx context.Context) *Moment {
+	return &Moment{Engine: e, ctx: ctx, world: &compute.World{Space: e.Space}}
+}

@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"assay/internal/engine/graph"
+	"assay/internal/engine/recipe"
+	"assay/internal/runner"
+)
+
+// Step says what a run would do for one block, and why.
+type Step struct {
+	Block   string `json:"block"`
+	Cached  int    `json:"cached"`
+	Compute int    `json:"compute"`
+	// Pending items wait for inputs, and are computed only where those come out differently.
+	Pending int `json:"pending"`
+	// Unknown says that the number of some items follows from values that are not there yet.
+	Unknown bool `json:"unknown,omitempty"`
+	// Causes are the block's own reasons. After names the blocks upstream where its work starts.
+	Causes []string `json:"causes,omitempty"`
+	After  []string `json:"after,omitempty"`
+}
+
+// Only so many runs are searched for a block's last recipe.
+const runsSearched = 20
+
+// Explain says what a run would compute. It computes nothing.
+func (m *Moment) Explain(request Request) (steps []*Step, err error) {
+	runs, err := m.Runs(request.Experiment.Path, runsSearched)
+	if err != nil {
+		return nil, err
+	}
+	err = m.With(request, true, func(plan *Plan) error {
+		steps = nil
+		if err := plan.Evaluate(); err != nil {
+			return err
+		}
+		byBlock := map[*graph.Block]*Step{}
+		for _, block := range plan.Blocks {
+			byBlock[block] = &Step{Block: block.Name.Value}
+			steps = append(steps, byBlock[block])
+		}
+		for _, n := range plan.Nodes() {
+			if step := byBlock[n.Block]; step != nil {
+				if err := m.explainNode(step, n, plan, runs); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return steps, err
+}
+
+func (m *Moment) explainNode(step *Step, n *graph.Node, plan *Plan, runs []*Manifest) error {
+	report := &n.Report
+	step.Cached, step.Compute, step.Pending = step.Cached+report.Cached, step.Compute+report.Missing, step.Pending+report.Blocked
+	if step.Unknown = step.Unknown || report.Unknown; report.Complete() && !partial(n) {
+		return nil
+	}
+	step.Unknown = step.Unknown || partial(n)
+	for _, above := range graph.Upstream(n.Sources()...) {
+		if above.Block != nil && above.Report.Missing > 0 {
+			step.After = appendNew(step.After, above.Name)
+		}
+	}
+	causes, err := m.causes(n, plan, runs)
+	step.Causes = appendNew(step.Causes, causes...)
+	return err
+}
+
+func partial(n *graph.Node) bool {
+	if n.Report.Unknown {
+		return false
+	}
+	if slices.ContainsFunc(graph.Upstream(n), func(above *graph.Node) bool { return !above.Report.Complete() }) {
+		items, err := n.Domain.Items()
+		return err == nil && items.Partial
+	}
+	return false
+}
+
+// causes compares a node with its block's last run.
+func (m *Moment) causes(n *graph.Node, plan *Plan, runs []*Manifest) (causes []string, err error) {
+	last := slices.IndexFunc(runs, func(run *Manifest) bool { return run.Block(n.Name) != nil })
+	if last < 0 {
+		return []string{"it has not run before"}, nil
+	}
+	run, before := runs[last], runs[last].Block(n.Name)
+	if !slices.Contains(before.Recipes, n.Recipe.Digest.String()) && len(before.Recipes) > 0 {
+		text, err := m.Space.RecipeText(before.Recipes[0])
+		if text == "" {
+			return []string{"its recipe changed"}, err
+		}
+		for _, change := range recipe.Changes(text, n.Recipe.Text) {
+			causes = append(causes, change.String())
+		}
+		return causes, nil
+	}
+	for _, conditions := range n.Report.Unmet {
+		causes = appendNew(causes, describeBroken(m.world.Broken(plan.Library.Folder, conditions)))
+	}
+	if len(causes) > 0 || n.Report.Missing == 0 {
+		return causes, nil
+	}
+	return []string{changedInputs(n, plan, run, before)}, nil
+}
+
+func describeBroken(broken *runner.Observation) string {
+	if broken.Kind == runner.ObservedFile || broken.Kind == runner.ObservedFolder || broken.Kind == runner.ObservedVariable {
+		return "the " + broken.Kind + " " + broken.Name + ", which it read, changed"
+	}
+	return "the " + broken.Kind + " changed: " + broken.Name
+}
+
+// changedInputs explains values that are missing although the recipe is the same.
+func changedInputs(n *graph.Node, plan *Plan, run *Manifest, before *BlockReport) string {
+	var changed []string
+	for _, above := range graph.Upstream(n.Sources()...) {
+		if then := run.Block(above.Name); above.Block != nil && (then == nil || !slices.Contains(then.Recipes, above.Recipe.Digest.String())) {
+			changed = appendNew(changed, above.Name)
+		}
+	}
+	switch {
+	case len(changed) > 0:
+		return "its inputs changed with " + strings.Join(changed, ", ")
+	case run.Data.Database != plan.Database.Identity:
+		return "the data changed"
+	case plan.Protocol != nil && run.Data.Protocol != plan.Protocol.Identity:
+		return "the protocol changed"
+	case run.Seed != plan.Seed && n.Function.Signature.Seeded:
+		return "the seed changed"
+	case run.Limit != plan.Limit:
+		return "the last run had another --limit"
+	case run.Hash != plan.Hash():
+		return "the wiring changed"
+	case before.Failed > 0 || before.Stopped != nil:
+		return "it failed in the last run"
+	case run.Status != Succeeded:
+		return "the last run did not finish it"
+	}
+	return "its values were collected, damaged or not kept"
+}

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+)
+
+// ItemFailure is what went wrong for one item.
+type ItemFailure struct {
+	Node      string `json:"node"`
+	Item      string `json:"item"` // "" for a model
+	Message   string `json:"message"`
+	Traceback string `json:"traceback,omitempty"`
+	Hint      string `json:"hint,omitempty"`
+}
+
+const (
+	mostRecorded = 20
+	mostNamed    = 5
+)
+
+// failuresOf gives a node's first failures, in the order of its items.
+func failuresOf(n *graph.Node) (failures []ItemFailure) {
+	if len(n.Report.Failures) == 0 {
+		return nil
+	}
+	items, _ := n.Domain.Items() // they were known when the node ran
+	labels, _ := items.Labels()
+	sorted := slices.SortedFunc(slices.Values(n.Report.Failures), func(a, b compute.Failure) int { return cmp.Compare(a.Position, b.Position) })
+	for _, failure := range sorted[:min(len(sorted), mostRecorded)] {
+		failures = append(failures, ItemFailure{n.Label(), descent.ID(labels, failure.Position), failure.Message, failure.Traceback, failure.Hint})
+	}
+	return failures
+}
+
+// Failure says what went wrong in evaluated nodes, or is nil. A block that failed in several folds is
+// told once.
+func Failure(nodes ...*graph.Node) error {
+	var faults []error
+	var told, heldBack []string
+	for _, n := range nodes {
+		switch {
+		case n.Report.Failed == 0 && n.Report.Stopped == nil:
+			if !n.Report.Complete() && n.Block != nil {
+				heldBack = appendNew(heldBack, n.Name)
+			}
+		case !slices.Contains(told, n.Name):
+			told, faults = append(told, n.Name), append(faults, faultsOf(n)...)
+		}
+	}
+	heldBack = slices.DeleteFunc(heldBack, func(name string) bool { return slices.Contains(told, name) })
+	if len(heldBack) > 0 {
+		faults = append(faults, fault.New(fault.Failed, "held back for want of values: %s", strings.Join(heldBack, ", ")))
+	}
+	return errors.Join(faults...)
+}
+
+func faultsOf(n *graph.Node) (faults []error) {
+	if failures := failuresOf(n); len(failures) > 0 {
+		first := failures[0]
+		err := fault.New(fault.Failed, "block %s failed: %s", n.Label(), first.Message)
+		if n.Domain != descent.One {
+			err = fault.New(fault.Failed, "block %s failed on item %s: %s", n.Label(), first.Item, first.Message)
+		}
+		if n.Report.Failed > 1 {
+			first.Traceback = strings.TrimRight(first.Traceback, "\n") + "\n" + others(n, failures)
+		}
+		if first.Hint == "" && n.Function != nil && n.Function.Source != nil {
+			first.Hint = "finished items are kept, and the next run tries only these; `assay debug " + n.Name + "` steps into it"
+		}
+		faults = append(faults, err.WithDetail(strings.TrimLeft(first.Traceback, "\n")).WithHint("%s", first.Hint))
+	}
+	if n.Report.Stopped != nil {
+		stopped := *n.Report.Stopped
+		if stopped.Place.File == "" || stopped.Code != fault.Invalid {
+			stopped.Message = "block " + n.Label() + ": " + stopped.Message
+		}
+		faults = append(faults, &stopped)
+	}
+	return faults
+}
+
+func others(n *graph.Node, failures []ItemFailure) string {
+	var names []string
+	for _, failure := range failures[:min(len(failures), mostNamed)] {
+		names = append(names, failure.Item)
+	}
+	if n.Report.Failed > len(names) {
+		names = append(names, "…")
+	}
+	return fmt.Sprintf("%d of %d items failed: %s", n.Report.Failed, n.Report.Total(), strings.Join(names, "; "))
+}

@@ -1,0 +1,114 @@
+package graph
+
+import (
+	"slices"
+
+	"assay/internal/analyzer"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+// Analyzer gives a node's built-in analyzer, or nil.
+func (n *Node) Analyzer() *analyzer.Analyzer {
+	if n.Block == nil || n.Block.Block.Algorithm.Module != "assay" {
+		return nil
+	}
+	return analyzer.Find("assay:" + n.Block.Block.Algorithm.Function)
+}
+
+// builtIn has a node computed by one of Assay's own analyzers.
+func (p *planned) builtIn(n *Node) (err error) {
+	builtIn := n.Analyzer()
+	if err := p.checkLinedUp(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(builtIn.Inputs, func(input analyzer.Input) bool { return input.Name == "query" }) {
+		p.addQuery(n)
+	}
+	types := map[string]*format.Type{}
+	for _, input := range n.Inputs {
+		types[input.Name] = input.Type
+	}
+	if n.Type, err = builtIn.Output(types, n.Function.Params); err != nil {
+		located := *fault.From(err)
+		located.Place = p.block.Name.Place
+		return &located
+	}
+	n.native = func(inputs []*compute.Input) compute.Native {
+		return func(dst []byte, position int32) ([]byte, error) {
+			values := map[string]analyzer.Values{}
+			for _, input := range inputs {
+				values[input.Name] = Rows(input, position)
+			}
+			row, err := builtIn.Run(values, n.Function.Params)
+			return append(dst, row...), err
+		}
+	}
+	return nil
+}
+
+// checkLinedUp refuses inputs that could only be matched by position. The labels of a row of scores'
+// columns are the one input that belongs to other items.
+func (p *planned) checkLinedUp() error {
+	var first *Binding
+	for i, binding := range p.bindings {
+		rowsOfScores := slices.ContainsFunc(p.bindings, func(b *Binding) bool {
+			return b.Name == "score" && (b.Type.IsArray() || b.Type.Kind == format.List)
+		})
+		switch {
+		case !binding.Many || binding.Name == "reference" && rowsOfScores:
+		case first == nil:
+			first = binding
+		case binding.Members != first.Members:
+			wire := p.inputs[i].wire
+			return fault.At(wire.Place, "%w%s is on %s, but the input %s is on %s", errOtherFold, wire.Value, binding.Members.Name, first.Name, first.Members.Name).
+				WithHint("an analyzer's inputs must belong to the same items")
+		}
+	}
+	return nil
+}
+
+// addQuery tells the analyzer which probe each pair belongs to.
+func (p *planned) addQuery(n *Node) {
+	i := slices.IndexFunc(n.Inputs, func(b *Binding) bool { return b.Name == "score" && b.Members.Kind == descent.Pairs })
+	if i < 0 {
+		return
+	}
+	query := *n.Inputs[i]
+	probes, route := query.Members.Side(1)
+	query.Name, query.Type, query.Convert, query.Values = analyzer.QueryInput, format.Of(format.Int64), nil, route
+	query.Source = p.graph.intern(&Node{ID: "positions " + probes.ID, Name: "position", Domain: probes, Type: query.Type, column: positions{}})
+	n.Inputs = append(n.Inputs, &query)
+}
+
+// positions is the column of each item's own position.
+type positions struct{}
+
+func (positions) Identity() (string, error) { return "positions", nil }
+
+func (positions) Values([]int32) (compute.Values, error) {
+	return compute.Numbers(func(position int32) int32 { return position }), nil
+}
+
+// Rows gives the rows that an input has for one position of its node.
+func Rows(input *compute.Input, position int32) analyzer.Values {
+	return &rows{compute.Reader{Input: input}, input.Map.At(position)}
+}
+
+type rows struct {
+	reader compute.Reader
+	source int32
+}
+
+func (r *rows) Type() *format.Type { return r.reader.Type }
+
+func (r *rows) Len() int {
+	if r.reader.Many == nil {
+		return 1
+	}
+	return r.reader.Many.Size(r.source)
+}
+
+func (r *rows) Each(visit func(row []byte) error) error { return r.reader.EachRow(r.source, visit) }

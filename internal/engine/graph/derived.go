@@ -1,0 +1,149 @@
+package graph
+
+import (
+	"strings"
+
+	"assay/internal/engine/compute"
+	"assay/internal/engine/data"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/protocol"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// fields follows a dotted path into a record. A field is a value of its own, with its own digest, so
+// a change to another field goes no further.
+func (g *Graph) fields(n *Node, path string, wire spec.Wire) (*Node, error) {
+	for path != "" {
+		record, end := n.Type, len(path)
+		for end > 0 && record.FieldIndex(path[:end]) < 0 {
+			end = strings.LastIndexByte(path[:end], '.')
+		}
+		if record.Kind != format.Record {
+			return nil, fault.At(wire.Place, "%s is %s, which has no fields", n.Name, record).WithHint("wire it whole")
+		} else if end <= 0 {
+			return nil, fault.At(wire.Place, "%s has no field %q", n.Name, path).Suggesting(path, format.Names(record.Fields))
+		}
+		index := record.FieldIndex(path[:end])
+		field := record.Fields[index]
+		n, path = g.seal(&Node{
+			Name: n.Name + "." + field.Name, Domain: n.Domain, Type: field.Type,
+			Inputs: []*Binding{{Input: runner.Input{Name: "record", Type: record}, Source: n}},
+			Recipe: recipe.Of(runner.Line{"field", field.Name}, runner.Line{"output", field.Type.String()}),
+			native: func(inputs []*compute.Input) compute.Native {
+				parts := newParts(inputs[0])
+				return func(dst []byte, position int32) ([]byte, error) { return parts.appendTo(dst, position, index) }
+			},
+		}), strings.TrimPrefix(path[end:], ".")
+	}
+	return n, nil
+}
+
+// parts cuts rows up, and keeps the last since its parts are asked for one after another.
+type parts struct {
+	reader compute.Reader
+	split  func([][]byte, []byte) [][]byte
+	source int32
+	last   [][]byte
+}
+
+func newParts(input *compute.Input) *parts {
+	return &parts{reader: compute.Reader{Input: input}, split: format.Splitter(input.Type), source: -1}
+}
+
+func (p *parts) appendTo(dst []byte, position int32, index int) ([]byte, error) {
+	if source := p.reader.Map.At(position); source != p.source {
+		row, err := p.reader.Row(source)
+		if err != nil {
+			return nil, err
+		}
+		p.source, p.last = source, p.split(p.last[:0], row)
+	}
+	return append(dst, p.last[index]...), nil
+}
+
+// children gives the node of the values in a generator's lists.
+func (g *Graph) children(lists *Node) *Node {
+	domain := g.domain("children "+lists.ID, func() *descent.Domain {
+		return descent.NewChildren(lists.ID, lists.Name, lists.Domain, lists.Identity, lists.lengths)
+	})
+	route, _ := domain.RouteTo(descent.Target{Domain: lists.Domain})
+	return g.seal(&Node{
+		Name: lists.Name, Domain: domain, Type: lists.Type.Elem,
+		Inputs: []*Binding{{Input: runner.Input{Name: "list", Type: lists.Type}, Source: lists, Route: route}},
+		Recipe: recipe.Of(runner.Line{"yielded", lists.Type.Elem.String()}),
+		numbers: func() (compute.Numbers, error) {
+			items, err := domain.Items()
+			return func(child int32) int32 { return items.Ordinals()[child] }, err
+		},
+		native: func(inputs []*compute.Input) compute.Native {
+			parts, ordinal := newParts(inputs[0]), inputs[1].Values.(compute.Numbers)
+			return func(dst []byte, child int32) ([]byte, error) { return parts.appendTo(dst, child, int(ordinal(child))) }
+		},
+	})
+}
+
+// lengths gives that of each list, or -1 where there is none.
+func (n *Node) lengths() ([]int32, error) {
+	values, err := n.Values(nil)
+	if err != nil {
+		return nil, err
+	}
+	items, err := n.Domain.Items()
+	if err != nil {
+		return nil, err
+	}
+	lengths := make([]int32, items.Count)
+	var row []byte
+	for position := range int32(items.Count) {
+		content, err := values.Digest(position)
+		if lengths[position] = -1; content != nil {
+			if row, err = values.AppendRow(row[:0], position); err == nil {
+				count, _ := format.Count(row)
+				lengths[position] = int32(count)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return lengths, nil
+}
+
+// groups gives the groups that a value cuts its items into.
+func (g *Graph) groups(key Reference) (*descent.Domain, error) {
+	if _, err := protocol.NewVector(key.Node.Type); err != nil || key.On == descent.One {
+		return nil, fault.At(key.wire.Place, "items cannot be grouped by %s", key.wire.Value).
+			WithHint("a key is a string, a number or a bool for each item")
+	}
+	key.byside = false
+	route, err := key.RouteFrom(key.On)
+	if err != nil {
+		return nil, err
+	}
+	return key.On.GroupsBy(key.Node.ID, key.Node.Name, key.Node.Identity, func() (*descent.Grouping, error) {
+		values, err := key.Node.Values(nil)
+		if err != nil {
+			return nil, err
+		} else if !key.Node.Report.Complete() {
+			return nil, descent.ErrUnknown
+		}
+		members, err := key.On.Items()
+		if err != nil {
+			return nil, err
+		}
+		toKey, err := route.Map()
+		if err != nil {
+			return nil, err
+		}
+		vector, err := data.Vector(key.Node.Type, values, members.Count, toKey.At)
+		if err != nil {
+			return nil, err
+		}
+		groups := protocol.Group(vector, All(members.Count))
+		return &descent.Grouping{Of: groups.Of, First: groups.First, Key: func(member int32) string { return vector.Text(int(member)) }}, nil
+	}), nil
+}

@@ -1,0 +1,212 @@
+package graph
+
+import (
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"assay/internal/digest"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/fault"
+	"assay/internal/store"
+)
+
+// Evaluate gives every position of some nodes a value, as far as that can be done. What fails in users'
+// code is in the nodes' reports, and holds back only what depends on it. An error ends all evaluation.
+func Evaluate(nodes ...*Node) error {
+	if len(nodes) == 1 {
+		return nodes[0].Need(nil)
+	}
+	var group errgroup.Group
+	for _, n := range nodes {
+		group.Go(func() error { return n.Need(nil) })
+	}
+	return group.Wait()
+}
+
+// Need evaluates some positions, or all for nil.
+func (n *Node) Need(positions []int32) error {
+	if n.column != nil {
+		return nil // read when a job needs it, which an unchanged run never does
+	}
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if n.whole {
+		return nil
+	}
+	var err error
+	if positions == nil {
+		err = n.needAll()
+	} else {
+		err = n.needSome(positions)
+	}
+	if errors.Is(err, descent.ErrUnknown) {
+		n.Report.Unknown, err = true, nil
+	}
+	n.whole = err == nil && (positions == nil || n.Report.Unknown)
+	return err
+}
+
+// Values evaluates some positions, or all for nil, and gives the node's values.
+func (n *Node) Values(positions []int32) (compute.Values, error) {
+	if n.column != nil {
+		return n.column.Values(positions)
+	}
+	if err := n.Need(positions); err != nil {
+		return nil, err
+	}
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if n.Report.Unknown {
+		return nil, descent.ErrUnknown
+	}
+	if n.stored == nil {
+		n.stored = &compute.Stored{Space: n.Space, Refs: n.Space.Refs(*n.places)}
+	}
+	return n.stored, nil
+}
+
+// Identity evaluates all positions, and gives a text that is equal whenever all their values are.
+func (n *Node) Identity() (string, error) {
+	if n.column != nil {
+		return n.column.Identity()
+	}
+	if err := n.Need(nil); err != nil {
+		return "", err
+	} else if n.Report.Unknown {
+		return "", descent.ErrUnknown
+	}
+	return n.identity, nil
+}
+
+func (n *Node) needAll() error {
+	if err := Evaluate(n.Sources()...); err != nil {
+		return err
+	}
+	key, err := n.outcomeKey()
+	if err == nil {
+		err = n.openShelf()
+	}
+	if err != nil {
+		return err
+	}
+	var places store.Places
+	ordinary := n.Block == nil || n.Block.Supply == nil
+	found, err := n.Space.Recall(key, &places)
+	if err != nil {
+		return err
+	} else if found && n.shelf.Has(places) && n.stored == nil {
+		n.places, n.identity, n.Report.Cached = &places, places.Digest().String(), places.Count
+		n.emit(Event{Kind: Finished, Total: places.Count, Tally: n.Report.Tally})
+		return nil
+	}
+	if err := n.run(nil); err != nil {
+		return err
+	}
+	places = n.Space.Places(n.stored.Refs)
+	if n.identity = places.Digest().String(); !n.Report.Complete() || !ordinary {
+		return nil
+	}
+	return n.Space.Remember(key, places)
+}
+
+// outcomeKey names all that decides a node's values, without touching an item.
+func (n *Node) outcomeKey() (digest.Key, error) {
+	parts := []string{"outcome", string(n.Recipe.Digest[:])}
+	facts := []func() (string, error){n.Domain.Identity}
+	for _, input := range n.Inputs {
+		facts = append(facts, input.Source.Identity, input.Route.Identity)
+		if input.Many {
+			facts = append(facts, input.Members.Identity, input.Values.Identity, input.Cut.Identity)
+		}
+	}
+	if n.seeded() {
+		parts = append(parts, n.graph.seed())
+	}
+	for _, fact := range facts {
+		text, err := fact()
+		if err != nil {
+			return digest.Key{}, err
+		}
+		parts = append(parts, text)
+	}
+	return digest.Of(parts...), nil
+}
+
+func (n *Node) seeded() bool { return n.Function != nil && n.Function.Signature.Seeded }
+
+func (n *Node) openShelf() (err error) {
+	if n.shelf == nil {
+		library := n.graph.Library
+		n.shelf, err = n.Space.Shelf(n.Recipe.Digest, store.Computed, n.Type, func(conditions string) bool {
+			return library.World.Broken(library.Folder, conditions) == nil
+		})
+		if err == nil && !n.graph.Dry {
+			// Before values are found or added, so that a merge moves none that this node has placed.
+			err = n.shelf.Merge()
+		}
+	}
+	return err
+}
+
+func (n *Node) needSome(positions []int32) error {
+	if n.stored != nil {
+		var lacking []int32
+		for _, position := range positions {
+			if !n.stored.Refs[position].Valid() {
+				lacking = append(lacking, position)
+			}
+		}
+		if positions = lacking; len(positions) == 0 {
+			return nil
+		}
+	}
+	if err := n.openShelf(); err != nil {
+		return err
+	}
+	return n.run(positions)
+}
+
+// run does the node's job. A fault in it is the node's own, and the others go on.
+func (n *Node) run(positions []int32) error {
+	job, err := n.job(positions)
+	if err != nil {
+		return err
+	}
+	start, total := time.Now(), len(job.Refs)
+	if positions != nil {
+		total = len(positions)
+	}
+	job.Progress = func(tally compute.Tally) { n.emit(Event{Kind: Progress, Total: total, Tally: tally}) }
+	job.Waiting = func() { n.emit(Event{Kind: Notice, Text: "waiting for other work on the same values"}) }
+	var outcome *compute.Outcome
+	if n.Block != nil && n.Block.Supply != nil {
+		outcome, err = n.Block.Supply(n.graph.ctx, n, job)
+	} else {
+		outcome, err = n.graph.Machine.Run(n.graph.ctx, job)
+	}
+	n.record(outcome, time.Since(start))
+	if err != nil {
+		known := fault.From(err)
+		if known.Code == fault.Platform || errors.Is(err, store.ErrLost) {
+			return err
+		}
+		n.Report.Stopped = known
+	}
+	n.emit(Event{Kind: Finished, Total: total, Tally: outcome.Tally, Seconds: time.Since(start).Seconds()})
+	return nil
+}
+
+func (n *Node) record(outcome *compute.Outcome, took time.Duration) {
+	report := &n.Report
+	report.Add(outcome.Tally)
+	report.Failures, report.Unmet = append(report.Failures, outcome.Failures...), n.shelf.Unmet()
+	report.Usage.Time += outcome.Usage.Time
+	report.Usage.PeakMemory = max(report.Usage.PeakMemory, outcome.Usage.PeakMemory)
+	if outcome.Usage.Isolation != "" {
+		report.Usage.Isolation = outcome.Usage.Isolation
+	}
+	report.Time += took
+}

@@ -1,0 +1,35 @@
+package graph
+
+import "assay/internal/engine/compute"
+
+// EventKind says what an Event tells.
+type EventKind string
+
+// The kinds of event.
+const (
+	Notice   EventKind = "notice"   // Text says why things take time
+	Warning  EventKind = "warning"  // Text
+	Progress EventKind = "progress" // Tally of Total, while a node computes
+	Finished EventKind = "finished" // Tally of Total, and Seconds
+	Printed  EventKind = "printed"  // Text is a line from the user's code
+	Logged   EventKind = "logged"   // Point is on the user's curves
+)
+
+// Event is something that a run tells its user while it goes on.
+type Event struct {
+	Kind    EventKind          `json:"kind"`
+	Block   string             `json:"block,omitempty"`
+	Label   string             `json:"label,omitempty"` // the block, with its fold or set where it has several
+	Total   int                `json:"total,omitempty"`
+	Tally   compute.Tally      `json:"tally,omitzero"`
+	Seconds float64            `json:"seconds,omitempty"`
+	Text    string             `json:"text,omitempty"`
+	Point   map[string]float64 `json:"point,omitempty"`
+}
+
+func (n *Node) emit(event Event) {
+	if n.Block != nil && !n.graph.Dry {
+		event.Block, event.Label = n.Block.Name.Value, n.Label()
+		n.graph.Emit(event)
+	}
+}

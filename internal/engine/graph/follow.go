@@ -1,0 +1,81 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"assay/internal/engine/descent"
+	"assay/internal/fault"
+)
+
+// followSets gives each bare wire a set: that of the wires beside it, or else that of the scope.
+func (p *planned) followSets() error {
+	var plainSets, manySets []*descent.Domain
+	barePlain := false
+	for _, input := range p.inputs {
+		switch {
+		case input.generic:
+			barePlain = barePlain || !input.Many && input.On != descent.One
+		case input.Many:
+			manySets = append(manySets, input.On.Sets()...)
+		default:
+			plainSets = append(plainSets, input.On.Sets()...)
+		}
+	}
+	var shapeSets []*descent.Domain
+	if p.over != nil {
+		shapeSets = p.over.Sets()
+	}
+	if p.by != nil && !p.by.generic && p.over == nil {
+		shapeSets = p.by.On.Sets()
+	}
+	wholeFollowsScope := p.byItem || p.scope.direct && !barePlain
+
+	for _, input := range p.inputs {
+		if !input.generic {
+			continue
+		}
+		beside, followsScope := plainSets, true
+		if input.Many {
+			beside, followsScope = manySets, wholeFollowsScope
+		} else if input.On == descent.One {
+			continue // a model of bare columns is the same for all
+		}
+		sc, err := p.follow(input.Reference, slices.Concat(beside, shapeSets), followsScope, input.Many)
+		if sc.Params = input.params; err == nil && sc.Set != nil {
+			input.Reference, _, err = p.graph.resolve(input.wire, p.block, sc)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if p.by == nil || !p.by.generic {
+		return nil
+	}
+	sc, err := p.follow(*p.by, slices.Concat(manySets, shapeSets), wholeFollowsScope, false)
+	if sc.Params = p.scope.Params; err == nil && sc.Set != nil {
+		p.by, err = p.resolveBy(sc)
+	}
+	return err
+}
+
+// follow chooses the scope of one bare wire.
+func (p *planned) follow(ref Reference, beside []*descent.Domain, followsScope, warn bool) (Scope, error) {
+	sc := Scope{Fold: p.scope.Fold}
+	switch {
+	case slices.ContainsFunc(beside, func(set *descent.Domain) bool { return set != beside[0] }):
+		return sc, fault.At(ref.wire.Place, "%s could be meant on several sets", ref.wire.Value).
+			WithHint("say which, as in %s.%s", beside[len(beside)-1].Name, ref.wire.Value)
+	case len(beside) > 0:
+		sc.Set = beside[0]
+		return sc, nil
+	case followsScope:
+		sc.Set = p.scope.Set
+	}
+	p.generic = true
+	if sc.Set == nil && warn && !p.byItem && p.graph.Protocol != nil {
+		p.warnings = append(p.warnings, fmt.Sprintf("%s: block %q takes %s from all items, whatever their set; to take one set's, write SET.%s",
+			ref.wire.Place, p.block.Name.Value, ref.wire.Value, ref.wire.Value))
+	}
+	return sc, nil
+}

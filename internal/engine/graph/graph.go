@@ -1,0 +1,194 @@
+// Package graph turns wired blocks into nodes, and evaluates them on demand.
+//
+// A block is what a user writes. A node is that block in one fold, on one set, with one choice of
+// parameters: a recipe, a domain, and for each input the route to the value that serves each item.
+// Blocks that come to the same thing in several scopes share one node.
+//
+// Planning reads no item, and is for one goroutine. Evaluation is for many. A graph sees the world at
+// one moment: after a change, or after store.ErrLost, make a new one.
+package graph
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"assay/internal/engine/compute"
+	"assay/internal/engine/data"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/spec"
+	"assay/internal/store"
+)
+
+// Setup is all that a graph is made from.
+type Setup struct {
+	Library *recipe.Library
+	Machine *compute.Machine
+	Emit    func(Event) // called by several goroutines
+
+	Tables   []*Table
+	Protocol *data.Protocol // of the first table; may be nil
+	Blocks   []*Block
+	Defaults []spec.Param
+	Seed     int64
+	Secret   string // keys the seeds, where they must not give ids away
+	Limit    int    // if not 0, each set keeps only so many items
+	// Dry has the graph look values up, and run nobody's code.
+	Dry bool
+}
+
+// Table is a root, and the columns that its items have.
+type Table struct {
+	Prefix string // before each column's name in a wire
+	Domain *descent.Domain
+	Fields []format.Field
+	Column func(name string) data.Column
+}
+
+// Block is a block with its algorithm.
+type Block struct {
+	*spec.Block
+	Algorithm *recipe.Algorithm
+	// Supply, if set, does the block's jobs in the machine's place.
+	Supply func(ctx context.Context, node *Node, job *compute.Job) (*compute.Outcome, error)
+
+	consumed bool
+}
+
+// Graph is the nodes that have been planned.
+type Graph struct {
+	Setup
+	ctx context.Context
+
+	nodes     []*Node // each after its inputs
+	byID      map[string]*Node
+	instances map[instanceKey]*instance
+	underWay  []instanceKey
+	domains   map[string]*descent.Domain
+	offered   map[*descent.Domain][]spec.Text // the columns of sets that do not offer all
+}
+
+// New makes a graph with no nodes yet. ctx governs all of its evaluation.
+func New(ctx context.Context, setup Setup) *Graph {
+	if setup.Emit == nil {
+		setup.Emit = func(Event) {}
+	}
+	return &Graph{
+		Setup: setup, ctx: ctx, byID: map[string]*Node{}, instances: map[instanceKey]*instance{},
+		domains: map[string]*descent.Domain{}, offered: map[*descent.Domain][]spec.Text{},
+	}
+}
+
+func (g *Graph) seed() string { return strconv.FormatInt(g.Seed, 10) + " " + g.Secret }
+
+func (g *Graph) block(name string) *Block {
+	if i := slices.IndexFunc(g.Blocks, func(b *Block) bool { return b.Name.Value == name }); i >= 0 {
+		return g.Blocks[i]
+	}
+	return nil
+}
+
+// intern gives the node with the same id if there is one, and else adds this one.
+func (g *Graph) intern(n *Node) *Node {
+	if known := g.byID[n.ID]; known != nil {
+		return known
+	}
+	n.Space, n.Executor = g.Library.Space, g.Library.Executor
+	n.graph, g.byID[n.ID], g.nodes = g, n, append(g.nodes, n)
+	return n
+}
+
+// Target is a node that a run computes for its own sake.
+type Target struct {
+	Block *Block
+	Fold  string // "" if the block comes to the same in all
+	Node  *Node
+	Leaf  bool // no block takes it
+}
+
+// Targets plans every block in every fold. A block wired to bare columns runs on the sets that others
+// ask of it, or on all items if none does.
+func (g *Graph) Targets() (targets []Target, err error) {
+	if err := g.checkDefaults(); err != nil {
+		return nil, err
+	}
+	generic := map[*Node]bool{}
+	for _, block := range g.Blocks {
+		inFolds, err := inEachFold(g, func(sc Scope) (*Node, error) {
+			found, err := g.instantiate(block, sc)
+			if err != nil {
+				return nil, err
+			}
+			generic[found.node] = found.generic
+			return found.node, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, each := range inFolds {
+			targets = append(targets, Target{Block: block, Fold: each.fold, Node: each.value})
+			if each.value.Fold == "" {
+				each.value.Fold = each.fold
+			}
+		}
+	}
+	for i := range targets {
+		targets[i].Leaf = !targets[i].Block.consumed
+	}
+	return slices.DeleteFunc(targets, func(t Target) bool { return generic[t.Node] && !t.Leaf }), nil
+}
+
+func (g *Graph) checkDefaults() error {
+	var known []string
+	for _, block := range g.Blocks {
+		for _, param := range block.Algorithm.Signature.Params {
+			known = append(known, param.Name)
+		}
+	}
+	for _, param := range g.Defaults {
+		if name := param.Name; !slices.Contains(known, name.Value) {
+			return fault.At(name.Place, "no block has a parameter %q", name.Value).Suggesting(name.Value, known)
+		}
+	}
+	return nil
+}
+
+// Upstream lists nodes with all that they take, each after its inputs.
+func Upstream(nodes ...*Node) (all []*Node) {
+	seen := map[*Node]bool{}
+	var visit func(*Node)
+	visit = func(n *Node) {
+		if seen[n] {
+			return
+		}
+		seen[n] = true
+		for _, input := range n.Sources() {
+			visit(input)
+		}
+		all = append(all, n)
+	}
+	for _, n := range nodes {
+		visit(n)
+	}
+	return all
+}
+
+// UseRecipes records that some nodes' recipes are in use, together with others in a space.
+func UseRecipes(space *store.Space, others []store.Recipe, nodes []*Node) error {
+	bySpace := map[*store.Space][]store.Recipe{space: others}
+	for _, n := range nodes {
+		if block := n.Owner().Block; n.column == nil {
+			used := store.Recipe{Digest: n.Recipe.Digest, Block: n.Name, Text: n.Recipe.Text, Keep: block != nil && block.Keep}
+			bySpace[n.Space] = append(bySpace[n.Space], used)
+		}
+	}
+	for space, recipes := range bySpace {
+		if err := space.UseRecipes(recipes); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package graph
+
+import (
+	"slices"
+
+	"assay/internal/digest"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/format"
+	"assay/internal/store"
+)
+
+// Job evaluates the inputs of some positions, and gives the job that would compute them.
+func (n *Node) Job(positions []int32) (*compute.Job, error) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if err := n.openShelf(); err != nil {
+		return nil, err
+	}
+	job, err := n.job(positions)
+	if err == nil && n.graph.Dry && n.Function != nil && n.Function.Description != nil {
+		job.Code = n.code()
+	}
+	return job, err
+}
+
+func (n *Node) job(positions []int32) (*compute.Job, error) {
+	items, err := n.Domain.Items()
+	if err != nil {
+		return nil, err
+	}
+	if n.stored == nil {
+		if n.stored = (&compute.Stored{Space: n.Space}); n.places != nil {
+			n.stored.Refs = n.Space.Refs(*n.places)
+		} else {
+			n.stored.Refs = make([]store.Ref, items.Count)
+		}
+	}
+	job := &compute.Job{
+		Space: n.Space, Shelf: n.shelf, Recipe: n.Recipe.Digest, Producer: n.producer, Output: n.Type,
+		Refs: n.stored.Refs, Positions: positions,
+	}
+	if job.Inputs, err = n.inputs(positions); err != nil {
+		return nil, err
+	}
+	if n.seeded() {
+		if job.Seeds, err = n.seeds(items); err != nil {
+			return nil, err
+		}
+	}
+	if positions == nil && items.Count >= compute.FewestForStretches && n.Report.Total() == 0 {
+		job.Stretches = &compute.Stretches{Note: digest.Of("stretches", n.ID)}
+		if n.Domain.Kind == descent.Pairs {
+			_, route := n.Domain.Side(1)
+			probe, _ := route.Map() // the items are known by now
+			job.Stretches.Probe = &probe
+		}
+	}
+	switch {
+	case n.graph.Dry && n.Block != nil:
+	case n.native != nil:
+		job.Native = func() compute.Native { return n.native(job.Inputs) }
+	case n.Function.Source != nil:
+		job.Code = n.code()
+	}
+	return job, nil
+}
+
+func (n *Node) inputs(positions []int32) (inputs []*compute.Input, err error) {
+	for _, binding := range n.Inputs {
+		input := &compute.Input{
+			Name: binding.Name, Type: binding.Type, Convert: binding.Convert, Shared: binding.Route.Shared(),
+			Whole: n.Function != nil && n.Function.Signature.Batch && binding.Many,
+		}
+		if input.Map, err = binding.Route.Map(); err == nil && binding.Many {
+			input.Many, err = n.divide(binding)
+			input.Map.Single = input.Map.Single || binding.Groups == descent.One
+		}
+		if err == nil {
+			input.Values, err = binding.Source.Values(taken(input, binding, positions))
+		}
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, input)
+	}
+	if n.numbers != nil {
+		numbers, err := n.numbers()
+		return append(inputs, &compute.Input{Values: numbers}), err
+	}
+	return inputs, nil
+}
+
+func (n *Node) divide(binding *Binding) (*compute.Groups, error) {
+	if known := n.groups[binding]; known != nil {
+		return known, nil
+	}
+	members, err := binding.Members.Items()
+	if err != nil {
+		return nil, err
+	}
+	groups, err := binding.Groups.Items()
+	if err != nil {
+		return nil, err
+	}
+	cut, err := binding.Cut.Map()
+	if err != nil {
+		return nil, err
+	}
+	divided := compute.Divide(members.Count, groups.Count, cut)
+	divided.Partial = members.Partial
+	if divided.Map, err = binding.Values.Map(); n.groups == nil {
+		n.groups = map[*Binding]*compute.Groups{}
+	}
+	n.groups[binding] = divided
+	return divided, err
+}
+
+// taken lists the positions of an input's values that some positions of its node take. nil is all.
+func taken(input *compute.Input, binding *Binding, positions []int32) []int32 {
+	if positions == nil || input.Many != nil && input.Map.Single && binding.Members == binding.Source.Domain {
+		return nil
+	}
+	if input.Many == nil && len(binding.Route) == 0 {
+		return positions
+	}
+	sources := make([]int32, len(positions))
+	for i, position := range positions {
+		sources[i] = input.Map.At(position)
+	}
+	if sources = Distinct(sources); input.Many == nil {
+		return sources
+	}
+	members := []int32{}
+	for _, group := range sources {
+		_ = input.Many.Each(group, func(position int32) error {
+			members = append(members, position)
+			return nil
+		})
+	}
+	return Distinct(members)
+}
+
+// Distinct sorts positions in place, and gives each once.
+func Distinct(positions []int32) []int32 {
+	slices.Sort(positions)
+	return slices.Compact(positions)
+}
+
+// seeds follow from the experiment's seed and each item's id, so no item's chance depends on another.
+func (n *Node) seeds(items *descent.Items) (compute.Values, error) {
+	labels, err := items.Labels()
+	seed := n.graph.seed()
+	return compute.Digests(func(position int32) digest.Content {
+		parts := append(make([]string, 0, 4), "seed", seed)
+		for _, label := range labels {
+			parts = append(parts, label.Of(position))
+		}
+		return digest.Of(parts...)
+	}), err
+}
+
+func (n *Node) code() *compute.Code {
+	signature, task := n.Function.Signature, n.Function.Task()
+	for _, input := range n.Inputs {
+		task.Inputs = append(task.Inputs, format.Field{Name: input.Name, Type: input.Type})
+	}
+	task.Output = n.Type
+	task.Print = func(line string) { n.emit(Event{Kind: Printed, Text: line}) }
+	task.Log = func(point map[string]float64) { n.emit(Event{Kind: Logged, Point: point}) }
+	return &compute.Code{
+		Executor: n.Executor, Task: task, Signature: signature, Verify: n.Function.Verify,
+		// An opaque value cannot be compared, and a checkpoint marks work that is too long to repeat.
+		Check: !signature.Unrepeatable && !signature.Checkpoint && n.Type.Kind != format.Opaque,
+		Alone: n.Domain == descent.One && n.Fold == "",
+	}
+}

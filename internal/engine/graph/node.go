@@ -1,0 +1,171 @@
+package graph
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"assay/internal/digest"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/data"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/runner"
+	"assay/internal/store"
+)
+
+// Node has one value for each item of a domain.
+type Node struct {
+	ID     string // equal for the same work, whatever the data
+	Name   string
+	Fold   string // "" if it is the same in all
+	Domain *descent.Domain
+	Type   *format.Type
+	Inputs []*Binding
+	Recipe recipe.Recipe
+
+	// Only a block's own node has these. The others are columns, fields, and what a generator yielded.
+	Block    *Block
+	Function *recipe.Function
+	Warnings []string
+
+	// Space and Executor are the library's, unless they are changed before evaluation.
+	Space    *store.Space
+	Executor runner.Executor
+
+	graph    *Graph
+	column   data.Column
+	native   func(inputs []*compute.Input) compute.Native
+	numbers  func() (compute.Numbers, error) // a last input that the domain gives
+	keys     []*Node                         // what its groups are cut by
+	producer digest.Recipe
+	onSet    string
+
+	mutex sync.Mutex
+	state
+	// Report says what evaluation has done so far. Read it once that has ended.
+	Report Report
+}
+
+type state struct {
+	whole    bool // every position has been tried
+	shelf    *store.Shelf
+	places   *store.Places // all the values, when they came from a note
+	stored   *compute.Stored
+	identity string
+	groups   map[*Binding]*compute.Groups
+}
+
+// Report is what became of a node.
+type Report struct {
+	compute.Outcome
+	Time time.Duration
+	// Stopped is why the node ended early, such as a limit.
+	Stopped *fault.Error
+	// Unknown says that not even its items are known, for want of other values.
+	Unknown bool
+	// Unmet are the conditions of stored values that no longer hold.
+	Unmet []string
+}
+
+// Complete reports whether all that was asked for has a value.
+func (r *Report) Complete() bool { return r.Lacking() == 0 && r.Stopped == nil && !r.Unknown }
+
+// Label names a node for users.
+func (n *Node) Label() string {
+	label := n.Name
+	if n.Fold != "" {
+		label += "@" + n.Fold
+	}
+	if n.onSet != "" {
+		label = n.onSet + "." + label
+	}
+	return label
+}
+
+// Sources lists the nodes that a node takes, also as keys of groups.
+func (n *Node) Sources() []*Node {
+	sources := slices.Clone(n.keys)
+	for _, input := range n.Inputs {
+		sources = append(sources, input.Source)
+	}
+	return sources
+}
+
+// Keys lists the nodes that cut a block's inputs into groups.
+func (n *Node) Keys() []*Node { return n.keys }
+
+// IsColumn reports whether a node is a table's column, and Name that column's.
+func (n *Node) IsColumn() bool { return n.column != nil }
+
+// Owner is the node of the block that a value comes from, or else that of its column.
+func (n *Node) Owner() *Node {
+	for n.Block == nil && n.column == nil {
+		n = n.Inputs[0].Source
+	}
+	return n
+}
+
+// seal derives what follows from a node's recipe and inputs, and adds it to the graph.
+func (g *Graph) seal(n *Node) *Node {
+	parts := []string{n.Name, string(n.Recipe.Digest[:]), n.Domain.ID}
+	producers := []string{string(n.Recipe.Digest[:])}
+	for _, input := range n.Inputs {
+		parts = append(parts, input.Source.ID, input.Route.String(), input.Values.String(), input.Cut.String())
+		if input.Source.Type.Holds(format.Opaque) { // the value may hold objects of the input's classes
+			producers = append(producers, string(input.Source.producer[:]))
+		}
+	}
+	n.ID, n.producer = digest.Content(digest.Of(parts...)).String(), digest.Of(producers...)
+	return g.intern(n)
+}
+
+// node checks the formats, and makes the node of a block whose inputs are aligned.
+func (p *planned) node(function *recipe.Function) (*Node, error) {
+	n := &Node{
+		Name: p.block.Name.Value, Domain: p.domain, Inputs: p.bindings, Type: function.Signature.Output,
+		Block: p.block, Function: function, Warnings: p.warnings,
+	}
+	if p.by != nil && !p.byItem {
+		n.keys = []*Node{p.by.Node}
+	}
+	if sets := p.domain.Sets(); p.generic && p.scope.Set != nil && (len(sets) == 0 || slices.Contains(sets, p.scope.Set)) {
+		n.onSet = p.scope.Set.Name
+		if _, n.Fold, _ = strings.Cut(strings.TrimSuffix(p.scope.Set.ID, ")"), "@"); p.scope.Set.Kind == descent.Root {
+			n.onSet = ""
+		}
+	}
+	var declared []runner.Input
+	for i, binding := range p.bindings {
+		declared = append(declared, binding.Input)
+		if err := binding.fit(p.inputs[i].Reference); err != nil {
+			return nil, err
+		}
+	}
+	if function.Source == nil && p.block.Supply == nil {
+		if err := p.builtIn(n); err != nil {
+			return nil, err
+		}
+	}
+	if function.Signature.Yields {
+		n.Type = format.ListOf(n.Type)
+	}
+	n.Recipe = function.Recipe(declared, n.Type)
+	if n = p.graph.seal(n); function.Signature.Yields {
+		return p.graph.children(n), nil
+	}
+	return n, nil
+}
+
+func (b *Binding) fit(ref Reference) (err error) {
+	if b.Type == nil {
+		b.Type = b.Source.Type
+	} else if b.Convert, err = format.Convert(b.Source.Type, b.Type); err != nil {
+		return fault.At(ref.wire.Place, "%s is %s, which does not fit the input %s: %w", ref.wire.Value, b.Source.Type, b.Name, err).
+			WithHint("change the input's annotation, or the format of %s", ref.wire.Value)
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"errors"
+	"path/filepath"
+	"sync"
+
+	"assay/internal/dataset"
+	"assay/internal/engine/data"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/spec"
+	"assay/internal/store"
+)
+
+// Request is an experiment, with its protocol selected, and how to run it.
+type Request struct {
+	Experiment *spec.Experiment
+	Settings   []string // how it differs from its file, for the record
+	Limit      int      // if not 0, each set keeps only so many items
+	Emit       func(graph.Event)
+
+	// Algorithms, if set, stand in for what the blocks' sources would say of themselves.
+	Algorithms []*recipe.Algorithm
+	// Govern, if set, sees the plan before any of it is evaluated. It may refuse it, and choose each
+	// node's cache space and executor.
+	Govern func(*Plan) error
+}
+
+func (r *Request) warn(warnings ...string) {
+	for i := 0; i < len(warnings) && r.Emit != nil; i++ {
+		r.Emit(graph.Event{Kind: graph.Warning, Text: warnings[i]})
+	}
+}
+
+// Plan is an experiment whose wiring has been checked.
+type Plan struct {
+	*graph.Graph
+	Database *data.Database
+	Targets  []graph.Target
+	Warnings []string
+}
+
+// A damaged store may lose values at each level of a graph, and each loss costs one attempt.
+const mostAttempts = 100
+
+// With plans an experiment and calls use. If use meets a lost value, it is called again with a new plan,
+// which computes that value. A dry plan computes nothing.
+func (m *Moment) With(request Request, dry bool, use func(*Plan) error) (err error) {
+	for attempt := range mostAttempts {
+		var plan *Plan
+		if plan, err = m.plan(request, dry); err == nil {
+			if attempt == 0 {
+				request.warn(plan.Warnings...)
+			}
+			err = use(plan)
+		}
+		if !errors.Is(err, store.ErrLost) {
+			return err
+		}
+		m.databases.Clear()
+	}
+	return fault.New(fault.Platform, "stored values keep getting lost: %w", err).WithHint("check the disk, and run `assay check`")
+}
+
+// Algorithms describes an experiment's blocks, in their order.
+func (m *Moment) Algorithms(experiment *spec.Experiment) ([]*recipe.Algorithm, error) {
+	return m.library(filepath.Dir(experiment.Path), false).Describe(m.ctx, experiment.Blocks)
+}
+
+func (m *Moment) plan(request Request, dry bool) (*Plan, error) {
+	experiment := request.Experiment
+	algorithms := request.Algorithms
+	var describing sync.WaitGroup
+	var undescribed error
+	if algorithms == nil {
+		describing.Go(func() { algorithms, undescribed = m.Algorithms(experiment) })
+	}
+	db, err := m.Database(experiment.Database)
+	if describing.Wait(); err != nil {
+		return nil, err
+	} else if undescribed != nil {
+		return nil, undescribed
+	}
+	plan, err := m.wire(request, db, algorithms, dry)
+	if err != nil {
+		return nil, err
+	}
+	return plan, graph.UseRecipes(m.Space, db.Recipes(), plan.Nodes())
+}
+
+func (m *Moment) wire(request Request, db *data.Database, algorithms []*recipe.Algorithm, dry bool) (_ *Plan, err error) {
+	experiment := request.Experiment
+	setup := graph.Setup{
+		Library: m.library(filepath.Dir(experiment.Path), false), Machine: m.Machine, Emit: request.Emit,
+		Tables:   []*graph.Table{{Domain: db.Root(), Fields: db.Fields(), Column: db.Column}},
+		Defaults: experiment.Defaults, Seed: experiment.Seed, Limit: request.Limit, Dry: dry,
+	}
+	for i, block := range experiment.Blocks {
+		setup.Blocks = append(setup.Blocks, &graph.Block{Block: block, Algorithm: algorithms[i]})
+	}
+	if chosen := experiment.ChosenProtocol(); chosen != nil {
+		if setup.Protocol, err = db.Protocol(chosen); err != nil {
+			return nil, err
+		}
+	}
+	plan := &Plan{Graph: graph.New(m.ctx, setup), Database: db}
+	if plan.Targets, err = plan.Graph.Targets(); err != nil {
+		return nil, err
+	}
+	if request.Govern != nil {
+		if err := request.Govern(plan); err != nil {
+			return nil, err
+		}
+	}
+	plan.Warnings = append(plan.Warnings, db.Schema.Warnings...)
+	if setup.Protocol != nil {
+		warnings, err := db.Check(setup.Protocol)
+		if plan.Warnings = append(plan.Warnings, warnings...); err != nil {
+			return nil, err
+		}
+	}
+	for _, n := range plan.Nodes() {
+		plan.Warnings = appendNew(plan.Warnings, n.Warnings...)
+	}
+	return plan, nil
+}
+
+// Nodes lists all that the targets take, each after its inputs.
+func (p *Plan) Nodes() []*graph.Node { return graph.Upstream(p.targetNodes()...) }
+
+func (p *Plan) targetNodes() (nodes []*graph.Node) {
+	for _, target := range p.Targets {
+		nodes = append(nodes, target.Node)
+	}
+	return nodes
+}
+
+// Evaluate evaluates all targets.
+func (p *Plan) Evaluate() error { return graph.Evaluate(p.targetNodes()...) }
+
+func (m *Moment) library(folder string, trusted bool) *recipe.Library {
+	library, _ := m.libraries.LoadOrStore([2]any{folder, trusted},
+		&recipe.Library{Space: m.Space, Executor: m.Executor, World: m.world, Folder: folder, Trusted: trusted})
+	return library.(*recipe.Library)
+}
+
+// Database opens a database.
+func (m *Moment) Database(db *spec.Database) (*data.Database, error) {
+	open, _ := m.databases.LoadOrStore(db, sync.OnceValues(func() (_ *data.Database, err error) {
+		var source dataset.Source
+		if db.View != nil {
+			source, err = m.view(db)
+		} else {
+			source, err = dataset.Open(db)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return data.Open(m.ctx, m.Space, db.Path, source)
+	}))
+	return open.(func() (*data.Database, error))()
+}

@@ -1,0 +1,177 @@
+package recipe
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"assay/internal/analyzer"
+	"assay/internal/digest"
+	"assay/internal/engine/compute"
+	"assay/internal/fault"
+	"assay/internal/runner"
+	"assay/internal/spec"
+	"assay/internal/store"
+)
+
+// Algorithm is a function as its source describes it.
+type Algorithm struct {
+	Signature *runner.Signature
+	// Declared are the recipe's lines for declared files and variables.
+	Declared []runner.Line
+	Source   *runner.Source // nil for a built-in analyzer
+
+	Description *runner.Description `json:"-"`
+	Files       []store.File        `json:"-"`
+}
+
+// Library describes algorithms. It looks at each source once, so all that uses it sees the same code.
+type Library struct {
+	Space    *store.Space
+	Executor runner.Executor
+	World    *compute.World
+	Folder   string // the experiment's
+	Trusted  bool
+
+	described sync.Map
+	declared  sync.Map
+}
+
+// Describe gives the algorithm of each block.
+func (l *Library) Describe(ctx context.Context, blocks []*spec.Block) ([]*Algorithm, error) {
+	algorithms, sharing := make([]*Algorithm, len(blocks)), map[string][]int{}
+	var order []string
+	for i, block := range blocks {
+		var err error
+		if block.Algorithm.Module == "assay" {
+			algorithms[i], err = builtIn(block.Algorithm)
+		} else if algorithms[i], err = l.declare(block); err == nil {
+			source, _ := json.Marshal([]any{algorithms[i].Source, algorithms[i].Declared})
+			if sharing[string(source)] = append(sharing[string(source)], i); len(sharing[string(source)]) == 1 {
+				order = append(order, string(source))
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	failures := make([]error, len(order))
+	var sources errgroup.Group
+	for n, source := range order {
+		sources.Go(func() error {
+			failures[n] = l.describeAll(ctx, source, sharing[source], blocks, algorithms)
+			return nil
+		})
+	}
+	_ = sources.Wait()
+	for _, err := range failures { // the first in the file, whichever ended first
+		if err != nil {
+			return nil, err
+		}
+	}
+	return algorithms, nil
+}
+
+// describeAll describes the blocks at some indexes, which share one source.
+func (l *Library) describeAll(ctx context.Context, source string, indexes []int, blocks []*spec.Block, algorithms []*Algorithm) error {
+	var functions []string
+	for _, i := range indexes {
+		functions = append(functions, blocks[i].Algorithm.Function)
+	}
+	functions = slices.Compact(slices.Sorted(slices.Values(functions)))
+	first := indexes[0]
+	name := digest.Of(append(functions, source)...)
+	description, err := once(&l.described, name, func() (*runner.Description, error) {
+		return l.recallOrDescribe(ctx, name, algorithms[first].Source, functions, blocks[first].Needs)
+	})
+	if err != nil && len(functions) > 1 && ctx.Err() == nil && fault.From(err).Code != fault.Platform {
+		for _, i := range indexes { // to point at the block that is at fault
+			if err := l.describeAll(ctx, source, []int{i}, blocks, algorithms); err != nil {
+				return err
+			}
+		}
+	}
+	if err != nil {
+		return placed(err, blocks[first].Algorithm.Place)
+	}
+	for _, i := range indexes {
+		algorithms[i].Description, algorithms[i].Signature = description, description.Functions[blocks[i].Algorithm.Function]
+	}
+	return nil
+}
+
+func placed(err error, place fault.Place) error {
+	if crash, crashed := errors.AsType[*runner.Crash](err); crashed {
+		err = fault.New(fault.Failed, "while loading the code, %w", crash).WithDetail(crash.Log)
+	}
+	known, ok := errors.AsType[*fault.Error](err)
+	if !ok || known.Place.File != "" {
+		return err
+	}
+	located := *known
+	located.Place = place
+	return &located
+}
+
+// recallOrDescribe starts no worker while all that the last description depended on is as it was.
+func (l *Library) recallOrDescribe(ctx context.Context, name [digest.Size]byte, source *runner.Source, functions []string, needs spec.Needs) (*runner.Description, error) {
+	identity, err := l.Executor.Identify(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	key, description := digest.Of("description", identity, string(name[:])), &runner.Description{}
+	if found, err := l.Space.Recall(key, description); err != nil || found && l.current(description) {
+		return description, err
+	}
+	if description, err = l.Executor.Describe(ctx, source, functions, needs); err != nil {
+		return nil, err
+	}
+	return description, l.Space.Remember(key, description)
+}
+
+func (l *Library) current(description *runner.Description) bool {
+	for path, text := range description.Texts {
+		if now, err := os.ReadFile(path); err != nil || !bytes.Equal(now, text) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(description.Watched, func(o runner.Observation) bool { return !l.World.Holds(o) })
+}
+
+func builtIn(named spec.Algorithm) (*Algorithm, error) {
+	found := analyzer.Find("assay:" + named.Function)
+	if found == nil {
+		return nil, fault.At(named.Place, "there is no built-in algorithm %q", named.Value).Suggesting(named.Value, analyzer.Names())
+	}
+	signature := &runner.Signature{Analyzer: true, Code: []runner.Line{{found.Name, found.Version}}}
+	for _, input := range found.Inputs {
+		signature.Inputs = append(signature.Inputs, runner.Input{Name: input.Name, Many: input.Many, Optional: input.Optional})
+	}
+	for _, param := range found.Params {
+		described := runner.Param{Name: param.Name, Type: param.Type, Optional: true, Default: JSON(param.Default)}
+		if param.Choices != nil {
+			described.Choices = JSON(param.Choices)
+		}
+		signature.Params = append(signature.Params, described)
+	}
+	return &Algorithm{Signature: signature}, nil
+}
+
+func (l *Library) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(l.Folder, path)
+}
+
+func once[T any](results *sync.Map, name any, make func() (T, error)) (T, error) {
+	result, _ := results.LoadOrStore(name, sync.OnceValues(make))
+	return result.(func() (T, error))()
+}

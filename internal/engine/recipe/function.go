@@ -1,0 +1,166 @@
+package recipe
+
+import (
+	"bytes"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/runner"
+	"assay/internal/spec"
+	"assay/internal/store"
+)
+
+// Function is an algorithm with a block's parameters.
+type Function struct {
+	*Algorithm
+	Block  *spec.Block
+	Params map[string]any    // with defaults filled in
+	Paths  map[string]string // the parameters that name a file or folder, made absolute
+	Files  []store.File      // all that is declared
+	lines  []runner.Line
+}
+
+// Bind checks parameters. Of several with one name the last counts. defaults apply where they fit.
+func (l *Library) Bind(algorithm *Algorithm, block *spec.Block, defaults, given []spec.Param) (*Function, error) {
+	signature, values := algorithm.Signature, map[string]spec.Param{}
+	for _, param := range given {
+		if !HasParam(signature, param.Name.Value) {
+			return nil, unknownParam(signature, block, param.Name)
+		}
+	}
+	for _, param := range slices.Concat(defaults, given) {
+		values[param.Name.Value] = param
+	}
+	f := &Function{
+		Algorithm: algorithm, Block: block, Params: map[string]any{}, Paths: map[string]string{},
+		Files: slices.Clip(algorithm.Files),
+	}
+	f.lines = slices.Concat(l.codeLines(f), signature.Software, algorithm.Declared)
+	for _, declared := range slices.SortedFunc(slices.Values(signature.Params), func(a, b runner.Param) int { return strings.Compare(a.Name, b.Name) }) {
+		param, set := values[declared.Name]
+		var value any
+		var err error
+		switch {
+		case set:
+			value, err = checkParam(declared, param)
+		case !declared.Optional:
+			err = fault.At(block.Name.Place, "block %q needs the parameter %q", block.Name.Value, declared.Name).
+				WithHint("add `params: {%s: …}`", declared.Name)
+		case declared.Default == nil: // only the function can state it, and its code is in the recipe
+			continue
+		default:
+			value, param.Name.Place = defaultOf(declared), block.Name.Place
+		}
+		if err == nil {
+			err = l.addParam(f, declared, value, param.Name.Place)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// HasParam reports whether a function has a parameter.
+func HasParam(signature *runner.Signature, name string) bool {
+	return slices.ContainsFunc(signature.Params, func(p runner.Param) bool { return p.Name == name })
+}
+
+func unknownParam(signature *runner.Signature, block *spec.Block, name spec.Text) error {
+	var known []string
+	for _, param := range signature.Params {
+		known = append(known, param.Name)
+	}
+	err := fault.At(name.Place, "%s has no parameter %q", block.Algorithm.Value, name.Value)
+	if slices.ContainsFunc(signature.Inputs, func(input runner.Input) bool { return input.Name == name.Value }) {
+		return err.WithHint("%s is an input: wire it under `inputs`, or put it after a `*` in the function", name.Value)
+	}
+	return err.Suggesting(name.Value, known)
+}
+
+func (l *Library) codeLines(f *Function) []runner.Line {
+	if f.Signature.Version == "" {
+		return f.Signature.Code
+	}
+	return []runner.Line{{"algorithm", l.nameOf(f)}, {"version", f.Signature.Version}}
+}
+
+func (l *Library) nameOf(f *Function) string {
+	named := f.Block.Algorithm
+	if relative, err := filepath.Rel(l.Folder, named.File); err == nil {
+		return relative + ":" + named.Function
+	}
+	return named.Module + ":" + named.Function
+}
+
+func (l *Library) addParam(f *Function, declared runner.Param, value any, place fault.Place) error {
+	f.Params[declared.Name] = value
+	text := string(JSON(value))
+	if path, given := value.(string); given && declared.Type != nil && declared.Type.Holds(format.File) {
+		path = l.absolute(path)
+		content, err := l.content(path, place)
+		if err != nil {
+			return err
+		}
+		f.Paths[declared.Name], f.Files = path, append(f.Files, content.files...)
+		text = content.digest + format.Suffix(path)
+	} else if f.Signature.Version != "" && declared.Default != nil {
+		// A versioned function may gain a parameter and keep its values. To leave out whatever is the
+		// default now would hide a change of default, so only the first that was ever seen is left out.
+		key := digest.Of("first default", l.nameOf(f), f.Signature.Version, declared.Name)
+		if err := l.Space.Keep(key, JSON(defaultOf(declared))); err != nil {
+			return err
+		}
+		if first, err := l.Space.Document(key); err != nil || bytes.Equal(first, []byte(text)) {
+			return err
+		}
+	}
+	f.lines = append(f.lines, runner.Line{"parameter " + declared.Name, text})
+	return nil
+}
+
+// Recipe gives the recipe for the inputs that are wired, in the order in which keys take them.
+func (f *Function) Recipe(inputs []runner.Input, output *format.Type) Recipe {
+	lines := slices.Clone(f.lines)
+	for _, input := range inputs {
+		text := "any"
+		if input.Type != nil {
+			text = input.Type.String()
+		}
+		if input.Many {
+			text = "many " + text
+		}
+		lines = append(lines, runner.Line{"input " + input.Name, text})
+	}
+	if f.Signature.Seeded {
+		lines = append(lines, runner.Line{"seeded", "yes"})
+	}
+	return Of(append(lines, runner.Line{"output", output.String()})...)
+}
+
+// Task gives all of a worker's task that does not depend on the wiring.
+func (f *Function) Task() runner.Task {
+	params := make(map[string]json.RawMessage, len(f.Params))
+	for name, value := range f.Params {
+		params[name] = JSON(value)
+	}
+	return runner.Task{
+		Source: f.Source, Texts: f.Description.Texts, Function: f.Block.Algorithm.Function, Params: params, Paths: f.Paths,
+		Threads: max(1, f.Block.Needs.Cores), Needs: f.Block.Needs,
+	}
+}
+
+// Verify says whether the declared files are still what the recipe says.
+func (f *Function) Verify() error {
+	for i := range f.Files {
+		if err := f.Files[i].Unchanged(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

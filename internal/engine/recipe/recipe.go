@@ -1,0 +1,90 @@
+// Package recipe says, as labelled text, all that decides a block's values beside its inputs.
+//
+// An Algorithm is a function as its source describes it. Binding it to a block's parameters, files and
+// variables gives a Function, and that, with the inputs that are wired, a Recipe.
+package recipe
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/runner"
+)
+
+// KeyFormat changes only when the same recipe and inputs must no longer find the same values.
+const KeyFormat = "1"
+
+// Recipe is a way of computing values.
+type Recipe struct {
+	Digest digest.Recipe
+	Text   string
+}
+
+// Of makes the recipe with these lines.
+func Of(lines ...runner.Line) Recipe {
+	text := []byte("key format\t" + KeyFormat + "\n")
+	for _, line := range lines {
+		text = append(appendPlain(append(appendPlain(text, line[0]), '\t'), line[1]), '\n')
+	}
+	return Recipe{digest.Recipe(digest.Bytes(text)), string(text)}
+}
+
+// appendPlain quotes only a text that could be taken for several.
+func appendPlain(dst []byte, text string) []byte {
+	if strings.ContainsAny(text, "\t\n") || strings.HasPrefix(text, `"`) {
+		return strconv.AppendQuote(dst, text)
+	}
+	return append(dst, text...)
+}
+
+// Change is a line in which two recipes differ. A side that lacks it is "".
+type Change struct {
+	Label  string `json:"label"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// Changes compares the texts of two recipes.
+func Changes(before, after string) (changes []Change) {
+	oldLabels, old := split(before)
+	newLabels, current := split(after)
+	for _, label := range slices.Concat(newLabels, oldLabels) {
+		if old[label] != current[label] {
+			changes = append(changes, Change{label, old[label], current[label]})
+			old[label] = current[label]
+		}
+	}
+	return changes
+}
+
+func split(text string) (labels []string, byLabel map[string]string) {
+	byLabel = map[string]string{}
+	for line := range strings.Lines(text) {
+		label, value, _ := strings.Cut(line, "\t")
+		labels, byLabel[label] = append(labels, label), byLabel[label]+value
+	}
+	for label, value := range byLabel {
+		byLabel[label] = strings.TrimSuffix(value, "\n")
+	}
+	return labels, byLabel
+}
+
+// A longer value is code or a digest, and tells a reader nothing.
+const longestShown = 48
+
+func (c Change) String() string {
+	shown := func(text string) bool {
+		return len(text) <= longestShown && !strings.Contains(text, "\n") && (len(text) < 16 || strings.Trim(text, "0123456789abcdef") != "")
+	}
+	switch {
+	case c.Before == "":
+		return c.Label + " is new"
+	case c.After == "":
+		return c.Label + " is gone"
+	case shown(c.Before) && shown(c.After):
+		return c.Label + " changed from " + c.Before + " to " + c.After
+	}
+	return c.Label + " changed"
+}

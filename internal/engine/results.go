@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"assay/internal/analyzer"
+	"assay/internal/digest"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/format"
+)
+
+// Results reads what the evaluated analyzers gave. A block that lacks any value has none.
+func (p *Plan) Results(withPlots bool) ([]Result, error) {
+	all := []Result{}
+	for _, block := range p.Blocks {
+		targets := slices.DeleteFunc(slices.Clone(p.Targets), func(t graph.Target) bool { return t.Block != block || !IsResult(t) })
+		var folds []string
+		var parts []*analyzer.Results
+		for _, target := range targets {
+			results, err := resultsOf(target.Node, withPlots)
+			if err != nil {
+				return nil, err
+			} else if results != nil {
+				folds, parts = append(folds, target.Fold), append(parts, results)
+			}
+		}
+		switch name := block.Name.Value; {
+		case len(parts) == 0:
+		case folds[0] == "" || p.Protocol.KFold == nil:
+			for i, fold := range folds {
+				all = append(all, Result{strings.TrimSuffix(name+"@"+fold, "@"), parts[i]})
+			}
+		case len(parts) == len(targets):
+			all = append(all, Result{name, analyzer.Combine("fold", folds, parts)})
+		}
+	}
+	return all, nil
+}
+
+// IsResult reports whether a target is an analyzer, or a last block whose one value is plain numbers.
+func IsResult(target graph.Target) bool {
+	n := target.Node
+	bulky := slices.ContainsFunc([]format.Kind{format.Opaque, format.Array, format.Image, format.Bytes, format.File, format.List}, n.Type.Holds)
+	return target.Block.Algorithm.Signature.Analyzer || target.Leaf && n.Domain == descent.One && !bulky
+}
+
+// resultsOf remembers what it reads, since naming groups would touch every item.
+func resultsOf(n *graph.Node, withPlots bool) (results *analyzer.Results, _ error) {
+	if !n.Report.Complete() {
+		return nil, nil
+	}
+	values, err := n.Identity()
+	if err != nil {
+		return nil, err
+	}
+	domain, err := n.Domain.Identity()
+	if err != nil {
+		return nil, err
+	}
+	key := digest.Of("results", values, domain)
+	if !withPlots {
+		if found, err := n.Space.Recall(key, &results); found || err != nil {
+			return results, err
+		}
+	}
+	if results, err = readResults(n); err != nil || results == nil || withPlots {
+		return results, err
+	}
+	results.Plots = nil
+	return results, n.Space.Remember(key, results)
+}
+
+func readResults(n *graph.Node) (*analyzer.Results, error) {
+	values, err := n.Values(nil)
+	if err != nil {
+		return nil, err
+	}
+	items, err := n.Domain.Items()
+	if err != nil || items.Partial || items.Count == 0 {
+		return nil, err
+	}
+	labels, err := items.Labels()
+	if err != nil {
+		return nil, err
+	}
+	names, parts := make([]string, items.Count), make([]*analyzer.Results, items.Count)
+	for position := range int32(items.Count) {
+		row, err := values.AppendRow(nil, position)
+		if err == nil {
+			parts[position], err = analyzer.Read(n.Type, row)
+		}
+		if err != nil {
+			return nil, err
+		}
+		names[position] = descent.ID(labels, position)
+	}
+	if n.Domain == descent.One {
+		return parts[0], nil
+	}
+	return analyzer.Combine(labels[0].Name, names, parts), nil
+}

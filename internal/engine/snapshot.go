@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"encoding/json"
+	"slices"
+
+	"assay/internal/digest"
+	"assay/internal/engine/data"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/spec"
+)
+
+// A snapshot is an experiment as it ran, whatever has become of its files since.
+type snapshot struct {
+	Blocks   []*spec.Block
+	Defaults []spec.Param
+	Protocol *spec.Protocol
+	// Algorithms has the key of each block's. They are kept apart since many runs share them.
+	Algorithms []digest.Content
+}
+
+func (m *Moment) keep(document any) (digest.Content, error) {
+	text, err := json.Marshal(document)
+	if err != nil {
+		return digest.Content{}, err
+	}
+	return digest.Bytes(text), m.Records.Keep(digest.Key(digest.Bytes(text)), text)
+}
+
+func (e *Engine) document(key digest.Content, into any) error {
+	text, err := e.Records.Document(digest.Key(key))
+	if err == nil && digest.Bytes(text) != key {
+		return fault.New(fault.Platform, "the record of that run is damaged").WithHint("run its experiment again")
+	} else if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}
+
+func (m *Moment) keepSnapshot(request Request, plan *Plan) (digest.Content, error) {
+	experiment := request.Experiment.Clone()
+	eachParam(experiment, func(value any) any { return string(recipe.JSON(value)) })
+	taken := snapshot{Blocks: experiment.Blocks, Defaults: experiment.Defaults, Protocol: experiment.ChosenProtocol()}
+	for _, block := range plan.Blocks {
+		key, err := m.keep(block.Algorithm)
+		if taken.Algorithms = append(taken.Algorithms, key); err != nil {
+			return key, err
+		}
+	}
+	return m.keep(taken)
+}
+
+// eachParam changes the values of parameters, which plain JSON would not give back as they were.
+func eachParam(experiment *spec.Experiment, change func(any) any) {
+	lists := [][]spec.Param{experiment.Defaults}
+	for _, block := range experiment.Blocks {
+		lists = append(lists, block.Params)
+	}
+	for _, params := range lists {
+		for i := range params {
+			params[i].Value = change(params[i].Value)
+		}
+	}
+}
+
+// restore gives a run's experiment on a database, under the protocol that it had then.
+func (e *Engine) restore(manifest *Manifest, db spec.Database) (Request, *snapshot, error) {
+	var taken snapshot
+	if err := e.document(manifest.Snapshot, &taken); err != nil {
+		return Request{}, nil, err
+	}
+	experiment := &spec.Experiment{Path: manifest.Experiment, Database: &db, Seed: manifest.Seed, Defaults: taken.Defaults, Blocks: taken.Blocks}
+	if db.Protocols = nil; taken.Protocol != nil {
+		db.Protocols, experiment.Protocol = []*spec.Protocol{taken.Protocol}, taken.Protocol.Name
+	}
+	eachParam(experiment, func(value any) any { return recipe.FromJSON([]byte(value.(string))) })
+	return Request{Experiment: experiment, Settings: slices.Clone(manifest.Settings), Limit: manifest.Limit}, &taken, nil
+}
+
+// Again gives the request that repeats a run: its blocks, parameters and protocol, on the code and data
+// that are on disk now. The new run has the same hash unless those have changed.
+func (e *Engine) Again(manifest *Manifest) (Request, error) {
+	current, err := spec.LoadExperiment(manifest.Experiment)
+	if err != nil {
+		return Request{}, err
+	}
+	request, _, err := e.restore(manifest, *current.Database)
+	return request, err
+}
+
+// Replay gives the dry, evaluated plan of a past run, in which to read the values that are still stored.
+func (m *Moment) Replay(manifest *Manifest) (*Plan, error) {
+	request, taken, err := m.restore(manifest, spec.Database{})
+	if err != nil {
+		return nil, err
+	}
+	algorithms := make([]*recipe.Algorithm, len(taken.Algorithms))
+	for i, key := range taken.Algorithms {
+		if err := m.document(key, &algorithms[i]); err != nil {
+			return nil, err
+		}
+	}
+	db, err := data.Recall(m.ctx, m.Space, manifest.Data.Database)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := m.wire(request, db, algorithms, true)
+	if err != nil {
+		return nil, err
+	} else if plan.Hash() != manifest.Hash {
+		return nil, fault.New(fault.Failed, "a file that run %s read has changed since", manifest.ID).WithHint("run it again")
+	}
+	return plan, plan.Evaluate()
+}

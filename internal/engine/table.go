@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"io"
+	"slices"
+
+	"assay/internal/dataset"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+// Table is a value's rows, each with the ids of its item. The value is the last column.
+type Table struct {
+	Columns []format.Field
+	Count   int
+
+	parts []*tablePart
+}
+
+// A tablePart is the rows of one fold.
+type tablePart struct {
+	fold      string
+	labels    []descent.Label
+	values    compute.Values
+	source    descent.Map
+	positions []int32
+}
+
+// Table computes a value, in each fold that has it, for the items with some ids or for all.
+func (p *Plan) Table(wire spec.Wire, ids []string) (*Table, error) {
+	folds, err := p.ResolveInFolds(wire)
+	if err != nil {
+		return nil, err
+	}
+	table, unmet := &Table{}, slices.Clone(ids)
+	for _, ref := range folds {
+		part, err := newTablePart(ref, ids)
+		if err != nil {
+			return nil, err
+		}
+		for i := 0; i < len(part.positions) && len(unmet) > 0; i++ {
+			unmet = slices.DeleteFunc(unmet, func(id string) bool { return id == descent.ID(part.labels, part.positions[i]) })
+		}
+		table.parts, table.Count = append(table.parts, part), table.Count+len(part.positions)
+	}
+	if len(unmet) > 0 {
+		return nil, fault.New(fault.Invalid, "%s has no item %q", wire.Value, unmet[0])
+	}
+	text := format.Of(format.String)
+	if folds[0].Fold != "" {
+		table.Columns = append(table.Columns, format.Field{Name: "fold", Type: text})
+	}
+	for _, label := range table.parts[0].labels {
+		table.Columns = append(table.Columns, format.Field{Name: label.Name, Type: text})
+	}
+	name := folds[0].Node.Name
+	if slices.Contains(format.Names(table.Columns), name) {
+		name += "_value"
+	}
+	table.Columns = append(table.Columns, format.Field{Name: name, Type: folds[0].Node.Type})
+	return table, nil
+}
+
+func newTablePart(ref graph.Folded, ids []string) (*tablePart, error) {
+	part := &tablePart{fold: ref.Fold}
+	labels, positions, err := Select(ref.On, ids)
+	if err != nil {
+		return nil, failureOr(err, ref.Node)
+	}
+	route, err := ref.On.RouteTo(descent.Target{Domain: ref.Node.Domain, Key: ref.Node.ID})
+	if err == nil {
+		part.source, err = route.Map()
+	}
+	if err != nil {
+		return nil, err
+	}
+	var needed []int32
+	if ids != nil {
+		needed = make([]int32, len(positions))
+		for i, position := range positions {
+			needed[i] = part.source.At(position)
+		}
+		needed = graph.Distinct(needed)
+	}
+	part.labels, part.positions = labels, positions
+	part.values, err = ref.Node.Values(needed)
+	return part, failureOr(err, ref.Node)
+}
+
+// failureOr prefers what failed in a node or above it, since that is the cause of any other error.
+func failureOr(err error, n *graph.Node) error {
+	if failure := Failure(graph.Upstream(n)...); failure != nil {
+		return failure
+	}
+	return err
+}
+
+// Select gives a domain's labels, and the positions of the items with some ids, or of all for nil.
+func Select(domain *descent.Domain, ids []string) ([]descent.Label, []int32, error) {
+	items, err := domain.Items()
+	if err != nil {
+		return nil, nil, err
+	}
+	labels, err := items.Labels()
+	if err != nil || ids == nil {
+		return labels, graph.All(items.Count), err
+	}
+	wanted := map[string]bool{}
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	return labels, slices.DeleteFunc(graph.All(items.Count), func(position int32) bool { return !wanted[descent.ID(labels, position)] }), nil
+}
+
+// Next gives some more rows, and io.EOF after the last.
+func (t *Table) Next() (dataset.Batch, error) {
+	for len(t.parts) > 0 && len(t.parts[0].positions) == 0 {
+		t.parts = t.parts[1:]
+	}
+	if len(t.parts) == 0 {
+		return nil, io.EOF
+	}
+	part, batch := t.parts[0], make(dataset.Batch, len(t.Columns))
+	for size := 0; size < 4<<20 && len(part.positions) > 0; part.positions = part.positions[1:] {
+		position := part.positions[0]
+		row, err := part.values.AppendRow(nil, part.source.At(position))
+		if err != nil {
+			return nil, err
+		}
+		column := 0
+		add := func(cell []byte) {
+			batch[column], column, size = append(batch[column], cell), column+1, size+len(cell)+24
+		}
+		if part.fold != "" {
+			add(format.AppendText(nil, part.fold))
+		}
+		for _, label := range part.labels {
+			add(format.AppendText(nil, label.Of(position)))
+		}
+		add(row)
+	}
+	return batch, nil
+}

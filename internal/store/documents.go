@@ -1,0 +1,19 @@
+package store
+
+import "assay/internal/digest"
+
+// Keep stores a document for good, unless there already is one under key.
+func (s *Space) Keep(key digest.Key, document []byte) error {
+	return s.store.catalogue.exec(`INSERT INTO documents (space, key, value) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+		s.Name, key.String(), document)
+}
+
+// Document gives what was kept under key, or nil.
+func (s *Space) Document(key digest.Key) ([]byte, error) {
+	found, err := selectAll(s.store.catalogue.db, only[[]byte], `SELECT value FROM documents WHERE space = $1 AND key = $2`,
+		s.Name, key.String())
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], err
+}

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"crypto/rand"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"assay/internal/digest"
+)
+
+// A workFolder holds one process's temporary files. Its lock tells others that the process lives.
+type workFolder struct {
+	path   string
+	unlock func()
+}
+
+// WorkFolder gives a private folder, on the store's file system, that goes when the store is closed.
+// It removes those that killed processes left.
+func (s *Store) WorkFolder() (string, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.work != nil {
+		return s.work.path, nil
+	}
+	s.removeOrphans()
+	work, err := s.claim(strings.ToLower(rand.Text()[:12]))
+	if err != nil {
+		return "", err
+	}
+	s.work = work
+	return work.path, os.MkdirAll(work.path, 0o700)
+}
+
+// claim gives nil when a living process has the folder.
+func (s *Store) claim(name string) (*workFolder, error) {
+	unlock, err := tryLock(filepath.Join(s.Dir, "locks", "work-"+name))
+	if unlock == nil {
+		return nil, err
+	}
+	return &workFolder{filepath.Join(s.Dir, "work", name), unlock}, nil
+}
+
+func (s *Store) removeOrphans() {
+	entries, _ := os.ReadDir(filepath.Join(s.Dir, "work"))
+	for _, entry := range entries {
+		orphan, _ := s.claim(entry.Name())
+		_ = orphan.remove() // only wasted space, and the next process tries again
+	}
+}
+
+func (w *workFolder) remove() error {
+	if w == nil {
+		return nil
+	}
+	defer w.unlock()
+	if os.RemoveAll(w.path) == nil {
+		return nil
+	}
+	// Users' code may have made folders read-only.
+	_ = filepath.WalkDir(w.path, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(w.path)
+}
+
+// CheckpointFolder is where the unfinished work on a key is kept. It may not exist yet.
+func (s *Space) CheckpointFolder(key digest.Key) string {
+	return filepath.Join(s.dir, "checkpoints", key.String())
+}
