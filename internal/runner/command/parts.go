@@ -49,8 +49,9 @@ func (c *Command) Parts() (parts Parts, err error) {
 	}
 	programs := slices.Concat(c.Words[:1], c.Programs)
 	for i := 0; i < len(programs); i++ {
-		path, missing := c.Path(programs[i]), error(nil)
+		path := c.Path(programs[i])
 		if i > 0 && filepath.IsAbs(programs[i]) || !c.namesFile(programs[i]) {
+			var missing error
 			if path, missing = exec.LookPath(programs[i]); missing != nil || !filepath.IsAbs(path) {
 				err = cmp.Or(err, error(fault.New(fault.Invalid, "cannot find the program %s", programs[i]).
 					WithHint("put it on the PATH, or give its path from the folder of the YAML file")))
