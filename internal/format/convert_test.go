@@ -62,10 +62,10 @@ func exactly(number float64) string {
 
 // near gives a type like t, which may or may not hold its values.
 func near(r formattest.Random, t *format.Type) *format.Type {
-	switch {
-	case r.IntN(8) == 0:
+	switch dice := r.IntN(8); {
+	case dice == 0:
 		return format.OptionalOf(near(r, t))
-	case r.IntN(8) == 0:
+	case dice == 1:
 		return r.Type(1)
 	case t.Kind.Numeric():
 		return format.Of(r.Numeric())

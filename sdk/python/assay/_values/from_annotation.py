@@ -54,6 +54,10 @@ def codec_for(
     annotation: Any, within: tuple[type, ...] = (), outer_notes: Sequence[Any] = ()
 ) -> Codec:
     """Any annotation that is not a format is opaque."""
+    if type(annotation).__name__ == "TypeAliasType":  # it may refer to itself
+        if annotation in within:
+            return Opaque()
+        within = (*within, annotation)
     annotation, notes = unwrap(annotation)
     notes += outer_notes
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
