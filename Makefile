@@ -24,7 +24,7 @@ build:
 
 # Puts the `assay` command and package into .venv, as pip would for a user.
 install: $(VENV)
-	test ! -d cmd/assay || .venv/bin/pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+	.venv/bin/pip install --quiet --no-build-isolation --no-deps --force-reinstall .
 
 lint: $(VENV) $(GOLANGCI)
 	$(GOLANGCI) run --allow-serial-runners

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-pytestmark = pytest.mark.skipif(not (ROOT / "cmd/assay").is_dir(), reason="there is no command yet")
 
 EXPERIMENT = {
     "items.csv": "x,label\n1,1\n2,0\n3,1\n4,1\n",
