@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"assay/internal/environment"
 	"assay/internal/fault"
 	"assay/internal/sandbox"
 )
@@ -29,7 +30,7 @@ func (w *worker) death() error {
 	exit := w.process.Wait()
 	switch {
 	case exit.Breach != nil:
-		return breachFault(exit.Breach)
+		return w.breachFault(exit.Breach)
 	case exit.Signal != 0:
 		return &Crash{fmt.Sprintf("died of %s (%s)", unix.SignalName(exit.Signal), exit.Signal), w.log.tail()}
 	}
@@ -46,7 +47,12 @@ func withTimeLimit(ctx context.Context, limit, spent time.Duration) (context.Con
 	return context.WithTimeoutCause(ctx, limit-spent, PassedLimit(LimitTime, int64(limit)))
 }
 
-func breachFault(breach *sandbox.Breach) error { return PassedLimit(breach.Limit, breach.Allowed) }
+func (w *worker) breachFault(breach *sandbox.Breach) error {
+	if w.mode == Apptainer && breach.Limit == sandbox.LimitProcesses {
+		return PassedLimit(breach.Limit, breach.Allowed-environment.ContainerProcesses)
+	}
+	return PassedLimit(breach.Limit, breach.Allowed)
+}
 
 // PassedLimit is the fault of a block that passed a limit.
 func PassedLimit(limit string, allowed int64) error {

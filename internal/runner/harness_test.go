@@ -20,7 +20,12 @@ import (
 // These tests run real workers, in $ASSAY_PYTHON or else python3, which needs NumPy.
 func TestMain(m *testing.M) {
 	sandbox.Launch()
-	os.Exit(m.Run())
+	folder, err := os.MkdirTemp("", "environments")
+	if err = errors.Join(err, os.Chmod(folder, 0o755), os.Setenv("ASSAY_ENVIRONMENTS", folder)); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(folder)
+	m.Run()
 }
 
 const preamble = `import os, sys, time
@@ -64,9 +69,10 @@ func newProject(t testing.TB, code string) *project {
 // restart gives the project a new executor, as a new run would.
 func (p *project) restart(hide ...string) {
 	work := filepath.Join(p.store, "work")
+	p.must(os.MkdirAll(work, 0o700))
 	p.Local = NewLocal(Options{
-		Folder: func() (string, error) { return work, os.MkdirAll(work, 0o700) },
-		Hide:   append(hide, p.store), Cores: 2,
+		Folder: func() (string, error) { return work, nil },
+		Hide:   append(hide, p.store), Cores: 2, Notice: p.print,
 	})
 	p.Cleanup(p.Close)
 }
@@ -97,11 +103,7 @@ func (p *project) task(function string) *Task {
 	task := &Task{
 		Source: p.source, Texts: description.Texts, Function: function, Output: signature.Output,
 		Threads: max(1, p.needs.Cores), Needs: p.needs,
-		Print: func(line string) {
-			p.mutex.Lock()
-			defer p.mutex.Unlock()
-			p.printed = append(p.printed, line)
-		},
+		Print: p.print,
 	}
 	if signature.Yields {
 		task.Output = format.ListOf(task.Output)
@@ -112,6 +114,13 @@ func (p *project) task(function string) *Task {
 	return task
 }
 
+func (p *project) print(line string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.printed = append(p.printed, line)
+}
+
+// output gives what workers have printed and what the executor has noticed.
 func (p *project) output() []string {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()

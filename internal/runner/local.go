@@ -3,10 +3,13 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -36,10 +39,15 @@ type Local struct {
 	cores   *semaphore.Weighted
 	mode    func() sandbox.Mode
 	once    memo
+	// environments holds an *environment.Environment for each file that sources name.
+	environments sync.Map
 
 	mutex sync.Mutex
-	idle  []*worker // the least recently used first
-	alive sync.WaitGroup
+	// running ends with Close, and all workers with it.
+	running context.Context
+	end     context.CancelFunc
+	idle    []*worker // the least recently used first
+	alive   sync.WaitGroup
 }
 
 // NewLocal makes an executor. It starts nothing until it is used.
@@ -51,18 +59,18 @@ func NewLocal(options Options) *Local {
 		options.Notice = func(string) {}
 	}
 	l := &Local{options: options, cores: semaphore.NewWeighted(int64(options.Cores)), mode: sync.OnceValue(sandbox.Detect)}
+	l.running, l.end = context.WithCancel(context.Background())
 	if options.NoSandbox {
 		l.mode = func() sandbox.Mode { return sandbox.None }
 	}
 	return l
 }
 
-// Close ends all workers. No session may be open.
+// Close ends all workers, also those of open sessions.
 func (l *Local) Close() {
 	l.mutex.Lock()
-	for _, w := range l.idle {
-		w.stop()
-	}
+	l.end()
+	l.running, l.end = context.WithCancel(context.Background())
 	l.idle = nil
 	l.mutex.Unlock()
 	l.alive.Wait()
@@ -70,41 +78,67 @@ func (l *Local) Close() {
 
 // Identify implements Executor.
 func (l *Local) Identify(ctx context.Context, source *Source) (string, error) {
-	return languageOf(source).identify(ctx, l, source)
+	environment, err := l.look(source)
+	if err != nil {
+		return "", err
+	}
+	language, err := languageOf(source).identify(ctx, l, source)
+	return language + environment, err
 }
 
 // Describe implements Executor.
 func (l *Local) Describe(ctx context.Context, source *Source, functions []string, needs spec.Needs) (*Description, error) {
 	task := &Task{Source: source, Threads: max(1, needs.Cores), Needs: needs}
+	l.once.forget("sources ")
+	_, err := l.look(source)
+	if err == nil {
+		_, err = l.environment(ctx, source) // a build takes none of the block's cores or time
+	}
+	if err != nil {
+		return nil, err
+	}
 	if err := l.cores.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer l.cores.Release(1)
 	ctx, cancel := withTimeLimit(ctx, needs.Time, 0)
 	defer cancel()
+	started := time.Now()
+	l.mutex.Lock()
 	w := l.start(task, false) // never a warm one, which would not see the disk as it is now
+	l.mutex.Unlock()
 	var said answer
-	err := w.await(ctx)
+	err = w.await(ctx)
 	if err == nil {
 		_, err = w.ask(ctx, describeRequest{"describe", functions}, nil, &said, nil)
 	}
-	for i := 0; i < len(functions) && err == nil; i++ {
-		if !complete(said.Functions[functions[i]]) {
-			err = errProtocol
-		}
+	if err == nil && !complete(said.Functions, functions) {
+		err = errProtocol
+	}
+	if err == nil {
+		said.Environment, said.Watched = nil, append(said.Watched, w.observed...)
+		w.relist(said.Watched, started)
+		err = w.record(&said.Description)
 	}
 	if err != nil {
 		w.stop()
 		return nil, err
 	}
 	task.Texts = said.Texts
-	w.kind = kindOf(task)
+	w.kind = l.kindOf(task)
 	l.rest(w)
-	said.Watched = append(said.Watched, w.observed...)
 	return &said.Description, nil
 }
 
-func complete(signature *Signature) bool { return signature != nil && signature.Output != nil }
+// complete says whether a worker described the wanted functions, and no others.
+func complete(described map[string]*Signature, wanted []string) bool {
+	for name, signature := range described {
+		if signature == nil || signature.Output == nil || !slices.Contains(wanted, name) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(wanted, func(name string) bool { return described[name] == nil })
+}
 
 // Slots implements Executor.
 func (l *Local) Slots(task *Task) int {
@@ -129,6 +163,17 @@ func (l *Local) Open(ctx context.Context, task *Task) (Session, error) {
 }
 
 func (l *Local) open(ctx context.Context, task *Task, debug bool) (Session, error) {
+	if _, err := l.environment(ctx, task.Source); err != nil {
+		return nil, err
+	}
+	if task.Needs.GPUs > 0 {
+		_, _ = once(&l.once, "GPUs "+task.Function, func() (any, error) {
+			if found := sandbox.GPUCount(); found < task.Needs.GPUs {
+				l.options.Notice(fmt.Sprintf("%s asks for GPUs (%d), and runs with the %d that this machine has", task.Function, task.Needs.GPUs, found))
+			}
+			return nil, nil
+		})
+	}
 	if err := l.cores.Acquire(ctx, int64(l.width(task))); err != nil {
 		return nil, err
 	}
@@ -142,14 +187,14 @@ func (l *Local) open(ctx context.Context, task *Task, debug bool) (Session, erro
 
 // kindOf is equal for tasks that one worker may serve. Workers are not shared between source files,
 // since importing one can change how another behaves.
-func kindOf(task *Task) digest.Key {
-	text, _ := json.Marshal([]any{task.Source, task.Texts, pathsOf(task), task.Threads, limitsOf(task.Needs), task.Needs.GPUs})
+func (l *Local) kindOf(task *Task) digest.Key {
+	text, _ := json.Marshal([]any{task.Source, l.environmentID(task.Source), task.Texts, pathsOf(task), task.Threads, limitsOf(task.Needs), task.Needs.GPUs})
 	return digest.Of(string(text))
 }
 
 // take gives a warm worker for a task, or else starts one.
 func (l *Local) take(task *Task, debug bool) *worker {
-	kind := kindOf(task)
+	kind := l.kindOf(task)
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	best := -1
@@ -185,6 +230,15 @@ func (l *Local) newFolder(prefix string) (string, error) {
 
 // memo does each named piece of preparation once.
 type memo struct{ results sync.Map }
+
+func (m *memo) forget(prefix string) {
+	m.results.Range(func(name, _ any) bool {
+		if strings.HasPrefix(name.(string), prefix) {
+			m.results.Delete(name)
+		}
+		return true
+	})
+}
 
 func once[T any](m *memo, name string, prepare func() (T, error)) (T, error) {
 	result, _ := m.results.LoadOrStore(name, sync.OnceValues(prepare))

@@ -37,7 +37,7 @@ func (o Observation) Holds(hashFile func(path string) (digest.Content, error)) b
 	case ObservedFolder:
 		now, err = hashNames(o.Name, func(entry fs.DirEntry) bool { return entry.Name() != ".assay" })
 	case ObservedModules:
-		now, err = hashNames(o.Name, func(entry fs.DirEntry) bool { return importable(o.Name, entry) })
+		now, err = hashModules(o.Name)
 	case ObservedVariable:
 		value, set := os.LookupEnv(o.Name)
 		if now = digest.Bytes([]byte(value)); !set {
@@ -61,6 +61,10 @@ func hashNames(folder string, counts func(fs.DirEntry) bool) (digest.Content, er
 		}
 	}
 	return digest.Bytes(names), err
+}
+
+func hashModules(folder string) (digest.Content, error) {
+	return hashNames(folder, func(entry fs.DirEntry) bool { return importable(folder, entry) })
 }
 
 func importable(folder string, entry fs.DirEntry) bool {

@@ -32,6 +32,7 @@ type interpreter struct {
 	Local      []string `json:"local"`    // PYTHONPATH and editable installs
 	UserBase   string   `json:"user_base"`
 	sdk        string
+	settings   []string
 }
 
 // findPython gives $ASSAY_PYTHON, else the Python that Assay was installed into, else python3.
@@ -50,13 +51,16 @@ func findPython() (string, error) {
 		WithHint("install Python 3.10 or later with NumPy, or name one in ASSAY_PYTHON")
 }
 
-func (p python) identify(ctx context.Context, l *Local, source *Source) (string, error) {
+func (python) identify(ctx context.Context, l *Local, source *Source) (string, error) {
+	if source.Environment != "" {
+		return bundleDigest(&l.once, "python", sdk.Files), nil
+	}
 	path, err := findPython()
 	if err != nil {
 		return "", err
 	}
 	if isScript(path) { // a version manager's shim, which may choose another Python each time
-		found, err := p.probe(ctx, l, source)
+		found, err := probe(ctx, l, path, ambient())
 		if err != nil {
 			return "", err
 		}
@@ -89,21 +93,45 @@ func pythonPath() string {
 	return strings.Join(folders, string(filepath.ListSeparator))
 }
 
-// probe runs only Assay's own code, so it needs no sandbox.
-func (python) probe(ctx context.Context, l *Local, _ *Source) (*interpreter, error) {
-	path, err := findPython()
-	if err != nil {
+// ambient is the user's settings that decide where Python finds packages.
+func ambient() []string {
+	return []string{"PYTHONPATH=" + pythonPath(), "PYTHONNOUSERSITE=" + os.Getenv("PYTHONNOUSERSITE")}
+}
+
+// pythonFor gives the Python of a source's environment, which the user's settings do not reach, or else the usual one.
+func pythonFor(ctx context.Context, l *Local, source *Source) (*interpreter, error) {
+	built, err := l.environment(ctx, source)
+	switch {
+	case err != nil:
 		return nil, err
+	case built == nil:
+		path, err := findPython()
+		if err != nil {
+			return nil, err
+		}
+		return probe(ctx, l, path, ambient())
+	case isImage(built):
+		folder, err := l.unpack("python", sdk.Files)
+		return &interpreter{Executable: "python3", sdk: folder}, err
 	}
+	path := filepath.Join(built.Folder, "bin", "python3")
+	if !exists(path) {
+		return nil, fault.New(fault.Invalid, "the environment %s has no Python", built.File).WithHint("add python to its dependencies")
+	}
+	return probe(ctx, l, path, []string{"PYTHONPATH=", "PYTHONHOME=", "PYTHONNOUSERSITE=1"})
+}
+
+// probe runs only Assay's own code, so it needs no sandbox.
+func probe(ctx context.Context, l *Local, path string, settings []string) (*interpreter, error) {
 	return once(&l.once, "probe "+path, func() (*interpreter, error) {
 		folder, err := l.unpack("python", sdk.Files)
 		if err != nil {
 			return nil, err
 		}
 		command := exec.CommandContext(context.WithoutCancel(ctx), path, filepath.Join(folder, "assay", "_worker", "probe.py"))
-		command.Env = append(os.Environ(), "PYTHONPATH="+pythonPath())
+		command.Env = append(os.Environ(), settings...)
 		output, err := command.Output()
-		found := &interpreter{sdk: folder}
+		found := &interpreter{sdk: folder, settings: settings}
 		if err == nil {
 			err = json.Unmarshal(output, found)
 		}
@@ -115,24 +143,26 @@ func (python) probe(ctx context.Context, l *Local, _ *Source) (*interpreter, err
 	})
 }
 
-func (p python) launch(ctx context.Context, l *Local, source *Source) (*launch, error) {
-	found, err := p.probe(ctx, l, source)
+func (python) launch(ctx context.Context, l *Local, source *Source) (*launch, error) {
+	found, err := pythonFor(ctx, l, source)
 	if err != nil {
 		return nil, err
 	}
 	read := append([]string{found.sdk}, found.Software...)
+	if source.File != "" {
+		read = append(read, source.File)
+	}
 	for _, folder := range importRoots(source, found.Local) {
 		files, _ := once(&l.once, "sources "+folder, func() ([]string, error) { return sourceFiles(folder, 0, ".py", ".so"), nil })
 		read = append(read, files...)
 	}
 	return &launch{
 		command: []string{found.Executable, "-X", "faulthandler", "-c", pythonStart, found.sdk},
-		env: []string{
-			"PATH=" + filepath.Dir(found.Executable) + ":/usr/local/bin:/usr/bin:/bin", "PYTHONPATH=" + pythonPath(),
-			"PYTHONUSERBASE=" + found.UserBase, "PYTHONNOUSERSITE=" + os.Getenv("PYTHONNOUSERSITE"),
+		env: append([]string{
+			"PATH=" + filepath.Dir(found.Executable) + ":" + systemPath, "PYTHONUSERBASE=" + found.UserBase,
 			"PYTHONHASHSEED=0", "PYTHONUNBUFFERED=1", "PYTHONUTF8=1", "MPLBACKEND=agg",
-		},
-		read: append(read, source.File),
+		}, found.settings...),
+		read: read,
 	}, nil
 }
 

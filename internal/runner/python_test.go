@@ -147,6 +147,7 @@ def misfit(x: int) -> int:
 				p.Errorf("the traceback shows the SDK:\n%s", o.Failures[0].Traceback)
 			}
 		}
+		p.Close()
 		p.equal(p.output(), "[at 1 at 0 at 4]")
 		p.mentions(p.complaint("misfit", 1), "got str where int64 is declared")
 	})
@@ -173,6 +174,9 @@ def fragile(x: int) -> int:
 				p.Fatalf("got %v", err)
 			}
 			p.mentions(crash.How+crash.Log, how, "about to 0")
+			if x == 1 {
+				p.mentions(crash.Log, "in fragile")
+			}
 		}
 		reply, err := session.Call(p.Context(), p.shard(task, 3))
 		p.must(err)
@@ -245,4 +249,14 @@ func BenchmarkPythonItem(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*items), "ns/item")
 	_, err = session.Close()
 	p.must(err)
+}
+
+func TestADescriptionHoldsBesideFoldersThatAWorkerCannotSee(t *testing.T) {
+	sandboxOnAndOff(t, benchmarked, func(p *project) {
+		p.write("images/one.png", "")
+		watched := p.state("scale").Watched
+		p.equal(allHold(watched), "true")
+		p.write("numpy.py", "")
+		p.equal(allHold(watched), "false")
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"assay/internal/environment"
 	"assay/internal/format"
 	"assay/internal/spec"
 )
@@ -17,6 +18,7 @@ import (
 // Executor runs functions.
 type Executor interface {
 	// Identify gives, cheaply, all that decides a Description besides what the Description itself lists.
+	// A Describe that has to lock an environment changes it, so remember a Description under what it gives afterwards.
 	Identify(ctx context.Context, source *Source) (string, error)
 	// Describe loads source and describes some of its functions.
 	Describe(ctx context.Context, source *Source, functions []string, needs spec.Needs) (*Description, error)
@@ -54,6 +56,8 @@ type Description struct {
 	Texts map[string][]byte `json:"texts"`
 	// Watched is all else that the description depends on.
 	Watched []Observation `json:"watched"`
+	// Environment is nil when the source names none.
+	Environment *environment.Record `json:"environment,omitempty"`
 }
 
 // Signature describes a function.

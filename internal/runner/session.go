@@ -146,7 +146,7 @@ func (s *session) Close() (usage Usage, err error) {
 		return s.usage, nil
 	}
 	if breach := s.worker.process.Check(); breach != nil {
-		err = breachFault(breach)
+		err = s.worker.breachFault(breach)
 	}
 	// A worker that has used a GPU keeps its memory there.
 	s.detach(err == nil && !s.worker.spent && !s.debug && s.task.Needs.GPUs == 0)

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"assay/internal/digest"
+	"assay/internal/environment"
 	"assay/internal/fault"
 	"assay/internal/sandbox"
 )
@@ -22,6 +25,12 @@ func (w *worker) takeIn(said *answer) error {
 				return fault.New(fault.Failed, "the code reads the environment variable %s, which is not declared", seen.Name).
 					WithHint("add `env: [%s]` to the block, so that it is passed on and counts in the key", seen.Name)
 			}
+		case w.inImage(seen) || w.inOwnTmp(seen.Name):
+		case w.built != nil && !isImage(w.built) && environment.Within(seen.Name, w.built.Folder):
+			// A build never changes, but the next lock names another.
+			if w.spent = true; !slices.Contains(w.observed, w.lockObservation()) {
+				w.observed = append(w.observed, w.lockObservation())
+			}
 		case w.mode != sandbox.None && !seen.Holds(hashRegular):
 			return UndeclaredFile(w.source.Root, seen.Name)
 		default:
@@ -35,6 +44,25 @@ func (w *worker) takeIn(said *answer) error {
 		w.explain(said.Error)
 	}
 	return nil
+}
+
+// relist replaces a sandboxed worker's lists of modules, which leave out what it cannot see, by
+// those that the engine will find, for each folder that has not changed since the worker started.
+func (w *worker) relist(watched []Observation, started time.Time) {
+	for i, seen := range watched {
+		if seen.Kind != ObservedModules || w.mode == sandbox.None {
+			continue
+		}
+		names, err := hashModules(seen.Name)
+		if info, gone := os.Stat(seen.Name); err == nil && gone == nil && info.ModTime().Before(started) {
+			watched[i].Digest = names.String()
+		}
+	}
+}
+
+// inOwnTmp says whether a path is in the /tmp that a worker has to itself, and not in a project that lies there.
+func (w *worker) inOwnTmp(path string) bool {
+	return (w.mode == sandbox.Bubblewrap || w.mode == Apptainer) && environment.Within(path, "/tmp") && !environment.Within(path, w.source.Root)
 }
 
 // hashRegular never opens a pipe or a device, whose name a worker may have made up.

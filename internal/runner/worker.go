@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"assay/internal/digest"
+	"assay/internal/environment"
 	"assay/internal/fault"
 	"assay/internal/runner/frame"
 	"assay/internal/sandbox"
@@ -30,6 +31,7 @@ type worker struct {
 	stop  context.CancelFunc
 
 	source   *Source
+	built    *environment.Built // nil without an environment
 	mode     sandbox.Mode
 	debug    bool // it has the terminal
 	scratch  string
@@ -44,10 +46,10 @@ type worker struct {
 	spent bool
 }
 
-// start returns at once. The worker loads in the background, and lives until stop.
+// start returns at once. The worker loads in the background, and lives until stop. It needs the mutex.
 func (l *Local) start(task *Task, debug bool) *worker {
-	ctx, stop := context.WithCancel(context.Background())
-	w := &worker{kind: kindOf(task), ready: make(chan struct{}), stop: stop, source: task.Source, debug: debug}
+	ctx, stop := context.WithCancel(l.running)
+	w := &worker{kind: l.kindOf(task), ready: make(chan struct{}), stop: stop, source: task.Source, debug: debug}
 	l.alive.Go(func() {
 		cleanUp, err := w.launch(ctx, l, task)
 		w.err = err
@@ -68,6 +70,9 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 		}
 		_, _, _ = pipes[1].Close(), pipes[2].Close(), os.RemoveAll(folder)
 	}
+	if w.built, err = l.environment(ctx, task.Source); err != nil {
+		return cleanUp, err
+	}
 	software, err := l.software(ctx, task.Source, w.debug)
 	if err != nil {
 		return cleanUp, err
@@ -76,21 +81,22 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 		return cleanUp, err
 	}
 	w.scratch = filepath.Join(folder, "scratch")
-	if w.inputs, w.mode = filepath.Join(folder, "inputs"), sandbox.None; !task.Source.Trusted {
-		w.mode = l.mode()
+	w.inputs = filepath.Join(folder, "inputs")
+	if err := errors.Join(os.Mkdir(w.scratch, 0o700), os.Mkdir(w.inputs, 0o700)); err != nil {
+		return cleanUp, err
+	}
+	policy, err := w.policy(l, task, software)
+	if err != nil {
+		return cleanUp, err
 	}
 	if pipes[0], pipes[1], err = os.Pipe(); err == nil {
 		pipes[2], pipes[3], err = os.Pipe()
 	}
-	if err = errors.Join(err, os.Mkdir(w.scratch, 0o700), os.Mkdir(w.inputs, 0o700)); err == nil {
+	if err == nil {
 		widen(pipes[0])
 		widen(pipes[3])
-		w.process, err = sandbox.Start(sandbox.Policy{
-			Mode: w.mode, Command: software.command, Env: variables(task, software.env), Dir: task.Source.Root,
-			Read: slices.Concat(software.read, task.Source.Files, pathsOf(task), []string{w.inputs}),
-			Hide: l.options.Hide, Scratch: w.scratch, GPUs: task.Needs.GPUs, Limits: limitsOf(task.Needs),
-			Files: []*os.File{pipes[0], pipes[3]}, Log: &w.log, Terminal: w.debug,
-		})
+		policy.Files = []*os.File{pipes[0], pipes[3]}
+		w.process, err = sandbox.Start(policy)
 	}
 	_, _ = pipes[0].Close(), pipes[3].Close()
 	if err != nil {
@@ -161,7 +167,7 @@ func (w *worker) listen(ctx context.Context, said *answer) ([][]byte, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case errors.Is(err, frame.ErrTooLarge):
-		return nil, breachFault(&sandbox.Breach{Limit: LimitOutput, Allowed: w.from.Limit})
+		return nil, PassedLimit(LimitOutput, w.from.Limit)
 	case errors.Is(err, frame.ErrMalformed):
 		return nil, errProtocol
 	case err != nil:

@@ -38,7 +38,9 @@ class Worker:
         self._sources = _code.Sources(Path(request["root"]), texts)
         self._isolated = request["isolated"]
         declared = [*request.get("files", ()), *(request["paths"] or ())]
-        own = [request["scratch"], request["inputs"], os.environ.get("TMPDIR", request["scratch"])]
+        own = [request["scratch"], request["inputs"]]
+        if not Path(request["root"]).is_relative_to(temporary := os.environ["TMPDIR"]):
+            own.append(temporary)
         self.watcher = _code.Watcher(self._sources, declared, own)
         self._fingerprints: dict[str, _code.Fingerprint] = {}
         # The worker starts with the collector off. What imports leave is then kept out of its

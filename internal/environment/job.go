@@ -1,0 +1,164 @@
+package environment
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"assay/internal/fault"
+)
+
+// Folder is where environments are built: $ASSAY_ENVIRONMENTS, or else in the user's cache.
+func Folder() (string, error) {
+	if folder := os.Getenv("ASSAY_ENVIRONMENTS"); folder != "" {
+		return filepath.Abs(folder)
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fault.New(fault.Invalid, "there is no place for environments: %w", err).WithHint("name a folder in ASSAY_ENVIRONMENTS")
+	}
+	return filepath.Join(cache, "assay", "environments"), nil
+}
+
+// A job is the slow work on one environment.
+type job struct {
+	ctx    context.Context
+	file   string
+	notice func(line string)
+
+	held *os.File
+	work string // an empty folder, while a lock is held
+}
+
+func (j *job) say(doing string) {
+	j.notice(fmt.Sprintf("%s the environment %s", doing, filepath.Base(j.file)))
+}
+
+// exclude keeps other processes from the work of this name. The tools that run meanwhile inherit
+// the lock, so one that outlives a killed Assay cannot write into the next attempt.
+func (j *job) exclude(name string) (release func(), err error) {
+	parent, err := Folder()
+	if err == nil {
+		err = os.MkdirAll(filepath.Join(parent, ".work"), 0o755)
+	}
+	if err != nil {
+		return nil, err
+	}
+	j.work = filepath.Join(parent, ".work", name)
+	if j.held, err = os.OpenFile(j.work+".lock", os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+		return nil, err
+	}
+	for tries := 1; ; tries++ {
+		if err = syscall.Flock(int(j.held.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			break
+		}
+		if tries == 20 {
+			j.say("waiting for another run to prepare")
+		}
+		select {
+		case <-j.ctx.Done():
+			return nil, errors.Join(context.Cause(j.ctx), j.held.Close())
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	if err = errors.Join(err, removeAll(j.work), os.Mkdir(j.work, 0o700)); err != nil {
+		return nil, errors.Join(err, j.held.Close())
+	}
+	return func() { _, _ = removeAll(j.work), j.held.Close() }, nil
+}
+
+// once gives the folder of this name, which fill makes unless it is complete. An installation
+// cannot be moved, so it is made in place and marked afterwards.
+func (j *job) once(name string, fill func(folder string) error) (string, error) {
+	parent, err := Folder()
+	if err != nil {
+		return "", err
+	}
+	folder := filepath.Join(parent, name)
+	if complete(folder) {
+		return folder, nil
+	}
+	release, err := j.exclude(name)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	if complete(folder) {
+		return folder, nil
+	}
+	if err = removeAll(folder); err == nil {
+		err = fill(folder)
+	}
+	if err != nil {
+		_ = removeAll(folder) // the next attempt does so too
+		return "", err
+	}
+	flush(folder)
+	return folder, os.WriteFile(filepath.Join(folder, completeMark), nil, 0o644)
+}
+
+const completeMark = ".assay-complete"
+
+// complete is also false for a virtual environment whose Python has been uninstalled.
+func complete(folder string) bool {
+	return exists(filepath.Join(folder, completeMark)) &&
+		(!exists(filepath.Join(folder, "pyvenv.cfg")) || exists(filepath.Join(folder, "bin", "python3")))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// removeAll also removes the read-only folders that images have.
+func removeAll(folder string) error {
+	if err := os.Remove(filepath.Join(folder, completeMark)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what this would have prevented
+		}
+		return nil
+	})
+	return os.RemoveAll(folder)
+}
+
+// write puts a file among the job's own, and gives its path. The tool that reads it reports a failure.
+func (j *job) write(name, text string) string {
+	path := filepath.Join(j.work, name)
+	_ = os.WriteFile(path, []byte(text), 0o600)
+	return path
+}
+
+// run gives what a tool prints, also when it fails. The tool runs in the folder of the user's file.
+func (j *job) run(t tool, arguments ...string) (string, error) {
+	program, err := t.find()
+	if err != nil {
+		return "", err
+	}
+	var output, complaints bytes.Buffer
+	command := exec.CommandContext(j.ctx, program, arguments...)
+	command.Dir, command.Stdout, command.Stderr = filepath.Dir(j.file), &output, &complaints
+	command.Env, command.ExtraFiles = append(os.Environ(), "NO_COLOR=1"), []*os.File{j.held}
+	command.WaitDelay = time.Second
+	if err = command.Run(); j.ctx.Err() != nil {
+		return "", context.Cause(j.ctx)
+	} else if err != nil {
+		return output.String(), j.failure(t, cmp.Or(complaints.String(), err.Error()))
+	}
+	return output.String(), nil
+}
+
+func (j *job) failure(t tool, why string) error {
+	return fault.New(fault.Invalid, "%s cannot prepare the environment %s", t.name, filepath.Base(j.file)).
+		WithDetail(why[max(0, len(why)-4000):]).WithHint("correct the file, or check that its packages can be reached from here")
+}

@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"assay/internal/environment"
+	"assay/internal/fault"
+	"assay/internal/sandbox"
+)
+
+// Apptainer is the isolation of a worker that runs in an image.
+const Apptainer sandbox.Mode = environment.Image
+
+// look reads a source's environment afresh, and gives its ID. Workers use what the last look found,
+// so that an edit during a run cannot put one environment's values under another's recipe.
+func (l *Local) look(source *Source) (string, error) {
+	if source.Environment == "" {
+		return "", nil
+	}
+	found, err := environment.Read(source.Environment)
+	if err != nil {
+		return "", err
+	}
+	if l.environmentID(source) != found.ID() {
+		l.environments.Store(source.Environment, found)
+	}
+	return found.ID(), nil
+}
+
+func (l *Local) environmentID(source *Source) string {
+	if known, ok := l.environments.Load(source.Environment); ok {
+		return known.(*environment.Environment).ID()
+	}
+	return ""
+}
+
+// environment builds a source's environment if need be. It gives nil for a source without one.
+func (l *Local) environment(ctx context.Context, source *Source) (*environment.Built, error) {
+	if source.Environment == "" {
+		return nil, nil
+	}
+	if l.environmentID(source) == "" {
+		if _, err := l.look(source); err != nil {
+			return nil, err
+		}
+	}
+	known, _ := l.environments.Load(source.Environment)
+	built, err := known.(*environment.Environment).Build(ctx, l.options.Notice)
+	if err == nil && languageOf(source) == (rlang{}) && (isImage(built) || exists(filepath.Join(built.Folder, "bin", "Rscript"))) {
+		return nil, fault.New(fault.Invalid, "R code cannot run in the environment %s", built.File).
+			WithHint("R comes from the PATH or ASSAY_RSCRIPT: name the environment only on other blocks")
+	}
+	return built, err
+}
+
+func isImage(built *environment.Built) bool { return built != nil && built.Kind == environment.Image }
+
+// policy says what a worker runs, and what it may reach.
+func (w *worker) policy(l *Local, task *Task, software *launch) (sandbox.Policy, error) {
+	policy := sandbox.Policy{
+		Mode: sandbox.None, Command: software.command, Dir: task.Source.Root,
+		Read: slices.Concat(software.read, task.Source.Files, pathsOf(task), []string{w.inputs}),
+		Hide: l.options.Hide, Scratch: w.scratch, GPUs: task.Needs.GPUs, Limits: limitsOf(task.Needs),
+		Log: &w.log, Terminal: w.debug,
+	}
+	env := slices.Clone(software.env)
+	if !task.Source.Trusted {
+		if policy.Mode = l.mode(); task.Needs.GPUs == 0 { // as in a sandbox, so that results do not depend on having one
+			env = append(env, "CUDA_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES=")
+		}
+	}
+	if w.built != nil && !isImage(w.built) {
+		for i, setting := range env {
+			if rest, isPath := strings.CutPrefix(setting, "PATH="); isPath {
+				env[i] = "PATH=" + filepath.Join(w.built.Folder, "bin") + ":" + rest
+			}
+		}
+		policy.Read = append(policy.Read, w.built.Folder)
+		if w.built.Kind == environment.Conda {
+			env = append(env, "CONDA_PREFIX="+w.built.Folder)
+		}
+	}
+	if policy.Env, w.mode = variables(task, env), policy.Mode; !isImage(w.built) {
+		return policy, nil
+	}
+	if program := policy.Command[0]; filepath.IsAbs(program) { // a bare name is the image's
+		policy.Read = append(policy.Read, program)
+	}
+	w.mode = Apptainer
+	err := w.built.Contain(&policy)
+	return policy, err
+}
+
+// record adds to a description what its environment contributes.
+func (w *worker) record(description *Description) error {
+	if w.built == nil {
+		return nil
+	}
+	description.Environment = &w.built.Record
+	if isImage(w.built) {
+		description.Watched = slices.DeleteFunc(description.Watched, w.inImage)
+	} else {
+		description.Watched = append(description.Watched, w.lockObservation())
+	}
+	for _, signature := range description.Functions {
+		lines := w.built.Whole() // a command can use any of it
+		if languageOf(w.source) != (commandLine{}) {
+			var imported []string
+			for _, line := range signature.Software {
+				if name, isPackage := strings.CutPrefix(line[0], "package "); isPackage {
+					imported = append(imported, name)
+				}
+			}
+			var err error
+			if lines, err = w.built.Beneath(imported); err != nil {
+				return err
+			}
+		}
+		for _, line := range lines {
+			signature.Software = append(signature.Software, line)
+		}
+	}
+	return nil
+}
+
+// inImage says whether an observation is of the image's files, which its digest covers.
+func (w *worker) inImage(seen Observation) bool {
+	if !isImage(w.built) || seen.Kind == ObservedVariable || environment.Within(seen.Name, w.source.Root) {
+		return false
+	}
+	_, err := os.Lstat(filepath.Join(w.built.Folder, seen.Name))
+	return err == nil || !seen.Holds(hashRegular) && strings.HasPrefix(seen.Name, "/usr/")
+}
+
+func (w *worker) lockObservation() Observation {
+	return Observation{Kind: ObservedFile, Name: w.built.LockFile, Digest: w.built.LockDigest.String()}
+}
