@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"assay/internal/fault"
 )
@@ -34,6 +35,9 @@ func parse(argument string, decode func(string) (any, error)) (Dimension, error)
 	if name, text = strings.TrimSpace(name), strings.TrimSpace(text); name == "" || text == "" {
 		return Dimension{}, fault.New(fault.Invalid, "a name and its values are needed").
 			WithHint("write BLOCK.PARAM=1,3,5 or BLOCK.PARAM=1..11 or BLOCK.PARAM=0.001..10:log")
+	}
+	if !utf8.ValidString(argument) {
+		return Dimension{}, fault.New(fault.Invalid, "this is not UTF-8 text")
 	}
 	written := splitList(text)
 	if len(written) == 1 && meantAsRange().MatchString(text) {

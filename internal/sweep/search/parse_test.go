@@ -69,6 +69,7 @@ func TestValues(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	for argument, want := range map[string]string{
 		"k":                    "--over k: a name and its values are needed",
+		"k=\xff":               "not UTF-8",
 		"k=1,,2":               "the list has a gap",
 		"k=1,2,1.0":            "1 is listed twice",
 		"k=1..3,7":             "the range 1..3 cannot be part of a list",
