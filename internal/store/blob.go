@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"assay/internal/digest"
 )
@@ -16,16 +17,21 @@ import (
 // A value from this size up is a blob: a file named by its digest that holds its row, then a checksum.
 const blobThreshold = 256 << 10
 
+const damagedSuffix = ".damaged"
+
 func (s *Space) blobFolder() string { return filepath.Join(s.dir, "blobs") }
 
 func (s *Space) blobPath(content *digest.Content) string {
 	return filepath.Join(s.blobFolder(), content.String())
 }
 
-func (s *Space) writeBlob(content *digest.Content, row []byte) error {
+// writeBlob trusts a blob that is already there, unless the value could not be computed again.
+func (s *Space) writeBlob(content *digest.Content, row []byte, kept bool) error {
 	path := s.blobPath(content)
-	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(row)+crc32.Size) {
-		return nil
+	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(row)+crc32.Size) && !kept {
+		if now := time.Now(); os.Chtimes(path, now, now) == nil { // collection spares what is young
+			return nil
+		}
 	}
 	return writeFile(path, func(file *os.File) error {
 		if _, err := file.Write(row); err != nil {
@@ -35,7 +41,7 @@ func (s *Space) writeBlob(content *digest.Content, row []byte) error {
 	})
 }
 
-// readBlob appends a blob's row to dst. It removes a damaged one, and gives ErrLost.
+// readBlob appends a blob's row to dst. It sets a damaged one aside, and gives ErrLost.
 func (s *Space) readBlob(dst []byte, content *digest.Content) ([]byte, error) {
 	file, err := os.Open(s.blobPath(content))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -54,7 +60,7 @@ func (s *Space) readBlob(dst []byte, content *digest.Content) ([]byte, error) {
 		return nil, err
 	}
 	if end -= crc32.Size; end < start || crc32.Checksum(dst[start:end], castagnoli()) != binary.LittleEndian.Uint32(dst[end:]) {
-		_ = os.Remove(file.Name())
+		_ = os.Rename(file.Name(), file.Name()+damagedSuffix)
 		return nil, ErrLost
 	}
 	return dst[:end], nil

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 
 	_ "modernc.org/sqlite" // the driver
 
@@ -52,6 +53,15 @@ CREATE TABLE documents (
 	value BYTEA NOT NULL,
 	PRIMARY KEY (space, key)
 );
+CREATE TABLE edits (
+	number  BIGINT PRIMARY KEY,
+	space   TEXT NOT NULL,
+	subject TEXT NOT NULL,
+	author  TEXT NOT NULL,
+	made    BIGINT NOT NULL,
+	change  BYTEA NOT NULL
+);
+CREATE INDEX edits_by_subject ON edits (space, subject, number);
 CREATE TABLE runs (
 	id         TEXT PRIMARY KEY,
 	space      TEXT NOT NULL,
@@ -63,7 +73,10 @@ CREATE INDEX runs_by_time ON runs (space, started);
 CREATE INDEX runs_by_experiment ON runs (space, experiment, started);
 `}
 
-type catalogue struct{ db *sql.DB }
+type catalogue struct {
+	db       *sql.DB
+	lastEdit func() (*sql.Stmt, error) // prepared, since each look-up from a notebook asks it
+}
 
 func (s *Store) openCatalogue() error {
 	path := filepath.Join(s.Dir, "catalogue.db")
@@ -74,7 +87,7 @@ func (s *Store) openCatalogue() error {
 		return err
 	}
 	db.SetMaxOpenConns(1)
-	s.catalogue = &catalogue{db}
+	s.catalogue = &catalogue{db, sync.OnceValues(func() (*sql.Stmt, error) { return db.Prepare(lastEditQuery) })}
 
 	version, err := s.catalogue.version()
 	if err == nil && version < len(migrations) {

@@ -14,6 +14,7 @@ type draft struct {
 	scratch   []byte
 	size      int
 	blobBytes int64
+	prefix    string // of the segment's name
 }
 
 func newDraft(t *format.Type) *draft {
@@ -76,6 +77,6 @@ func (d *draft) write(space *Space) (entry, error) {
 		}
 	}
 	d.index = sortedIndex(len(d.keys)/digest.Size, func(i int) *digest.Key { return d.key(uint32(i)) })
-	name, size, err := space.writeSegment(&d.columns)
+	name, size, err := space.writeSegment(&d.columns, d.prefix)
 	return entry{name: name, items: d.length(), bytes: size, blobBytes: d.blobBytes}, err
 }

@@ -50,7 +50,9 @@ func (s *Space) AppendRow(dst []byte, ref Ref) ([]byte, error) {
 		return segment.values.AppendRow(dst, int(ref.row)), nil
 	}
 	dst, err := s.readBlob(dst, segment.digest(ref.row))
-	if errors.Is(err, ErrLost) {
+	if errors.Is(err, ErrLost) && segment.kept() {
+		return nil, irreplaceable(s.blobPath(segment.digest(ref.row)))
+	} else if errors.Is(err, ErrLost) {
 		if err := segment.dropLostBlobs(); err != nil {
 			return nil, err
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"assay/internal/digest"
+	"assay/internal/fault"
 	"assay/internal/format"
 )
 
@@ -31,7 +32,7 @@ import (
 //	index   the top 32 bits of a key, then its row, in ascending order
 //	value   absent when every value is in a blob
 //
-// Its name ends with the file's checksum.
+// Its name ends with the file's checksum, and starts with keptPrefix if nothing could compute it again.
 type segment struct {
 	space  *Space
 	name   string
@@ -50,7 +51,17 @@ type columns struct {
 	values               *format.Column
 }
 
-const formatMetadata = "assay.format"
+const (
+	formatMetadata = "assay.format"
+	keptPrefix     = "kept-"
+)
+
+func (s *segment) kept() bool { return strings.HasPrefix(s.name, keptPrefix) }
+
+func irreplaceable(path string) error {
+	return fault.New(fault.Platform, "%s is damaged or gone, and holds values that cannot be computed again", path).
+		WithHint("restore that file from a backup, or put those values again")
+}
 
 func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
 
@@ -92,9 +103,9 @@ func (c *columns) batch() arrow.RecordBatch {
 }
 
 // writeSegment puts a segment's file in place, and gives its name and size.
-func (s *Space) writeSegment(c *columns) (name string, size int64, err error) {
+func (s *Space) writeSegment(c *columns, prefix string) (name string, size int64, err error) {
 	batch, checksum := c.batch(), crc32.New(castagnoli())
-	name = strings.ToLower(rand.Text()[:16])
+	name = prefix + strings.ToLower(rand.Text()[:16])
 	unnamed := s.segmentPath(name)
 	err = writeFile(unnamed, func(file *os.File) error {
 		buffered := bufio.NewWriterSize(io.MultiWriter(file, checksum), 1<<16)
@@ -125,7 +136,9 @@ func (s *segment) open() error {
 	s.once.Do(func() {
 		s.err = s.mapFile()
 		if errors.Is(s.err, fs.ErrNotExist) || errors.Is(s.err, ErrLost) {
-			if s.err = s.space.replace([]*segment{s}, nil); s.err == nil {
+			if s.kept() {
+				s.err = irreplaceable(s.space.segmentPath(s.name))
+			} else if s.err = s.space.replace([]*segment{s}, nil); s.err == nil {
 				s.err = ErrLost
 			}
 		}

@@ -47,10 +47,10 @@ func (s *Store) Scratch() *Space { return s.Space(scratchPrefix + strings.ToLowe
 // Store is the store that holds the space.
 func (s *Space) Store() *Store { return s.store }
 
-// Drop removes a space with all that it holds.
+// Drop removes a space with all that it holds. Nothing read from it may be used afterwards.
 func (s *Space) Drop() error {
 	err := s.store.catalogue.transact(func(tx *sql.Tx) error {
-		for _, table := range []string{"segments", "recipes", "notes", "documents", "runs"} {
+		for _, table := range []string{"segments", "recipes", "notes", "documents", "edits", "runs"} {
 			if _, err := tx.Exec(`DELETE FROM `+table+` WHERE space = $1`, s.Name); err != nil {
 				return err
 			}
@@ -60,6 +60,10 @@ func (s *Space) Drop() error {
 	if err != nil {
 		return err
 	}
+	s.store.mutex.Lock()
+	delete(s.store.spaces, s.Name)
+	s.store.mutex.Unlock()
+	s.unmap()
 	return os.RemoveAll(s.dir)
 }
 

@@ -6,7 +6,7 @@
 //     opposite order.
 //  2. A key stands once among the segments that can answer it. The first commit wins.
 //  3. Nothing read from disk is believed before its checksum matches. A damaged or missing derived
-//     value is forgotten, and the reader gets ErrLost.
+//     value is forgotten, and the reader gets ErrLost. A person's value is never removed, even then.
 //  4. Nothing crosses from one cache space into another.
 package store
 

@@ -22,6 +22,9 @@ type Writer struct {
 // The writers of one Shelf must be given different keys.
 func (s *Shelf) NewWriter() *Writer {
 	w := &Writer{shelf: s, draft: newDraft(s.valueType), seen: map[string]bool{}}
+	if s.origin == Manual {
+		w.draft.prefix = keptPrefix
+	}
 	for _, e := range s.current() {
 		w.seen[e.name] = true
 	}
@@ -31,7 +34,7 @@ func (s *Shelf) NewWriter() *Writer {
 // Add takes a value. The key is nil on a shelf that is only read by position.
 func (w *Writer) Add(key *digest.Key, content *digest.Content, row []byte) error {
 	if len(row) >= blobThreshold {
-		if err := w.shelf.space.writeBlob(content, row); err != nil {
+		if err := w.shelf.space.writeBlob(content, row, w.draft.prefix != ""); err != nil {
 			return err
 		}
 		w.draft.blobBytes, row = w.draft.blobBytes+int64(len(row)), nil

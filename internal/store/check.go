@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"assay/internal/fault"
+)
+
+// Damage is something in the store that is not as it was written.
+type Damage struct {
+	What string `json:"what"`
+	// Repaired says that it held derived values, which are now forgotten and will be computed again.
+	Repaired bool `json:"repaired"`
+}
+
+// Check reads all that a space holds, and gives the number of segments read.
+func (s *Space) Check(ctx context.Context) (segments int, damage []Damage, _ error) {
+	findings, err := selectAll(s.store.catalogue.db, only[string], `PRAGMA integrity_check`)
+	if err != nil {
+		return 0, nil, err
+	}
+	for _, finding := range findings {
+		if finding != "ok" {
+			damage = append(damage, Damage{What: "the catalogue: " + finding})
+		}
+	}
+	entries, err := s.entries()
+	for i := 0; i < len(entries) && err == nil; i++ {
+		path := s.segmentPath(entries[i].name)
+		switch err = s.inspect(entries[i].name, func(segment *segment) error { return s.checkBlobs(segment, &path) }); {
+		case err == nil:
+			err = ctx.Err()
+		case errors.Is(err, ErrLost):
+			damage, err = append(damage, Damage{path + " was damaged or gone", true}), nil
+		case entries[i].origin == Manual:
+			damage, err = append(damage, Damage{What: fault.From(err).Message}), nil
+		}
+	}
+	return len(entries), damage, err
+}
+
+// checkBlobs notes in lost the path of a blob that is not whole.
+func (s *Space) checkBlobs(segment *segment, lost *string) (result error) {
+	var row []byte
+	for i := range uint32(segment.length()) {
+		var err error
+		if segment.blobs[i] == 0 {
+			continue
+		} else if row, err = s.readBlob(row[:0], segment.digest(i)); errors.Is(err, ErrLost) {
+			*lost, result = s.blobPath(segment.digest(i)), err
+		} else if err != nil {
+			return err
+		}
+	}
+	switch {
+	case result == nil:
+		return nil
+	case segment.kept():
+		return irreplaceable(*lost)
+	}
+	return errors.Join(segment.dropLostBlobs(), result)
+}

@@ -1,0 +1,158 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// DefaultAge is how long unused values stay when a collection names neither an age nor a size.
+const DefaultAge = 30 * 24 * time.Hour
+
+// A file that no segment names may be about to be committed, if it is this young and work is under way.
+const graceTime = time.Hour
+
+// Collection says which derived values to remove. Nil means no such bound.
+type Collection struct {
+	OlderThan *time.Duration // since they were last used
+	MaxBytes  *int64         // the least recently used go until the rest fit
+	DryRun    bool
+}
+
+// Collect removes values that can be computed again, and gives what it removed or would remove.
+// It spares those that running work holds, and those marked to be kept.
+func (s *Space) Collect(ctx context.Context, c Collection) (removed []Usage, _ error) {
+	if c.OlderThan == nil && c.MaxBytes == nil {
+		c.OlderThan = new(DefaultAge)
+	}
+	usage, err := s.Usage()
+	if err != nil {
+		return nil, err
+	}
+	held, err := s.store.held()
+	if err != nil {
+		return nil, err
+	}
+	var total int64
+	for _, u := range usage {
+		total += u.Bytes
+	}
+	for _, u := range usage {
+		// A use is recorded up to useResolution late, so only an age of 0 may ignore that margin.
+		old := c.OlderThan != nil && (*c.OlderThan == 0 || time.Since(u.Used) > *c.OlderThan+useResolution*time.Microsecond)
+		if !u.Kept && !held[s.Name][u.Recipe] && (old || c.MaxBytes != nil && total > *c.MaxBytes) {
+			removed, total = append(removed, u), total-u.Bytes
+		}
+	}
+	if c.DryRun {
+		return removed, nil
+	}
+	for _, u := range removed {
+		if err := s.remove(u); err != nil {
+			return nil, err
+		}
+	}
+	return removed, errors.Join(s.sweep(ctx), s.forgetOld(c, held))
+}
+
+func (s *Space) remove(u Usage) error {
+	names, err := selectAll(s.store.catalogue.db, only[string], `DELETE FROM segments WHERE space = $1 AND recipe = $2 AND origin = $3
+		RETURNING name`, s.Name, u.Recipe, u.Origin)
+	for i := 0; i < len(names) && err == nil; i++ {
+		_ = os.Remove(s.segmentPath(names[i])) // the sweep takes one that is left
+	}
+	return err
+}
+
+func (s *Space) entries() ([]entry, error) {
+	return selectAll(s.store.catalogue.db, (*entry).fields, `SELECT `+entryColumns+` FROM segments WHERE space = $1`, s.Name)
+}
+
+// sweep removes the files that the catalogue does not lead to.
+func (s *Space) sweep(ctx context.Context) error {
+	unlock, err := s.LockJournal(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	spareFrom := time.Now()
+	if held, err := s.store.held(); err != nil {
+		return err
+	} else if held[s.Name] != nil {
+		spareFrom = spareFrom.Add(-graceTime)
+	}
+	named, err := s.namedFiles()
+	if err != nil {
+		return err
+	}
+	for _, folder := range []string{"segments", "blobs"} {
+		removeWhere(filepath.Join(s.dir, folder), spareFrom, func(name string) bool {
+			return !named[strings.TrimSuffix(name, damagedSuffix)] && !strings.HasPrefix(name, keptPrefix)
+		})
+	}
+	return nil
+}
+
+// namedFiles lists the segments of the catalogue, and their blobs.
+func (s *Space) namedFiles() (map[string]bool, error) {
+	entries, err := s.entries()
+	named := map[string]bool{}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		if named[filepath.Base(s.segmentPath(entries[i].name))] = true; entries[i].blobBytes == 0 {
+			continue
+		}
+		err = s.inspect(entries[i].name, func(segment *segment) error {
+			for row := range uint32(segment.length()) {
+				if segment.blobs[row] != 0 {
+					named[segment.digest(row).String()] = true
+				}
+			}
+			return nil
+		})
+		if errors.Is(err, ErrLost) { // perhaps merged into one that is not in this list
+			return s.namedFiles()
+		}
+	}
+	return named, err
+}
+
+// inspect reads a segment afresh from the disk, and lets it go again.
+func (s *Space) inspect(name string, use func(*segment) error) error {
+	fresh := &segment{space: s, name: name}
+	defer fresh.unmap()
+	if err := fresh.open(); err != nil {
+		return err
+	}
+	return use(fresh)
+}
+
+// removeWhere removes a folder's chosen entries that were last changed before a time.
+func removeWhere(folder string, before time.Time, chosen func(name string) bool) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) && chosen(entry.Name()) {
+			_ = os.RemoveAll(filepath.Join(folder, entry.Name())) // the next collection tries again
+		}
+	}
+}
+
+// forgetOld removes old notes and checkpoints, and the scratch spaces of killed runs.
+func (s *Space) forgetOld(c Collection, held map[string]map[string]bool) error {
+	if held[s.Name] == nil && c.OlderThan != nil {
+		removeWhere(filepath.Join(s.dir, "checkpoints"), time.Now().Add(-*c.OlderThan), func(string) bool { return true })
+	}
+	s.store.removeOrphans()
+	spaces, _ := os.ReadDir(filepath.Dir(s.dir))
+	for _, entry := range spaces {
+		info, err := entry.Info()
+		if err == nil && strings.HasPrefix(entry.Name(), scratchPrefix) && held[entry.Name()] == nil && time.Since(info.ModTime()) > graceTime {
+			if err := s.store.Space(entry.Name()).Drop(); err != nil {
+				return err
+			}
+		}
+	}
+	return s.store.catalogue.exec(`DELETE FROM notes WHERE space = $1 AND written < $2`, s.Name, now()-DefaultAge.Microseconds())
+}

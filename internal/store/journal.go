@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"assay/internal/digest"
+)
+
+// Edit is one entry of the journal, which holds all that people put into the store. It is only ever
+// appended to.
+type Edit struct {
+	Number  int64 // rises through the whole store
+	Subject string
+	Author  string
+	Change  []byte
+	made    int64
+}
+
+// Made is the time of the edit.
+func (e *Edit) Made() time.Time { return time.UnixMicro(e.made) }
+
+func (e *Edit) fields() []any { return []any{&e.Number, &e.Subject, &e.Author, &e.Change, &e.made} }
+
+const lastEditQuery = `SELECT coalesce(max(number), 0) FROM edits`
+
+// LockJournal must be held from before an edit's values are written until it is appended. It keeps
+// out other editors, and collection.
+func (s *Space) LockJournal(ctx context.Context) (unlock func(), err error) {
+	return s.Lock(ctx, digest.Of("journal"), nil)
+}
+
+// Append adds an edit, and waits until it is on the disk.
+func (s *Space) Append(subject, author string, change []byte) error {
+	ctx := context.Background()
+	connection, err := s.store.catalogue.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	if _, err := connection.ExecContext(ctx, `PRAGMA synchronous = full`); err != nil {
+		return err
+	}
+	_, err = connection.ExecContext(ctx, `INSERT INTO edits (number, space, subject, author, made, change)
+		VALUES ((`+lastEditQuery+`) + 1, $1, $2, $3, $4, $5)`, s.Name, subject, author, now(), change)
+	_, unrestored := connection.ExecContext(ctx, `PRAGMA synchronous = normal`)
+	return errors.Join(err, unrestored)
+}
+
+// Edits lists a subject's edits after a number, in order.
+func (s *Space) Edits(subject string, after int64) ([]Edit, error) {
+	return selectAll(s.store.catalogue.db, (*Edit).fields, `SELECT number, subject, author, change, made FROM edits
+		WHERE space = $1 AND subject = $2 AND number > $3 ORDER BY number`, s.Name, subject, after)
+}
+
+// Subjects lists those that start with prefix.
+func (s *Space) Subjects(prefix string) ([]string, error) {
+	return selectAll(s.store.catalogue.db, only[string], `SELECT DISTINCT subject FROM edits
+		WHERE space = $1 AND substr(subject, 1, length($2)) = $2 ORDER BY subject`, s.Name, prefix)
+}
+
+// LastEdit gives the number of the store's latest edit.
+func (s *Space) LastEdit() (number int64, err error) {
+	var query *sql.Stmt
+	if query, err = s.store.catalogue.lastEdit(); err != nil {
+		return 0, err
+	}
+	return number, query.QueryRow().Scan(&number)
+}

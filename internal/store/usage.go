@@ -1,0 +1,61 @@
+package store
+
+import "time"
+
+// Usage is what the values of one recipe and origin take. A blob counts for each recipe that has it.
+type Usage struct {
+	Block  string    `json:"block"`
+	Recipe string    `json:"recipe"`
+	Origin Origin    `json:"origin"`
+	Items  int       `json:"items"`
+	Bytes  int64     `json:"bytes"`
+	Used   time.Time `json:"used"`
+	Kept   bool      `json:"kept"` // never collected
+}
+
+// Usage lists what a space holds, the least recently used first.
+func (s *Space) Usage() ([]Usage, error) {
+	type row struct {
+		Usage
+		used int64
+	}
+	rows, err := selectAll(s.store.catalogue.db, func(r *row) []any {
+		return []any{&r.Block, &r.Recipe, &r.Origin, &r.Items, &r.Bytes, &r.used, &r.Kept}
+	}, `SELECT coalesce(r.block, '(unnamed)'), s.recipe, s.origin, sum(s.items), sum(s.bytes + s.blob_bytes),
+			CASE WHEN r.used > max(s.created) THEN r.used ELSE max(s.created) END AS last, coalesce(r.keep, FALSE)
+		FROM segments s LEFT JOIN recipes r ON r.space = s.space AND r.digest = s.recipe
+		WHERE s.space = $1 GROUP BY s.recipe, s.origin, r.block, r.used, r.keep ORDER BY last, s.recipe`, s.Name)
+	usage := make([]Usage, len(rows))
+	for i, r := range rows {
+		r.Used, r.Kept = time.UnixMicro(r.used), r.Kept || r.Origin == Manual
+		usage[i] = r.Usage
+	}
+	return usage, err
+}
+
+// BlockUsage is what all of a block's recipes take.
+type BlockUsage struct {
+	Block   string    `json:"block"`
+	Recipes int       `json:"recipes"`
+	Items   int       `json:"items"`
+	Bytes   int64     `json:"bytes"`
+	Kept    int64     `json:"kept_bytes"`
+	Used    time.Time `json:"used"`
+}
+
+// ByBlock sums usage by the name under which each recipe was last used.
+func ByBlock(usage []Usage) []*BlockUsage {
+	blocks, byName := []*BlockUsage{}, map[string]*BlockUsage{}
+	for _, u := range usage {
+		if byName[u.Block] == nil {
+			byName[u.Block] = &BlockUsage{Block: u.Block}
+			blocks = append(blocks, byName[u.Block])
+		}
+		block := byName[u.Block]
+		block.Recipes, block.Items, block.Bytes, block.Used = block.Recipes+1, block.Items+u.Items, block.Bytes+u.Bytes, u.Used
+		if u.Kept {
+			block.Kept += u.Bytes
+		}
+	}
+	return blocks
+}
