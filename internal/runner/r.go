@@ -34,18 +34,39 @@ libraries <- unique(c(setdiff(.libPaths(), own), user[startsWith(user, "/")], ow
 jsonlite::write_json(list(home = jsonlite::unbox(R.home()), libraries = libraries), file.path(commandArgs(TRUE), "probe.json"))`
 )
 
-// findR installs the SDK for this R, once. That runs only Assay's own code, so it needs no sandbox.
+// rFor gives the R of a source's environment, which the user's libraries do not reach, or else the usual one.
+func rFor(ctx context.Context, l *Local, source *Source) (*rInstallation, error) {
+	built, err := l.environment(ctx, source)
+	switch {
+	case err != nil:
+		return nil, err
+	case isImage(built):
+		return nil, fault.New(fault.Invalid, "R algorithms do not run in images").
+			WithHint("give the block a conda environment with r-base and r-jsonlite, or declare Rscript as a command")
+	case built == nil || !exists(filepath.Join(built.Folder, "bin", "Rscript")):
+		return findR(ctx, l)
+	}
+	script := filepath.Join(built.Folder, "bin", "Rscript")
+	return prepareR(ctx, l, script, "", "R_LIBS=", "R_LIBS_USER=NULL", "R_LIBS_SITE=", "R_ENVIRON_USER="+os.DevNull)
+}
+
 func findR(ctx context.Context, l *Local) (*rInstallation, error) {
 	script, err := findProgram(cmp.Or(os.Getenv("ASSAY_RSCRIPT"), "Rscript"), rHint)
 	if err != nil {
 		return nil, err
 	}
 	home, _ := os.UserHomeDir() // R needs none
-	name := "r-" + shortDigest(stamps(script, cmp.Or(os.Getenv("R_ENVIRON_USER"), filepath.Join(home, ".Renviron"))), home,
-		os.Getenv("R_LIBS"), os.Getenv("R_LIBS_USER"), os.Getenv("R_LIBS_SITE"), bundleDigest(&l.once, "r", sdk.Files))
+	return prepareR(ctx, l, script, shortDigest(stamps(cmp.Or(os.Getenv("R_ENVIRON_USER"), filepath.Join(home, ".Renviron"))),
+		home, os.Getenv("R_LIBS"), os.Getenv("R_LIBS_USER"), os.Getenv("R_LIBS_SITE")))
+}
+
+// prepareR installs the SDK, once for an R and the user's settings. That runs only Assay's own code,
+// so it needs no sandbox.
+func prepareR(ctx context.Context, l *Local, script, settings string, env ...string) (*rInstallation, error) {
+	name := "r-" + shortDigest(stamps(script), settings, bundleDigest(&l.once, "r", sdk.Files))
 	return once(&l.once, name, func() (_ *rInstallation, err error) {
 		found := &rInstallation{script: script}
-		if found.sdk, err = l.cached(name, func(draft string) error { return found.install(context.WithoutCancel(ctx), l, draft) }); err != nil {
+		if found.sdk, err = l.cached(name, func(draft string) error { return found.install(context.WithoutCancel(ctx), l, draft, env) }); err != nil {
 			return nil, err
 		}
 		return found, found.read(found.sdk)
@@ -57,11 +78,11 @@ func (r *rInstallation) read(library string) error {
 	return cmp.Or(err, json.Unmarshal(text, r))
 }
 
-func (r *rInstallation) install(ctx context.Context, l *Local, library string) error {
+func (r *rInstallation) install(ctx context.Context, l *Local, library string, env []string) error {
 	l.options.Notice("preparing R for its first use")
 	run := func(program string, arguments ...string) error {
 		command := exec.CommandContext(ctx, program, arguments...)
-		command.Dir, command.Env = library, append(os.Environ(), "R_PROFILE_USER="+os.DevNull, "R_KEEP_PKG_SOURCE=no")
+		command.Dir, command.Env = library, slices.Concat(os.Environ(), env, []string{"R_PROFILE_USER=" + os.DevNull, "R_KEEP_PKG_SOURCE=no"})
 		if output, err := command.CombinedOutput(); err != nil {
 			return fault.New(fault.Invalid, "%s cannot run algorithms: %w", r.script, err).WithDetail(string(output)).WithHint(rHint)
 		}
@@ -77,9 +98,11 @@ func (r *rInstallation) install(ctx context.Context, l *Local, library string) e
 func (r *rInstallation) program() string { return filepath.Join(r.Home, "bin", "R") }
 
 // identify covers every installed package, which costs less than to start R and ask which are used.
-func (rlang) identify(ctx context.Context, l *Local, _ *Source) (string, error) {
+func (rlang) identify(ctx context.Context, l *Local, source *Source) (string, error) {
 	found, err := findR(ctx, l)
-	if err != nil {
+	if err != nil && source.Environment != "" { // which may have an R
+		return bundleDigest(&l.once, "r", sdk.Files), nil
+	} else if err != nil {
 		return "", err
 	}
 	var descriptions []string
@@ -102,7 +125,7 @@ func (r rlang) launchDebugger(ctx context.Context, l *Local, source *Source) (*l
 }
 
 func (rlang) start(ctx context.Context, l *Local, source *Source, flags ...string) (*launch, error) {
-	found, err := findR(ctx, l)
+	found, err := rFor(ctx, l, source)
 	if err != nil {
 		return nil, err
 	}

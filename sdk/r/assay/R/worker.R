@@ -4,6 +4,7 @@ serve <- function(folder = Sys.getenv("ASSAY_R_FOLDER")) {
   worker$requests <- file("/dev/fd/3", "rb", raw = TRUE)
   worker$answers <- file("/dev/fd/4", "wb", raw = TRUE)
   options(warn = 1)
+  if (interactive()) on.exit(quit("no")) # the user has left the debugger
   setwd(folder)
   handlers <- list(load = on_load, describe = on_describe, open = on_open, call = on_call)
   repeat {
