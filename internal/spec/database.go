@@ -62,6 +62,7 @@ type ItemSet struct {
 	Name    Text
 	Where   Text   // empty: every item
 	Columns []Text // the columns that it offers; empty: all
+	Secret  []Text `json:",omitempty"` // the columns that a server keeps from users' code
 }
 
 // PairSet is ordered pairs drawn from two sides: all, those that pass Where, or those listed in Table.

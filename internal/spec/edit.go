@@ -40,6 +40,9 @@ func (e *Experiment) Set(assignment string) error {
 		return fault.At(place, "no value is given").WithHint("write BLOCK.PARAM=VALUE, where the value may be '' or null")
 	}
 	r := &reader{folder: filepath.Dir(e.Path)}
+	if e.uploaded {
+		r.upload = &Upload{}
+	}
 	value, err := parseYAML(place.File, []byte(written))
 	if err != nil {
 		r.fail(err)

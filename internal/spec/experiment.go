@@ -23,6 +23,11 @@ type Experiment struct {
 	Seed     int64
 	Defaults []Param // apply to every block whose algorithm has a parameter of that name
 	Blocks   []*Block
+
+	// Only an uploaded experiment has these: its database and toolchain as it names them.
+	DatabaseName, Toolchain Text
+
+	uploaded bool
 }
 
 // Block is one step of an experiment. Settings given for the whole experiment are already merged in.
@@ -36,6 +41,7 @@ type Block struct {
 	Files       []Text // declared files and folders, as written, relative to the experiment's folder
 	Env         []Text // names of declared environment variables
 	Environment Text   // absolute path of a requirements, pyproject, conda or image file
+	Queue       Text   // on a server; ignored elsewhere
 	Needs       Needs
 	Keep        bool
 }

@@ -56,6 +56,9 @@ func shortPath(path string) string {
 
 // expand replaces a leading ~ and each ${VAR}. A bare $ and {placeholders} stay.
 func (r *reader) expand(path Text) string {
+	if r.upload != nil {
+		return r.confined(path)
+	}
 	var out strings.Builder
 	rest := path.Value
 	if rest == "~" || strings.HasPrefix(rest, "~/") {
@@ -91,6 +94,9 @@ func (r *reader) existing(path Text) Text {
 	if path.Value == "" || r.err != nil {
 		return Text{}
 	}
+	if r.upload != nil {
+		return Text{r.confined(path), path.Place}
+	}
 	path.Value = r.absolute(r.expand(path))
 	if _, err := os.Stat(path.Value); err != nil {
 		r.failAt(path.Place, unreadable(path.Value, err))
@@ -104,7 +110,11 @@ func (r *reader) include(n *node, what string) (root *node, path string) {
 	if r.err != nil {
 		return nil, ""
 	}
-	root, err := readYAML(named.Value)
+	read := readYAML
+	if r.upload != nil {
+		read = r.upload.toolchain
+	}
+	root, err := read(named.Value)
 	r.failAt(named.Place, err)
 	return root, named.Value
 }

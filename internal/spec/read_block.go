@@ -45,19 +45,9 @@ func (r *reader) wiring(b *Block, n *node) {
 }
 
 func (r *reader) wire(n *node, what string) Wire {
-	written := r.text(n, what)
-	head, rest, dotted := strings.Cut(written.Value, ".")
-	name, fold, folded := strings.Cut(head, "@")
-	if !folded {
-		return Wire{Text: written, Path: written.Value}
-	}
-	if name == "" || !isName(fold) {
-		r.fail(fault.At(written.Place, "%q does not name a fold's value", written.Value).WithHint("write BLOCK@FOLD or BLOCK@FOLD.FIELD"))
-	}
-	if dotted {
-		name += "." + rest
-	}
-	return Wire{Text: written, Path: name, Fold: fold}
+	wire, err := ParseWire(r.text(n, what))
+	r.fail(err)
+	return wire
 }
 
 // params lays the parameters in n over the given ones.
@@ -80,10 +70,16 @@ func (r *reader) settings(b *Block, n *node) {
 		b.Files = put(b.Files, Text{r.expand(file), file.Place}, textValue)
 	}
 	for _, name := range r.texts(n.get("env"), "env") {
+		if r.upload != nil {
+			r.fail(fault.At(name.Place, "code on a server gets no environment variables").WithHint("make %s a parameter", name.Value))
+		}
 		b.Env = put(b.Env, r.name(name, "an environment variable"), textValue)
 	}
 	if environment := n.get("environment"); environment != nil {
 		b.Environment = r.existing(r.text(environment, "environment"))
+	}
+	if queue := n.get("queue"); queue != nil {
+		b.Queue = r.name(r.text(queue, "queue"), "a queue")
 	}
 	r.needs(&b.Needs, n.get("needs"))
 }

@@ -16,14 +16,17 @@ func (r *reader) experiment(root *node, path string) *Experiment {
 	if root.get("database") == nil && root.get("blocks") == nil && (root.get("table") != nil || root.get("protocols") != nil) {
 		r.fail(fault.At(root.place, "this is a database, not an experiment").WithHint("name the file that has `database:` and `blocks:`"))
 	}
-	r.only(root, "an experiment", "database", "protocol", "toolchain", "seed", "params", "files", "env", "environment", "needs", "description", "blocks")
+	r.only(root, "an experiment", "database", "protocol", "toolchain", "seed", "params", "files", "env", "environment", "queue", "needs", "description", "blocks")
 	e := &Experiment{Path: path, Seed: r.seed(root.get("seed")), Defaults: r.params(nil, root.get("params"))}
 	switch database := root.get("database"); {
 	case database == nil:
 		r.fail(fault.At(root.place, "the experiment names no database").WithHint("add `database: FILE.yaml`"))
+	case r.upload != nil:
+		return r.uploaded(e, root)
 	case database.isMapping():
 		e.Database = r.database(database, path)
 	default:
+		r.refuseInstalled(database)
 		if included, file := r.include(database, "database"); r.err == nil {
 			inner := &reader{folder: filepath.Dir(file)}
 			e.Database = inner.database(included, file)
@@ -73,12 +76,12 @@ func (l *blockList) block(e entry) *Block {
 	}
 	l.read[e.key.Value] = nil
 	n := e.value
-	l.only(n, "a block", "algorithm", "inputs", "params", "by", "over", "files", "env", "environment", "needs", "keep", "description", "like")
+	l.only(n, "a block", "algorithm", "inputs", "params", "by", "over", "files", "env", "environment", "queue", "needs", "keep", "description", "like")
 	b := l.original(l.text(n.get("like"), "like")).clone()
 	b.Name = l.name(e.key, "a block")
 	if algorithm := n.get("algorithm"); algorithm != nil {
 		b.Algorithm = l.algorithm(l.text(algorithm, "algorithm"))
-	} else if b.Algorithm.Value == "" {
+	} else if b.Algorithm.Value == "" && (l.upload == nil || !l.upload.Partial) {
 		l.fail(fault.At(e.key.Place, "block %q has no algorithm", e.key.Value).WithHint("add `algorithm: FILE.py:FUNCTION`"))
 	}
 	b.Params = l.params(b.Params, n.get("params"))
@@ -124,12 +127,16 @@ func (r *reader) toolchain(name *node, own []entry, blocks map[string]*Block) {
 		}
 	}
 	for _, e := range wired {
-		r.only(e.value, "a toolchain's block", "inputs", "by", "over", "description")
 		if b := blocks[e.key.Value]; b != nil {
-			r.wiring(b, e.value)
+			r.toolchainBlock(b, e.value)
 		} else {
 			r.fail(fault.At(e.key.Place, "the experiment gives block %q no algorithm", e.key.Value).
 				WithHint("add `%s: {algorithm: FILE.py:FUNCTION}` to the blocks of %s", e.key.Value, name.place.File))
 		}
 	}
+}
+
+func (r *reader) toolchainBlock(b *Block, n *node) {
+	r.only(n, "a toolchain's block", "inputs", "by", "over", "description")
+	r.wiring(b, n)
 }

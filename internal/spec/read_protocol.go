@@ -76,8 +76,9 @@ func (r *reader) itemSet(e entry) ItemSet {
 		set.Where = r.filter(e.value)
 		return set
 	}
-	r.only(e.value, "a set", "where", "columns", "pairs", "description")
+	r.only(e.value, "a set", "where", "columns", "secret", "pairs", "description")
 	set.Where, set.Columns = r.filter(e.value.get("where")), r.someTexts(e.value.get("columns"), "columns")
+	set.Secret = r.someTexts(e.value.get("secret"), "secret")
 	return set
 }
 

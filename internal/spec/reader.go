@@ -11,7 +11,8 @@ import (
 // reader turns the nodes of one file into values. It keeps the first mistake and gives zero values
 // from then on, so that its callers read like the shape of the file. A nil node is a key left out.
 type reader struct {
-	folder string // relative paths start here
+	folder string  // relative paths start here
+	upload *Upload // if set, no file and no variable is looked at
 	err    error
 }
 
