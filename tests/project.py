@@ -96,7 +96,9 @@ class Project:
 
     def start(self, *arguments, **options):
         inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        env = {name: value for name, value in {**inherited, **self.env}.items() if value is not None}
+        env = {
+            name: value for name, value in {**inherited, **self.env}.items() if value is not None
+        }
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         options = {"cwd": self.folder, "env": env, "text": True, **pipes, **options}
         return subprocess.Popen(["assay", *map(str, arguments)], **options)
@@ -107,7 +109,7 @@ class Project:
             stdout, stderr = process.communicate(typed, timeout=300)
         finally:
             process.kill()
-        assert process.returncode == status, stdout + stderr
+        assert process.returncode == status, stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
 
     def run(self, *arguments, **options):
