@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/spec"
+	"assay/internal/sweep"
+)
+
+func init() { commands = append(commands, sweepCommand) }
+
+type sweepFlags struct {
+	experimentFlags
+	definition sweep.Definition
+	options    sweep.Options
+	output     sweepOutput
+}
+
+func sweepCommand() *cobra.Command {
+	var f sweepFlags
+	command := &cobra.Command{
+		Use:   "sweep [FILE | SWEEP]",
+		Short: "Search parameters, algorithms, seeds, protocols or folds",
+		Long: "Run an experiment at many points, computing what they share once.\n" +
+			"The same command, or the sweep's id, resumes it; --trials and --try extend it.",
+		Example: `  assay sweep experiment.yaml --over guess.k=1,3,5 --maximize score.accuracy
+  assay sweep --over model.c=0.001..100:log --over model.algorithm=svm,logistic --minimize score.mse --trials 40
+  assay sweep --protocol tuning --over guess.k --maximize score.accuracy --report-on standard -o sweep.html
+  assay sweep sweep-3fa9c1d2 --trials 80 --try model.c=0.5,model.algorithm=svm`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			name, err := f.resolve(command, argument(args, 0))
+			if err == nil {
+				err = f.output.check()
+			}
+			if err != nil {
+				return err
+			}
+			return f.with(command, name, func(e *openExperiment) error { return f.run(command, e) })
+		},
+	}
+	f.addTo(command)
+	f.output.addTo(command)
+	flags := command.Flags()
+	flags.StringArrayVar(&f.definition.Over, "over", nil, "search `NAME=VALUES`: A,B,C or LOW..HIGH[:log][:step=S][:points=N], or NAME alone for what it declares")
+	flags.StringVar(&f.definition.Maximize, "maximize", "", "the best trial has the highest `block.result`")
+	flags.StringVar(&f.definition.Minimize, "minimize", "", "the best trial has the lowest `block.result`")
+	flags.StringVar(&f.definition.Better, "better", "", "rank trials with your own `FILE:FUNCTION`, which says whether one is better than another")
+	flags.StringVar((*string)(&f.definition.Method), "method", "", "grid, random or tpe (default grid if the values can be listed, else tpe)")
+	flags.Int64Var(&f.definition.Seed, "seed", 0, "the seed of the search; the experiment's own is --set seed=N")
+	flags.IntVar(&f.definition.Parallel, "parallel", 0, "run `N` trials at once (default one for each core, and 1 for tpe)")
+	flags.IntVar(&f.options.Trials, "trials", 0, "try `N` points, beside those of --try (default the whole grid, or 50)")
+	flags.StringArrayVar(&f.options.Picks, "try", nil, "also try the point `NAME=VALUE,NAME=VALUE`; may be repeated")
+	flags.StringSliceVar(&f.options.Average, "average", nil, "choose by the mean over these `names`, such as seed")
+	flags.StringVar(&f.options.ReportOn, "report-on", "", "run the winner alone on this protocol or named fold (`name`)")
+	flags.StringSliceVar(&f.options.Show, "show", nil, "add these `results` to the table")
+	command.MarkFlagsMutuallyExclusive("maximize", "minimize", "better")
+	return command
+}
+
+// resolve gives the experiment's name, and takes a recorded sweep's flags from its definition.
+func (f *sweepFlags) resolve(command *cobra.Command, name string) (string, error) {
+	if command.Flags().Changed("trials") && f.options.Trials == 0 {
+		return "", fault.New(fault.Invalid, "a sweep has from 1 to %d trials, not 0", sweep.MostTrials)
+	}
+	if _, missing := os.Stat(name); missing == nil || !sweep.IsID(name) {
+		f.definition.Settings, f.definition.Protocol, f.definition.Limit = f.settings, f.protocol, f.limit
+		return name, f.anyProtocol(name)
+	}
+	for _, flag := range []string{"over", "maximize", "minimize", "better", "method", "seed", "set", "protocol", "limit"} {
+		if command.Flags().Changed(flag) {
+			return "", fault.New(fault.Invalid, "--%s would make it another sweep", flag).WithHint("name the experiment's file; the cache serves both sweeps")
+		}
+	}
+	parallel := f.definition.Parallel
+	err := withStore(func(w *engine.Workspace) (err error) {
+		f.definition, err = sweep.Find(w.Records, name)
+		return err
+	})
+	if err != nil {
+		return "", err
+	} else if f.definition.Better == askCaller {
+		return "", fault.New(fault.Invalid, "%s is ranked by a function in a Python program", name).WithHint("go on with it from there")
+	}
+	f.definition.Parallel = cmp.Or(parallel, f.definition.Parallel)
+	f.settings, f.protocol, f.limit = f.definition.Settings, f.definition.Protocol, f.definition.Limit
+	return f.definition.Experiment, f.anyProtocol(f.definition.Experiment)
+}
+
+// anyProtocol spares a sweep over protocols from having to choose one first.
+func (f *sweepFlags) anyProtocol(name string) error {
+	searched := slices.ContainsFunc(f.definition.Over, func(over string) bool { return strings.HasPrefix(over+"=", "protocol=") })
+	if !searched || f.protocol != "" || runID.MatchString(name) {
+		return nil
+	}
+	experiment, err := spec.LoadExperiment(experimentFile(name))
+	if err == nil && experiment.ChosenProtocol() == nil && len(experiment.Database.Protocols) > 0 {
+		f.protocol = experiment.Database.Protocols[0].Name.Value
+	}
+	return err
+}
+
+func (f *sweepFlags) run(command *cobra.Command, e *openExperiment) error {
+	if f.definition.Experiment = e.request.Experiment.Path; e.repeats != nil {
+		f.definition.Experiment = e.repeats.Hash
+	}
+	if f.definition.Better == askCaller {
+		f.options.Better = callerCompares(os.Stdin, os.Stdout)
+	}
+	table := newLiveTable(e.progress)
+	f.options.Tell, f.options.Emit = table.tell, table.show
+	search, err := sweep.New(command.Context(), e.Engine, e.request, f.definition, f.options)
+	if err != nil {
+		return err
+	}
+	view := sweep.View{Sweep: search, Cell: cell}
+	table.start(view)
+	err = search.Run()
+	if table.end(); err != nil && fault.From(err).Code == fault.Invalid {
+		return err
+	}
+	return cmp.Or(f.output.write(view, err), err)
+}

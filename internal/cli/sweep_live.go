@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/runner"
+	"assay/internal/sweep"
+)
+
+const mostLiveRows = 12
+
+// liveTable shows a sweep's latest trials on a terminal, and a line for each elsewhere. It shares the
+// mutex and the drawn lines of a progress, so that notices appear above it.
+type liveTable struct {
+	*progress
+	view    sweep.View
+	started time.Time
+	warned  map[string]bool
+
+	header       []string
+	rows         []*liveRow
+	done, failed int
+	footer       string
+}
+
+type liveRow struct {
+	number  int
+	cells   []string
+	running bool
+}
+
+func newLiveTable(p *progress) *liveTable { return &liveTable{progress: p, warned: map[string]bool{}} }
+
+func (t *liveTable) start(view sweep.View) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.view, t.started = view, time.Now(); !t.quiet {
+		t.print(fmt.Sprintf("%s: %d trials by %s search", view.ID, view.Total, view.Method))
+	}
+	if t.live {
+		t.ticker = time.AfterFunc(redrawEvery, t.redraw)
+	}
+}
+
+// tell turns a trial into text at once, since the sweep may be read only by its own goroutine.
+func (t *liveTable) tell(trial *sweep.Trial) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	running := trial.Status == sweep.Running
+	if !running {
+		if t.done++; trial.Status != engine.Succeeded {
+			t.failed++
+		}
+	}
+	switch results := t.view.Results(); {
+	case t.live:
+		t.update(&liveRow{trial.Number, sweepRow(t.view, trial, results), running}, results)
+	case t.quiet || running:
+	case trial.Problem() != "":
+		t.print(fmt.Sprintf("trial %d: %s: %s", trial.Number, t.view.Describe(trial, nil), trial.Problem()))
+	default:
+		t.print(fmt.Sprintf("trial %d: %s", trial.Number, t.view.Describe(trial, results)))
+	}
+}
+
+func (t *liveTable) update(row *liveRow, results []string) {
+	if i := slices.IndexFunc(t.rows, func(r *liveRow) bool { return r.number == row.number }); i >= 0 {
+		t.rows[i] = row
+	} else {
+		t.rows = append(t.rows, row)
+	}
+	if oldest := slices.IndexFunc(t.rows, func(r *liveRow) bool { return !r.running }); oldest >= 0 && len(t.rows) > mostLiveRows {
+		t.rows = slices.Delete(t.rows, oldest, oldest+1)
+	}
+	t.header, t.footer = sweepHeader(t.view, results), fmt.Sprintf("%d of %d done", t.done, t.view.Total)
+	if t.failed > 0 {
+		t.footer += fmt.Sprintf(", %d without a result", t.failed)
+	}
+	if best := t.view.Leader(); best != nil {
+		t.footer += fmt.Sprintf("; trial %d leads: %s", best.Number, t.view.Describe(best, results))
+	}
+}
+
+func (t *liveTable) show(trial int, event graph.Event) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	switch i := slices.IndexFunc(t.rows, func(r *liveRow) bool { return r.number == trial }); {
+	case event.Kind == graph.Warning && !t.warned[event.Text]:
+		t.warned[event.Text] = true
+		t.print("warning: " + event.Text)
+	case event.Kind == graph.Printed && !t.quiet:
+		t.print(fmt.Sprintf("trial %d: %s: %s", trial, event.Label, event.Text))
+	case event.Kind == graph.Progress && i >= 0:
+		cells := t.rows[i].cells
+		cells[len(cells)-1] = fmt.Sprintf("%s %d/%d…", event.Label, event.Tally.Total(), event.Total)
+	case event.Kind == graph.Progress && trial == 0:
+		t.footer = fmt.Sprintf("reporting the winner: %s %d/%d…", event.Label, event.Tally.Total(), event.Total)
+	}
+}
+
+func (t *liveTable) redraw() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.ticker == nil {
+		return
+	}
+	width, height, _ := term.GetSize(int(t.out.Fd()))
+	rows := [][]string{t.header}
+	for _, row := range t.rows[max(0, len(t.rows)-max(1, height-3)):] {
+		rows = append(rows, row.cells)
+	}
+	var table strings.Builder
+	printRows(&table, "", rows)
+	fmt.Fprintf(&table, "%s  %s", time.Since(t.started).Round(time.Second), runner.Printable(t.footer))
+	text := t.erase()
+	for line := range strings.SplitSeq(table.String(), "\n") {
+		letters := []rune(line)
+		text += string(letters[:min(len(letters), max(barWidth, width-1))]) + "\n"
+		t.drawn++
+	}
+	fmt.Fprint(t.out, text)
+	t.ticker.Reset(redrawEvery)
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/analyzer"
+	"assay/internal/engine/recipe"
+	"assay/internal/export"
+	"assay/internal/fault"
+	"assay/internal/runner"
+	"assay/internal/sweep"
+)
+
+// sweepOutput says how a sweep is printed and where it is saved.
+type sweepOutput struct {
+	asJSON bool
+	kind   string
+	files  []string
+}
+
+func (o *sweepOutput) addTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.BoolVar(&o.asJSON, "json", false, "print the trials and the best as JSON")
+	flags.StringVar(&o.kind, "format", "", "print as table, json, csv, latex or html (default table)")
+	flags.StringArrayVarP(&o.files, "output", "o", nil, "also save as this .json, .csv, .tex or .html `file`; may be repeated")
+	command.MarkFlagsMutuallyExclusive("json", "format")
+}
+
+func sweepWriters(view sweep.View, outcome error) map[string]func(io.Writer) error {
+	return map[string]func(io.Writer) error{
+		"table": func(w io.Writer) error { printSweep(w, view); return nil },
+		"json":  func(w io.Writer) error { return writeIndented(w, view.JSON(outcome)) },
+		"csv": func(w io.Writer) error {
+			columns, rows := view.Table()
+			return export.WriteCells(w, columns, rows)
+		},
+		"latex": view.LaTeX, "tex": view.LaTeX, "html": view.Page,
+	}
+}
+
+func extension(path string) string {
+	return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
+}
+
+// check refuses before the first trial what would otherwise fail after the last.
+func (o *sweepOutput) check() error {
+	if o.kind = cmp.Or(o.kind, "table"); o.asJSON {
+		o.kind = "json"
+	}
+	known, kinds := sweepWriters(sweep.View{}, nil), []string{o.kind}
+	for _, path := range o.files {
+		if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+			return fault.New(fault.Invalid, "cannot write %s", path).WithHint("name a file in a folder that exists")
+		}
+		kinds = append(kinds, extension(path))
+	}
+	for _, kind := range kinds {
+		if known[kind] == nil {
+			return fault.New(fault.Invalid, "a sweep cannot be written as %q", kind).Suggesting(kind, slices.Collect(maps.Keys(known)))
+		}
+	}
+	return nil
+}
+
+func (o *sweepOutput) write(view sweep.View, outcome error) error {
+	for _, warning := range view.Warnings {
+		fmt.Fprintln(os.Stderr, "warning: "+runner.Printable(warning))
+	}
+	writers := sweepWriters(view, outcome)
+	err := writeOut("", writers[o.kind])
+	for _, path := range o.files {
+		err = cmp.Or(err, writeFile(path, writers[extension(path)]))
+	}
+	return err
+}
+
+func writeIndented(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func sweepHeader(view sweep.View, results []string) []string {
+	return slices.Concat([]string{"trial"}, view.Header(results), []string{"run", "computed"})
+}
+
+func sweepRow(view sweep.View, trial *sweep.Trial, results []string) []string {
+	return slices.Concat([]string{strconv.Itoa(trial.Number)}, view.Cells(trial, results), []string{trial.Hash(), cmp.Or(trial.Problem(), trial.Work())})
+}
+
+func printSweep(w io.Writer, view sweep.View) {
+	results := view.Results()
+	rows := [][]string{sweepHeader(view, results)}
+	for _, trial := range view.Trials {
+		rows = append(rows, sweepRow(view, trial, results))
+	}
+	printRows(w, "", rows)
+	if means, _ := view.MeanRows(); means != nil {
+		fmt.Fprintln(w)
+		printRows(w, "", means)
+	}
+	if lines := view.Conclusions(); lines != nil {
+		fmt.Fprintln(w)
+		for _, line := range lines {
+			fmt.Fprintln(w, runner.Printable(line))
+		}
+	}
+}
+
+// askCaller, given to --better, has the program that started Assay compare trials. Each question is a line
+// {"a": ROW, "b": ROW} on stdout, and its answer a line true or false on stdin.
+const askCaller = "-"
+
+func callerCompares(answers io.Reader, questions io.Writer) sweep.Better {
+	lines := bufio.NewScanner(answers)
+	object := func(row []analyzer.Scalar) map[string]any {
+		byName := map[string]any{}
+		for _, scalar := range row {
+			byName[scalar.Name] = scalar.Value
+		}
+		return byName
+	}
+	return func(a, b []analyzer.Scalar) (bool, error) {
+		_, err := fmt.Fprintf(questions, "%s\n", recipe.JSON(map[string]any{"a": object(a), "b": object(b)}))
+		if err != nil || !lines.Scan() || lines.Text() != "true" && lines.Text() != "false" {
+			return false, fault.New(fault.Failed, "the comparison gave no answer")
+		}
+		return lines.Text() == "true", nil
+	}
+}

@@ -1,0 +1,108 @@
+package sweep
+
+import (
+	"cmp"
+	"slices"
+
+	"assay/internal/analyzer"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// loadBetter has a worker stand for a comparison function that is named as an algorithm is.
+func (s *Sweep) loadBetter() error {
+	if s.Better == "" || s.options.Better != nil {
+		return nil
+	}
+	function, err := s.describeBetter()
+	if err != nil {
+		return placed(err, "--better "+s.Better)
+	}
+	s.options.Better = func(a, b []analyzer.Scalar) (bool, error) { return s.callBetter(function, a, b) }
+	return nil
+}
+
+// describeBetter takes the settings of the first block with code, since those hold the experiment's own, such as its environment.
+func (s *Sweep) describeBetter() (*recipe.Function, error) {
+	experiment := s.base.Experiment.Clone()
+	first := max(0, slices.IndexFunc(experiment.Blocks, func(b *spec.Block) bool { return b.Algorithm.File != "" }))
+	block := experiment.Blocks[first]
+	assignment := inOwnFile(experiment, block.Name.Value+algorithmSuffix+"="+s.Better)
+	if err := experiment.Set(assignment); err != nil {
+		return nil, err
+	}
+	block = experiment.Blocks[first]
+	experiment.Blocks, block.Needs = []*spec.Block{block}, spec.Needs{}
+	algorithms, err := s.moment.Algorithms(experiment)
+	if err != nil {
+		return nil, err
+	}
+	signature := algorithms[0].Signature
+	fits := len(signature.Inputs) == 2 && signature.Output != nil && signature.Output.Kind == format.Bool && !signature.Batch && !signature.Seeded
+	for _, input := range signature.Inputs {
+		fits = fits && input.Type == nil && !input.Many
+	}
+	if !fits {
+		return nil, fault.New(fault.Invalid, "a comparison takes two trials and says whether the first is better").
+			WithHint("write def %s(a: assay.Record, b: assay.Record) -> bool", block.Algorithm.Function)
+	}
+	return &recipe.Function{Algorithm: algorithms[0], Block: block}, nil
+}
+
+func (s *Sweep) callBetter(function *recipe.Function, rows ...[]analyzer.Scalar) (_ bool, err error) {
+	task, shard := function.Code(s.moment.Executor, nil, function.Signature.Output).Task, &runner.Shard{Count: 1}
+	task.Print, task.Log = func(string) {}, func(map[string]float64) {}
+	for i, row := range rows {
+		column, record, err := recordOf(row)
+		if err != nil {
+			return false, err
+		}
+		task.Inputs = append(task.Inputs, format.Field{Name: function.Signature.Inputs[i].Name, Type: record})
+		shard.Arguments = append(shard.Arguments, runner.Argument{Values: column})
+	}
+	session, err := s.moment.Executor.Open(s.ctx, &task)
+	if err != nil {
+		return false, err
+	}
+	defer func() {
+		_, breach := session.Close()
+		err = cmp.Or(err, breach)
+	}()
+	reply, err := session.Call(s.ctx, shard)
+	if err != nil {
+		return false, fault.New(fault.Failed, "the comparison %s failed: %w", s.Better, err)
+	} else if len(reply.Failures) > 0 {
+		failure := reply.Failures[0]
+		return false, fault.New(fault.Failed, "the comparison %s failed: %s", s.Better, failure.Message).WithDetail(failure.Traceback)
+	}
+	return format.Decode(task.Output, reply.Values.AppendRow(nil, 0)) == true, nil
+}
+
+// recordOf makes a column of one record. A list or a mapping becomes its JSON.
+func recordOf(row []analyzer.Scalar) (*format.Column, *format.Type, error) {
+	var fields []format.Field
+	var values []any
+	for _, scalar := range row {
+		value, t := plainCell(scalar.Value), format.OptionalOf(format.Of(format.String))
+		switch value.(type) {
+		case bool:
+			t = format.Of(format.Bool)
+		case int64:
+			t = format.Of(format.Int64)
+		case float64:
+			t = format.Of(format.Float64)
+		}
+		fields, values = append(fields, format.Field{Name: scalar.Name, Type: t}), append(values, value)
+	}
+	record := format.RecordOf(fields...)
+	encoded, err := format.Append(nil, record, values)
+	if err != nil {
+		return nil, nil, err
+	}
+	column := format.NewColumn(record, format.Wide)
+	column.Append(encoded)
+	return column, record, nil
+}

@@ -1,0 +1,123 @@
+package sweep
+
+import (
+	"slices"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/sweep/search"
+)
+
+// Of a longer list only the ends are checked beforehand. A wrong value between them fails its trial.
+const mostChecked = 200
+
+// checkPoints plans each dimension's values, beside the first of the others, so that a slip costs no trial.
+func (s *Sweep) checkPoints() error {
+	first := make(search.Point, len(s.Space))
+	for i := range s.Space {
+		first[i] = samples(&s.Space[i])[0]
+	}
+	if err := s.check(s.Space.Assignments(first), "--over", s.checkResults); err != nil {
+		return err
+	}
+	for i := range s.Space {
+		for _, coordinate := range samples(&s.Space[i])[1:] {
+			point := slices.Clone(first)
+			point[i] = coordinate
+			if err := s.check(s.Space.Assignments(point), "--over", nil); err != nil {
+				return err
+			}
+		}
+	}
+	for _, pick := range s.options.Picks {
+		if len(splitPick(pick)) == 0 {
+			return fault.New(fault.Invalid, "--try names no point").WithHint("write --try BLOCK.PARAM=VALUE")
+		} else if err := s.check(splitPick(pick), "--try", nil); err != nil {
+			return err
+		}
+	}
+	if s.options.ReportOn == "" {
+		return nil
+	}
+	request, _, err := s.reportRequest(s.Space.Assignments(first))
+	if err == nil {
+		err = s.moment.With(request, true, func(*engine.Plan) error { return nil })
+	}
+	return refusal(err, "--over")
+}
+
+// samples gives the coordinates that stand for a dimension.
+func samples(d *search.Dimension) (coordinates []float64) {
+	switch listed := len(d.Listed()); {
+	case d.Count() == 0:
+		return []float64{d.Span().Low, d.Span().High}
+	case listed == 0 || listed > mostChecked:
+		return []float64{0, float64(d.Count() - 1)}
+	}
+	for i := range d.Count() {
+		coordinates = append(coordinates, float64(i))
+	}
+	return coordinates
+}
+
+func (s *Sweep) check(assignments []string, flag string, more func(*engine.Plan) error) error {
+	request, _, err := s.request(assignments, false)
+	if err == nil {
+		err = s.moment.With(request, true, func(plan *engine.Plan) error {
+			if more == nil {
+				return nil
+			}
+			return more(plan)
+		})
+	}
+	return refusal(err, flag)
+}
+
+// refusal passes over a failure of the user's code, which is one trial's bad luck.
+func refusal(err error, flag string) error {
+	if err == nil || fault.From(err).Code == fault.Failed {
+		return nil
+	}
+	return asAsked(err, flag)
+}
+
+// checkResults refuses what no trial can give. What a user's analyzer gives is known only once it has run.
+func (s *Sweep) checkResults(plan *engine.Plan) error {
+	for _, name := range s.named() {
+		block, result, _ := strings.Cut(name, ".")
+		block, _, _ = strings.Cut(block, "@")
+		var blocks []string
+		for _, target := range plan.Targets {
+			if !engine.IsResult(target) {
+				continue
+			}
+			blocks = append(blocks, target.Block.Name.Value)
+			fields := target.Node.Type.Fields
+			if target.Block.Name.Value == block && target.Node.Analyzer() != nil && !slices.Contains(format.Names(fields), strings.TrimSuffix(result, "_sd")) {
+				var known []string
+				for _, field := range fields {
+					if field.Type.Kind.Numeric() {
+						known = append(known, block+"."+field.Name)
+					}
+				}
+				return fault.New(fault.Invalid, "there is no result %q", name).Suggesting(name, known)
+			}
+		}
+		if !slices.Contains(blocks, block) {
+			return fault.New(fault.Invalid, "there is no result %q, since no block %q gives results", name, block).Suggesting(block, blocks)
+		}
+	}
+	return nil
+}
+
+// named lists the results that the user asked for, the objective first.
+func (s *Sweep) named() (names []string) {
+	for _, name := range append([]string{s.Objective()}, s.options.Show...) {
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,138 @@
+package sweep
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"assay/internal/digest"
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/store"
+	"assay/internal/sweep/search"
+)
+
+// A course is how far a sweep has been asked to go. Each change is a new entry in the sweep's journal.
+type course struct {
+	Trials  int
+	Picks   []pick
+	Reports map[string][]string // by held-out set, the hashes of the runs that have met it
+}
+
+// A pick keeps its place among the drawn trials, so that to add one changes none that came before.
+type pick struct {
+	After       int
+	Assignments []string
+}
+
+const idPrefix = "sweep-"
+
+// IsID reports whether a name has the form of a sweep's id.
+func IsID(name string) bool {
+	matched, _ := regexp.MatchString(`^`+idPrefix+`[0-9a-f]{8}$`, name)
+	return matched
+}
+
+// Find gives the definition of a recorded sweep.
+func Find(records *store.Space, id string) (definition Definition, _ error) {
+	text, err := records.Document(digest.Of(id))
+	if err != nil {
+		return definition, err
+	} else if text == nil {
+		return definition, fault.New(fault.Invalid, "there is no %s in %s", id, records.Store().Dir).WithHint("run the command that started it")
+	}
+	return definition, json.Unmarshal(text, &definition)
+}
+
+func (s *Sweep) record() error {
+	text, err := json.Marshal(s.Definition)
+	if err != nil {
+		return err
+	}
+	s.ID = idPrefix + digest.Bytes(text).String()[:8]
+	if err := s.moment.Records.Keep(digest.Of(s.ID), text); err != nil {
+		return err
+	}
+	return s.amend(s.extend)
+}
+
+func (s *Sweep) extend(c *course) error {
+	before, most := c.Trials, min(s.Space.Size(), MostTrials+1)
+	c.Trials = int(min(most, float64(cmp.Or(s.options.Trials, c.Trials, defaultTrials))))
+	if s.Method == search.Grid { // its order is fixed, and picks come last
+		c.Trials, before = int(min(most, cmp.Or(float64(s.options.Trials), most))), MostTrials
+	}
+	if c.Trials > MostTrials {
+		return fault.New(fault.Invalid, "the grid has %.0f points, and a sweep at most %d trials", s.Space.Size(), MostTrials).
+			WithHint("take fewer values, or add --method random or --method tpe")
+	}
+	for _, written := range s.options.Picks {
+		assignments := splitPick(written)
+		if !slices.ContainsFunc(c.Picks, func(p pick) bool { return slices.Equal(p.Assignments, assignments) }) {
+			c.Picks = append(c.Picks, pick{min(before, c.Trials), assignments})
+		}
+	}
+	s.Total = c.Trials + len(c.Picks)
+	return nil
+}
+
+// amend changes the latest course, and records it if it is now another.
+func (s *Sweep) amend(change func(*course) error) error {
+	records := s.moment.Records
+	unlock, err := records.Lock(s.ctx, digest.Of(s.ID), nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	latest := []byte("{}")
+	for n := 0; ; n++ {
+		key := digest.Of(s.ID, strconv.Itoa(n))
+		if entry, err := records.Document(key); err != nil {
+			return err
+		} else if entry != nil {
+			latest = entry
+			continue
+		}
+		s.course = course{}
+		if err := cmp.Or(json.Unmarshal(latest, &s.course), change(&s.course)); err != nil {
+			return err
+		}
+		if changed, _ := json.Marshal(s.course); !slices.Equal(changed, latest) {
+			return records.Keep(key, changed)
+		}
+		return nil
+	}
+}
+
+func runsKey(id string) digest.Key { return digest.Of(id, "runs") }
+
+// rememberRuns notes which run each trial was, for FindTrial.
+func (s *Sweep) rememberRuns() error {
+	runs := map[string]string{}
+	note := func(name string, trial *Trial) {
+		if trial != nil && trial.Run != nil {
+			runs[name] = trial.Run.ID
+		}
+	}
+	for _, trial := range s.Trials {
+		note(strconv.Itoa(trial.Number), trial)
+	}
+	note("best", s.Best())
+	note("report", s.Report)
+	return s.moment.Records.Remember(runsKey(s.ID), runs)
+}
+
+// FindTrial gives the run of a sweep's trial, named by its number, "best" or "report".
+func FindTrial(in *engine.Engine, id, trial string) (*engine.Manifest, error) {
+	var runs map[string]string
+	if _, err := in.Records.Recall(runsKey(id), &runs); err != nil {
+		return nil, err
+	}
+	if runs[trial] == "" {
+		return nil, fault.New(fault.Invalid, "there is no trial %q of %s", trial, id).
+			WithHint("write %s/NUMBER or %[1]s/best; `assay sweep %[1]s` lists the trials", id)
+	}
+	return in.FindRun(runs[trial])
+}

@@ -1,0 +1,80 @@
+package sweep
+
+import (
+	"encoding/json"
+	"math"
+
+	"assay/internal/engine"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+)
+
+// MarshalJSON writes a trial for other programs, with its results and blocks as `run --json` has them.
+func (t *Trial) MarshalJSON() ([]byte, error) {
+	shown := struct {
+		Number    int                      `json:"number,omitempty"`
+		Status    engine.Status            `json:"status"`
+		Picked    bool                     `json:"picked,omitempty"`
+		Params    json.RawMessage          `json:"params"`
+		Objective any                      `json:"objective"`
+		Results   map[string]any           `json:"results"`
+		Blocks    map[string]compute.Tally `json:"blocks"`
+		ID        string                   `json:"id,omitempty"`
+		Hash      string                   `json:"hash,omitempty"`
+		Seconds   float64                  `json:"seconds"`
+		Error     *fault.Error             `json:"error,omitempty"`
+	}{
+		Number: t.Number, Status: t.Status, Picked: t.Picked, Params: recipe.JSON(t.Params), Objective: orNull(t.Objective),
+		Results: (&engine.Manifest{Results: t.Results}).PlainResults(), Blocks: map[string]compute.Tally{},
+	}
+	if t.Run != nil {
+		shown.ID, shown.Hash, shown.Seconds = t.Run.ID, t.Run.Hash, t.Run.Seconds
+		for _, block := range t.Run.Blocks {
+			shown.Blocks[block.Name] = block.Tally
+		}
+	}
+	if t.Err != nil {
+		shown.Error = fault.From(t.Err)
+	}
+	return json.Marshal(shown)
+}
+
+// JSON gives all of a sweep for other programs. err is what Run gave.
+func (s *Sweep) JSON(err error) any {
+	type mean struct {
+		Params    json.RawMessage `json:"params"`
+		Trials    []int           `json:"trials"`
+		Objective any             `json:"objective"`
+		Deviation any             `json:"objective_sd"`
+	}
+	shown := struct {
+		ID string `json:"id"`
+		Definition
+		Trials   []*Trial     `json:"trials"`
+		Means    []mean       `json:"means,omitempty"`
+		Best     *Trial       `json:"best"`
+		Report   *Trial       `json:"report,omitempty"`
+		Reported int          `json:"reported,omitempty"`
+		Warnings []string     `json:"warnings,omitempty"`
+		Error    *fault.Error `json:"error,omitempty"`
+	}{s.ID, s.Definition, append([]*Trial{}, s.Trials...), nil, s.Best(), s.Report, s.Reported, s.Warnings, nil}
+	for _, each := range s.Means() {
+		var numbers []int
+		for _, trial := range each.Trials {
+			numbers = append(numbers, trial.Number)
+		}
+		shown.Means = append(shown.Means, mean{recipe.JSON(each.Params), numbers, orNull(each.Objective), orNull(each.Deviation)})
+	}
+	if err != nil {
+		shown.Error = fault.From(err)
+	}
+	return shown
+}
+
+func orNull(x float64) any {
+	if math.IsNaN(x) {
+		return nil
+	}
+	return x
+}

@@ -1,0 +1,146 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/sweep/search"
+)
+
+// An ending is what a trial's goroutine hands back.
+type ending struct {
+	trial    *Trial
+	manifest *engine.Manifest
+	fold     string
+	err      error
+}
+
+// A pass is one time through a sweep's trials.
+//
+// Trials end in any order, but are ranked in the order of their numbers. TPE is shown only ranked ones,
+// and a trial starts as soon as all but the last Parallel-1 are ranked, so timing changes no point.
+type pass struct {
+	*Sweep
+	ended                  chan ending
+	running, ranked, drawn int
+	picks                  []pick
+	queued                 []search.Point // drawn ahead, where results do not matter
+}
+
+// Run runs the trials, and then the report. After an error the sweep still has the trials that ended.
+func (s *Sweep) Run() error {
+	p := &pass{Sweep: s, ended: make(chan ending), picks: slices.Clone(s.course.Picks)}
+	slices.SortStableFunc(p.picks, func(a, b pick) int { return a.After - b.After })
+	for p.fill(); p.running > 0; p.fill() {
+		end := <-p.ended
+		p.running--
+		if err := s.score(end); err != nil {
+			s.stop(err)
+		}
+		for p.ranked < len(s.Trials) && s.Trials[p.ranked].Status != Running {
+			if err := s.rank(s.Trials[p.ranked]); err != nil {
+				s.stop(err)
+			}
+			p.ranked++
+			p.fill()
+		}
+		s.tell(end.trial)
+	}
+	err := context.Cause(s.ctx)
+	if err == nil {
+		err = s.conclude()
+	} else if errors.Is(err, context.Canceled) {
+		err = fault.New(fault.Failed, "interrupted").WithHint("`assay sweep %s` goes on; finished values are kept", s.ID)
+	}
+	return cmp.Or(err, s.rememberRuns())
+}
+
+func (p *pass) fill() {
+	for p.ctx.Err() == nil && p.running < p.parallel && (p.Method != search.TPE || len(p.Trials)-p.ranked < p.parallel) {
+		trial := p.next()
+		if trial == nil {
+			return
+		}
+		p.Trials, p.running = append(p.Trials, trial), p.running+1
+		p.tell(trial)
+		go func() {
+			if request, fold, err := p.request(trial.assignments, false); err != nil {
+				p.ended <- ending{trial: trial, err: err}
+			} else {
+				p.ended <- p.execute(trial, request, fold, nil)
+			}
+		}()
+	}
+}
+
+// next gives the next trial, or nil at the end.
+func (p *pass) next() *Trial {
+	for len(p.picks) > 0 && (p.picks[0].After <= p.drawn || p.drawn >= p.course.Trials) {
+		trial := p.newTrial(p.picks[0].Assignments)
+		p.picks, p.queued, trial.Picked = p.picks[1:], nil, true
+		if !slices.ContainsFunc(p.Trials, func(t *Trial) bool { return reflect.DeepEqual(t.Params, trial.Params) }) {
+			return trial
+		}
+		p.Total--
+	}
+	if p.drawn >= p.course.Trials {
+		return nil
+	}
+	if len(p.queued) == 0 {
+		ahead := min(p.course.Trials-p.drawn, 1024)
+		if p.Method == search.TPE {
+			ahead = 1
+		}
+		p.queued = p.sampler.Ask(p.history(), ahead)
+	}
+	if len(p.queued) == 0 { // the space has run out
+		p.Total, p.drawn = p.Total-(p.course.Trials-p.drawn), p.course.Trials
+		return p.next()
+	}
+	trial := p.newTrial(p.Space.Assignments(p.queued[0]))
+	trial.point, p.queued, p.drawn = p.queued[0], p.queued[1:], p.drawn+1
+	return trial
+}
+
+func (p *pass) history() []search.Trial {
+	history := make([]search.Trial, len(p.Trials))
+	for i, loss := range p.losses() {
+		history[i] = search.Trial{Point: p.Trials[i].point, Loss: loss, Pending: i >= p.ranked}
+	}
+	return history
+}
+
+func (s *Sweep) execute(trial *Trial, request engine.Request, fold string, after func(*engine.Plan) error) ending {
+	if s.options.Emit != nil {
+		request.Emit = func(event graph.Event) { s.options.Emit(trial.Number, event) }
+	}
+	manifest, err := s.moment.Run(request, after)
+	return ending{trial, manifest, fold, err}
+}
+
+func (s *Sweep) tell(trial *Trial) {
+	if s.options.Tell != nil {
+		s.options.Tell(trial)
+	}
+}
+
+func (s *Sweep) conclude() error {
+	s.warnOfLuck()
+	switch {
+	case s.Best() != nil && s.options.ReportOn != "":
+		return s.report()
+	case s.Best() != nil, !s.chooses() && slices.ContainsFunc(s.Trials, func(t *Trial) bool { return t.Status == engine.Succeeded }):
+		return nil
+	}
+	failure := fault.New(fault.Failed, "no trial can be the best: each failed, or has no finite result")
+	if i := slices.IndexFunc(s.Trials, func(t *Trial) bool { return t.Err != nil }); i >= 0 {
+		failure.Detail = s.Trials[i].Err.Error()
+	}
+	return failure
+}

@@ -1,0 +1,131 @@
+// Package sweep searches an experiment's settings. Every trial is an ordinary run, and all share one
+// engine.Moment, so they see the same code and data and compute each distinct value once.
+//
+// A sweep keeps no results of its own. Its points follow from its seed and from the results so far, so to
+// resume it is to run it again: the cache answers for finished trials, and none can be stale. All that is
+// stored is what was asked for (journal.go).
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/spec"
+	"assay/internal/sweep/search"
+)
+
+const (
+	// MostTrials bounds one sweep, whose trials are all held in memory.
+	MostTrials    = 100_000
+	mostParallel  = 1024
+	defaultTrials = 50 // of a search that has no end of its own
+)
+
+// Definition is all that decides which points a sweep tries, and in what order.
+type Definition struct {
+	Experiment string   `json:"experiment"` // a file's path, or the id of a run
+	Settings   []string `json:"settings,omitempty"`
+	Protocol   string   `json:"protocol,omitempty"`
+	Limit      int      `json:"limit,omitempty"`
+
+	Over     []string      `json:"over"`
+	Maximize string        `json:"maximize,omitempty"`
+	Minimize string        `json:"minimize,omitempty"`
+	Better   string        `json:"better,omitempty"` // names the comparison function
+	Method   search.Method `json:"method"`
+	Seed     int64         `json:"seed"`
+	Parallel int           `json:"parallel,omitempty"` // trials at once; only TPE's points depend on it
+}
+
+// Options say how far a sweep goes this time, and who is told.
+type Options struct {
+	Trials   int      // to draw, beside hand-picked ones; 0: as last time, else the grid or defaultTrials
+	Picks    []string // hand-picked points, each as "NAME=VALUE NAME=VALUE"
+	Average  []string // dimensions to average over, not to choose among
+	ReportOn string   // a protocol or named fold that only the winner meets
+	Show     []string // results for the short table, beside the objective
+	Better   Better   // if nil, Definition.Better is a FILE:FUNCTION for a worker
+
+	// Tell is called when a trial starts and when it ends, by the goroutine that called Run.
+	Tell func(*Trial)
+	// Emit is given each trial's events, by several goroutines. Trial 0 is the report.
+	Emit func(trial int, event graph.Event)
+}
+
+// Sweep is a search that has been checked, and then its trials.
+type Sweep struct {
+	ID string
+	Definition
+	Space  search.Space
+	Total  int // the most trials that there will be
+	Trials []*Trial
+	// Report is the winner on the held-out set. Reported counts the winners that have met that set.
+	Report   *Trial
+	Reported int
+	Warnings []string
+
+	options  Options
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	moment   *engine.Moment
+	base     engine.Request
+	offered  map[string][]string // by block, the parameters that any of its algorithms takes
+	sampler  *search.Sampler
+	parallel int
+	course   course
+	ranking  ranking
+
+	heldOut     string // a named fold that trials leave out
+	withoutFold *spec.Database
+}
+
+// New checks a sweep, as far as that can be done without computing, and records it. base is the
+// experiment with the definition's settings, protocol and limit.
+func New(ctx context.Context, on *engine.Engine, base engine.Request, definition Definition, options Options) (*Sweep, error) {
+	s := &Sweep{Definition: definition, options: options, base: base}
+	s.ctx, s.stop = context.WithCancelCause(ctx)
+	s.moment = on.Now(s.ctx)
+	for _, step := range []func() error{s.checkNumbers, s.holdOut, s.readSpace, s.chooseMethod, s.checkAverage, s.checkPoints, s.loadBetter, s.record} {
+		if err := step(); err != nil {
+			s.stop(err)
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Sweep) checkNumbers() error {
+	if s.options.Trials < 0 || s.options.Trials > MostTrials {
+		return fault.New(fault.Invalid, "a sweep has from 1 to %d trials, not %d", MostTrials, s.options.Trials)
+	}
+	if s.Parallel < 0 || s.Parallel > mostParallel {
+		return fault.New(fault.Invalid, "from 1 to %d trials can run at once, not %d", mostParallel, s.Parallel)
+	}
+	return nil
+}
+
+func (s *Sweep) chooseMethod() (err error) {
+	if s.sampler, err = search.New(s.Space, s.Method, s.Seed); err != nil {
+		return err
+	}
+	s.Method = s.sampler.Method()
+	if !s.chooses() && (s.Method == search.TPE || s.options.ReportOn != "") {
+		return fault.New(fault.Invalid, "nothing says which trial is best").WithHint("add --maximize BLOCK.RESULT, --minimize or --better")
+	}
+	if s.Method == search.TPE { // not the number of cores, or another machine would try other points
+		s.Parallel = max(1, s.Parallel)
+		s.parallel = s.Parallel
+	} else {
+		s.parallel, s.Parallel = cmp.Or(s.Parallel, runtime.GOMAXPROCS(0)), 0
+	}
+	return nil
+}
+
+// Objective names the result that is maximized or minimized, or is "".
+func (d *Definition) Objective() string { return cmp.Or(d.Maximize, d.Minimize) }
+
+func (d *Definition) chooses() bool { return d.Objective() != "" || d.Better != "" }

@@ -1,0 +1,238 @@
+package sweep
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"assay/internal/analyzer"
+	"assay/internal/engine"
+	"assay/internal/engine/recipe"
+)
+
+// Without an objective or --show, the short table has this many results.
+const mostShown = 5
+
+// Row gives a trial's parameters and results by name. A parameter that has a result's name gains a mark.
+func (t *Trial) Row() (row []analyzer.Scalar) {
+	results := t.Scalars()
+	for _, name := range slices.Sorted(maps.Keys(t.Params)) {
+		row = append(row, analyzer.Scalar{Name: paramColumn(name, results), Value: t.Params[name]})
+	}
+	return append(row, results...)
+}
+
+func paramColumn(name string, results []analyzer.Scalar) string {
+	if slices.ContainsFunc(results, func(result analyzer.Scalar) bool { return result.Name == name }) {
+		return name + " (parameter)"
+	}
+	return name
+}
+
+// plainCell spells a list or a mapping as JSON, and leaves a scalar as it is.
+func plainCell(value any) any {
+	switch value.(type) {
+	case nil, bool, int64, float64, string:
+		return value
+	}
+	return string(recipe.JSON(value))
+}
+
+// paramNames lists the dimensions, and then what only hand-picked points set.
+func (s *Sweep) paramNames() []string {
+	names := s.dimensionNames()
+	for _, pick := range s.course.Picks {
+		for _, assignment := range pick.Assignments {
+			if name, _ := cutAssignment(assignment); !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// Table has a row for each trial, and then one for the report, with every parameter and plain result.
+func (s *Sweep) Table() (columns []string, rows [][]any) {
+	trials, params, best := s.Trials, s.paramNames(), s.Best()
+	if s.Report != nil {
+		trials = append(slices.Clip(trials), s.Report)
+	}
+	var results []analyzer.Scalar
+	places := map[string]int{}
+	for _, trial := range trials {
+		for _, scalar := range trial.Scalars() {
+			if _, known := places[scalar.Name]; !known {
+				places[scalar.Name], results = 1+len(params)+len(results), append(results, scalar)
+			}
+		}
+	}
+	columns = []string{"trial"}
+	for _, name := range params {
+		columns = append(columns, paramColumn(name, results))
+	}
+	for _, result := range results {
+		columns = append(columns, result.Name)
+	}
+	for _, trial := range trials {
+		row := make([]any, len(columns))
+		status := string(trial.Status)
+		if row[0] = int64(trial.Number); trial == s.Report {
+			row[0], status = nil, "report"
+		}
+		for i, name := range params {
+			row[1+i] = plainCell(trial.Params[name])
+		}
+		for _, scalar := range trial.Scalars() {
+			row[places[scalar.Name]] = scalar.Value
+		}
+		rows = append(rows, append(row, status, trial == best, trial.Hash()))
+	}
+	return append(columns, "status", "best", "run"), rows
+}
+
+// Hash gives the name by which `assay run` repeats a trial, or "".
+func (t *Trial) Hash() string {
+	if t.Run == nil {
+		return ""
+	}
+	return t.Run.Hash
+}
+
+// View puts a sweep into words for people.
+type View struct {
+	*Sweep
+	Cell func(any) string // spells a result
+}
+
+// Results names those of the short table.
+func (v View) Results() []string {
+	names := v.named()
+	if i := slices.IndexFunc(v.Trials, func(t *Trial) bool { return len(t.Results) > 0 && t.Err == nil }); len(names) == 0 && i >= 0 {
+		for _, scalar := range v.Trials[i].Scalars() {
+			if !strings.HasSuffix(scalar.Name, "_sd") && len(names) < mostShown {
+				names = append(names, scalar.Name)
+			}
+		}
+	}
+	return names
+}
+
+// Header heads the cells that Cells gives for some results.
+func (v View) Header(results []string) []string { return append(v.paramNames(), results...) }
+
+// Cells gives a trial's parameters, and some results with their deviations.
+func (v View) Cells(trial *Trial, results []string) []string {
+	cells := paramCells(trial.Params, v.paramNames())
+	for _, name := range results {
+		cells = append(cells, v.result(trial, name))
+	}
+	return cells
+}
+
+func paramCells(params map[string]any, names []string) (cells []string) {
+	for _, name := range names {
+		value, set := params[name]
+		text, isText := value.(string)
+		if !isText && set {
+			text = string(recipe.JSON(value))
+		}
+		cells = append(cells, text)
+	}
+	return cells
+}
+
+func (v View) result(trial *Trial, name string) string {
+	value, _ := trial.find(name)
+	if !strings.Contains(name, ".") {
+		name += ".value"
+	}
+	if deviation, found := trial.find(name + "_sd"); found {
+		return v.Cell(value) + " (" + v.Cell(deviation) + ")"
+	}
+	return v.Cell(value)
+}
+
+// MeanRows gives the table of a sweep that averages, with its header, and the best row's index or 0.
+func (v View) MeanRows() (rows [][]string, best int) {
+	means := v.Means()
+	if means == nil {
+		return nil, 0
+	}
+	names := slices.DeleteFunc(v.paramNames(), func(name string) bool { return slices.Contains(v.options.Average, name) })
+	rows = [][]string{append(slices.Clone(names), "mean "+v.Objective())}
+	for _, mean := range means {
+		rows = append(rows, append(paramCells(mean.Params, names), v.Cell(mean.Objective)+" ("+v.Cell(mean.Deviation)+")"))
+	}
+	return rows, 1 + slices.Index(means, v.bestMean(means))
+}
+
+// Work says which blocks a trial had to compute.
+func (t *Trial) Work() string {
+	if t.Run == nil {
+		return ""
+	}
+	var blocks []string
+	for _, block := range t.Run.Blocks {
+		if block.Computed > 0 {
+			blocks = append(blocks, block.Name+" "+strconv.Itoa(block.Computed))
+		}
+	}
+	if blocks == nil {
+		return "nothing"
+	}
+	return strings.Join(blocks, ", ")
+}
+
+// Problem says in one line why a trial cannot win, or is "".
+func (t *Trial) Problem() string {
+	switch {
+	case t.Err != nil:
+		line, _, _ := strings.Cut(t.Err.Error(), "\n")
+		return line
+	case t.Status == Unscored:
+		return "its result is not a finite number"
+	case t.Status == engine.Interrupted:
+		return string(t.Status)
+	}
+	return ""
+}
+
+// Describe gives a trial's parameters and some results on one line.
+func (v View) Describe(trial *Trial, results []string) string {
+	var parts []string
+	cells, header := v.Cells(trial, results), v.Header(results)
+	for i, cell := range cells {
+		if i >= len(cells)-len(results) {
+			parts = append(parts, header[i]+" "+cell)
+		} else if _, set := trial.Params[header[i]]; set {
+			parts = append(parts, header[i]+"="+cell)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Conclusions names the winner, and what it gave on the held-out set.
+func (v View) Conclusions() (lines []string) {
+	results := v.Results()
+	if rows, best := v.MeanRows(); best > 0 {
+		var parts []string
+		for i, cell := range rows[best][:len(rows[0])-1] {
+			parts = append(parts, rows[0][i]+"="+cell)
+		}
+		parts = append(parts, rows[0][len(parts)]+" "+rows[best][len(parts)])
+		lines = append(lines, fmt.Sprintf("Best over all of %s: %s", strings.Join(v.options.Average, " and "), strings.Join(parts, ", ")))
+	} else if best := v.Best(); best != nil {
+		lines = append(lines, fmt.Sprintf("Best is trial %d: %s (run %s)", best.Number, v.Describe(best, results), best.Hash()))
+	}
+	if v.Report != nil && v.Report.Run != nil && v.Report.Err == nil {
+		for i, name := range results { // a fold that chose has no place in the report
+			block, rest, _ := strings.Cut(name, ".")
+			block, _, _ = strings.Cut(block, "@")
+			results[i] = strings.TrimSuffix(block+"."+rest, ".")
+		}
+		lines = append(lines, fmt.Sprintf("Held out, on %s: %s (run %s)", v.options.ReportOn, v.Describe(v.Report, results), v.Report.Hash()))
+	}
+	return lines
+}
