@@ -1,0 +1,94 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+// Provider is an OpenID Connect provider, with this server's registration there.
+type Provider struct{ Issuer, ClientID, ClientSecret, Callback string }
+
+// discover asks on each use, so that a provider's outage cannot keep the server from starting.
+func (a *Accounts) discover(ctx context.Context) (context.Context, *oidc.Provider, *oauth2.Config, error) {
+	p := a.Provider
+	if p == nil {
+		return nil, nil, nil, fault.New(records.NotFound, "this server has no OpenID Connect provider").WithHint("sign in with a password")
+	}
+	ctx = oidc.ClientContext(ctx, &http.Client{Timeout: 15 * time.Second})
+	provider, err := oidc.NewProvider(ctx, p.Issuer)
+	if err != nil {
+		return nil, nil, nil, fault.New(records.Unavailable, "the identity provider does not answer").WithHint("try again later")
+	}
+	return ctx, provider, &oauth2.Config{
+		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: provider.Endpoint(), RedirectURL: p.Callback,
+		Scopes: []string{oidc.ScopeOpenID, "profile", "email"},
+	}, nil
+}
+
+// BeginSignIn gives the provider's page, and a memo that the same browser must bring to FinishSignIn.
+// A newcomer's name is the one given here, or else the provider's.
+func (a *Accounts) BeginSignIn(ctx context.Context, name, invitation string) (page, memo string, _ error) {
+	_, _, config, err := a.discover(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
+	kept := url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "name": {name}, "invitation": {invitation}}
+	return config.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)), kept.Encode(), nil
+}
+
+// FinishSignIn knows a person by issuer and subject alone: a name or address never claims an account.
+func (a *Accounts) FinishSignIn(ctx context.Context, memo, state, code string) (*Token, error) {
+	ctx, provider, config, err := a.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	refused := fault.New(records.Unauthenticated, "the provider did not confirm this sign-in").WithHint("start again, in the same browser")
+	kept, _ := url.ParseQuery(memo)
+	if state == "" || subtle.ConstantTimeCompare([]byte(state), []byte(kept.Get("state"))) != 1 {
+		return nil, refused
+	}
+	granted, err := config.Exchange(ctx, code, oauth2.VerifierOption(kept.Get("verifier")))
+	if err != nil {
+		return nil, refused
+	}
+	signed, _ := granted.Extra("id_token").(string)
+	identity, err := provider.Verifier(&oidc.Config{ClientID: config.ClientID}).Verify(ctx, signed)
+	var claims struct {
+		Name     string `json:"preferred_username"`
+		Email    string `json:"email"`
+		Verified any    `json:"email_verified"`
+	}
+	if err != nil || identity.Subject == "" || identity.Nonce == "" || identity.Nonce != kept.Get("nonce") || identity.Claims(&claims) != nil {
+		return nil, refused
+	}
+	subject := identity.Issuer + " " + identity.Subject
+	switch user, err := records.One(ctx, a.DB, (*User).fields, selectUsers+`subject = $1`, subject); {
+	case err != nil:
+		return nil, err
+	case user != nil && user.Disabled:
+		return nil, fault.New(records.Unauthenticated, "the account is disabled")
+	case user != nil:
+		return a.issue(ctx, user.Name, "sign-in", sessionDays)
+	}
+	suggested, _, _ := strings.Cut(claims.Name, "@")
+	newcomer := Newcomer{Name: cmp.Or(kept.Get("name"), strings.ReplaceAll(suggested, ".", "-"))}
+	if claims.Verified == true {
+		newcomer.Email = claims.Email
+	}
+	return a.admit(ctx, newcomer, kept.Get("invitation"), func(ctx context.Context) error {
+		return a.DB.Exec(ctx, `UPDATE users SET subject = $2 WHERE name = $1`, newcomer.Name, subject)
+	})
+}

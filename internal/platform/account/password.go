@@ -1,0 +1,139 @@
+package account
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/argon2"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+const (
+	shortestPassword = 10
+	// The second choice of RFC 9106.
+	memoryKiB, passes, lanes = 64 << 10, 3, 4
+
+	// A name, and an address, may fail so often within a window.
+	triesPerName, triesPerAddress = 5, 30
+	throttleWindow                = 5 * time.Minute
+)
+
+// throttle counts tries before they are checked, so that many at once gain nothing.
+type throttle struct {
+	mutex   sync.Mutex
+	since   time.Time
+	tries   map[string]int
+	hashing sync.Mutex // one at a time bounds memory
+}
+
+func (t *throttle) try(name, address string) (succeeded func(), _ error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if time.Since(t.since) > throttleWindow {
+		t.since, t.tries = time.Now(), map[string]int{}
+	}
+	tries, byName, byAddress := t.tries, "name "+name, "address "+address
+	if tries[byName] >= triesPerName || tries[byAddress] >= triesPerAddress {
+		return nil, fault.New(records.Throttled, "there have been too many tries").WithHint("wait five minutes")
+	}
+	tries[byName]++
+	tries[byAddress]++
+	return func() {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		delete(tries, byName)
+		tries[byAddress]--
+	}, nil
+}
+
+// hash gives the PHC string form.
+func (a *Accounts) hash(password string, salt []byte) string {
+	a.throttle.hashing.Lock()
+	defer a.throttle.hashing.Unlock()
+	text := base64.RawStdEncoding.EncodeToString
+	return fmt.Sprintf("$argon2id$v=%d$m=%d,t=%d,p=%d$%s$%s", argon2.Version, memoryKiB, passes, lanes,
+		text(salt), text(argon2.IDKey([]byte(password), salt, passes, memoryKiB, lanes, 32)))
+}
+
+func (a *Accounts) hashNew(password string) (string, error) {
+	if utf8.RuneCountInString(password) < shortestPassword {
+		return "", fault.New(fault.Invalid, "a password needs at least %d characters", shortestPassword)
+	}
+	return a.hash(password, []byte(rand.Text())), nil
+}
+
+// check takes as long for a name that has no password as for one that has.
+func (a *Accounts) check(ctx context.Context, name, password, address string) error {
+	succeeded, err := a.throttle.try(name, address)
+	if err != nil {
+		return err
+	}
+	stored, err := records.Value[string](ctx, a.DB, `SELECT password FROM users WHERE name = $1 AND NOT disabled`, name)
+	if err != nil {
+		return err
+	}
+	var salt []byte
+	if parts := strings.Split(stored, "$"); len(parts) == 6 {
+		salt, _ = base64.RawStdEncoding.DecodeString(parts[4])
+	}
+	if subtle.ConstantTimeCompare([]byte(a.hash(password, salt)), []byte(stored)) != 1 {
+		return fault.New(records.Unauthenticated, "the name or the password is wrong")
+	}
+	succeeded()
+	return nil
+}
+
+// SignIn gives a token for a password. address is where the call came from.
+func (a *Accounts) SignIn(ctx context.Context, name, password, address string) (*Token, error) {
+	if err := a.check(ctx, name, password, address); err != nil {
+		return nil, err
+	}
+	return a.issue(ctx, name, "sign-in", sessionDays)
+}
+
+// SetPassword needs the old one, if there is one, and ends the tokens that were got with it.
+func (a *Accounts) SetPassword(ctx context.Context, caller *User, old, password, address string) error {
+	stored, err := records.Value[string](ctx, a.DB, `SELECT password FROM users WHERE name = $1`, caller.Name)
+	if stored != "" {
+		err = a.check(ctx, caller.Name, old, address)
+	}
+	if err != nil {
+		return err
+	}
+	return a.replacePassword(ctx, caller.Name, password)
+}
+
+// Reset gives a token to a user who has lost theirs, and clears the password. It is for the operator
+// alone: through the API an administrator could otherwise read anyone's private work.
+func (a *Accounts) Reset(ctx context.Context, name string) (*Token, error) {
+	if _, err := a.Find(ctx, name); err != nil {
+		return nil, err
+	} else if err := a.replacePassword(ctx, name, ""); err != nil {
+		return nil, err
+	}
+	return a.issue(ctx, name, "reset", 0)
+}
+
+func (a *Accounts) replacePassword(ctx context.Context, name, password string) (err error) {
+	hash := ""
+	if password != "" {
+		if hash, err = a.hashNew(password); err != nil {
+			return err
+		}
+	}
+	return a.DB.Transact(ctx, func(ctx context.Context) error {
+		if err := a.DB.Exec(ctx, `DELETE FROM tokens WHERE holder = $1 AND label = 'sign-in'`, name); err != nil {
+			return err
+		}
+		return a.DB.Exec(ctx, `UPDATE users SET password = $2 WHERE name = $1`, name, hash)
+	})
+}

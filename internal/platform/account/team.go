@@ -1,0 +1,90 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+// Team is users that things can be shared with together. Its name is "owner/name".
+type Team struct {
+	Name    string   `json:"name"`
+	Members []string `json:"members"`
+}
+
+// Teams lists those that the caller is in.
+func (a *Accounts) Teams(ctx context.Context, caller *User, paging records.Paging) (*records.Page[Team], error) {
+	page, err := records.List[Team]{
+		Query: `SELECT team FROM members WHERE member = $1`, Key: "team", Fields: func(t *Team) []any { return []any{&t.Name} },
+	}.Page(ctx, a.DB, paging, caller.Name)
+	for i := 0; err == nil && i < len(page.Items); i++ {
+		page.Items[i], err = a.Team(ctx, caller, page.Items[i].Name)
+	}
+	return page, err
+}
+
+// Team gives a team to its members.
+func (a *Accounts) Team(ctx context.Context, caller *User, name string) (*Team, error) {
+	members, err := records.Column[string](ctx, a.DB, `SELECT member FROM members WHERE team = $1 ORDER BY member`, name)
+	if err == nil && !slices.Contains(members, caller.Name) {
+		return nil, records.Missing("team", name)
+	}
+	return &Team{name, members}, err
+}
+
+// SetTeam makes one of the caller's teams, or replaces its members. The owner is always one.
+func (a *Accounts) SetTeam(ctx context.Context, caller *User, name string, members []string) (*Team, error) {
+	owner, own, _ := strings.Cut(name, "/")
+	if owner != caller.Name {
+		return nil, fault.New(records.Forbidden, "only %.80s may change that team", owner)
+	} else if err := records.CheckName("a team", own); err != nil {
+		return nil, err
+	}
+	err := a.DB.Transact(ctx, func(ctx context.Context) error {
+		err := cmp.Or(a.DB.Exec(ctx, `INSERT INTO teams VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, owner),
+			a.DB.Exec(ctx, `DELETE FROM members WHERE team = $1`, name))
+		for _, member := range append(members, owner) {
+			if err == nil {
+				_, err = a.Find(ctx, member)
+			}
+			if err == nil {
+				err = a.DB.Exec(ctx, `INSERT INTO members VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, member)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a.Team(ctx, caller, name)
+}
+
+// LeaveTeam takes the caller out of a team. When the owner leaves, it ends, and so does all sharing with it.
+func (a *Accounts) LeaveTeam(ctx context.Context, caller *User, name string) error {
+	return a.DB.Transact(ctx, func(ctx context.Context) error {
+		if _, err := a.Team(ctx, caller, name); err != nil {
+			return err
+		} else if !strings.HasPrefix(name, caller.Name+"/") {
+			return a.DB.Exec(ctx, `DELETE FROM members WHERE team = $1 AND member = $2`, name, caller.Name)
+		}
+		return cmp.Or(a.DB.Exec(ctx, `DELETE FROM shares WHERE principal = $1`, name), a.DB.Exec(ctx, `DELETE FROM teams WHERE name = $1`, name))
+	})
+}
+
+// Principals lists all that a grant can name a user by: the user's name, teams and Everyone.
+func (a *Accounts) Principals(ctx context.Context, user string) ([]string, error) {
+	return records.Column[string](ctx, a.DB, `SELECT principal FROM principals WHERE member = $1`, user)
+}
+
+// CheckPrincipal refuses a name that a grant cannot have.
+func (a *Accounts) CheckPrincipal(ctx context.Context, name string) error {
+	found, err := records.Value[int](ctx, a.DB, `SELECT 1 FROM users WHERE name = $1 UNION SELECT 1 FROM teams WHERE name = $1`, name)
+	if err == nil && found == 0 && name != Everyone {
+		return fault.New(fault.Invalid, "there is no user or team %.80q", name).WithHint("write USER, OWNER/TEAM or everyone")
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package account
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+const (
+	day = 24 * 60 * 60
+	// A token from signing in lasts this many days.
+	sessionDays = 30
+)
+
+// Token lets a program act as a user. Only its digest is kept.
+type Token struct {
+	ID      string    `json:"id"`
+	User    string    `json:"user"`
+	Label   string    `json:"label"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"`
+	Secret  string    `json:"token,omitempty" doc:"Shown once, when the token is made."`
+}
+
+const selectTokens = `SELECT id, holder, label, created, expires FROM tokens WHERE `
+
+func (t *Token) fields() []any {
+	return []any{&t.ID, &t.User, &t.Label, records.Time(&t.Created), records.Time(&t.Expires)}
+}
+
+// Secrets are random, so a fast hash protects them.
+func digestOf(secret string) string { return digest.Bytes([]byte(secret)).String() }
+
+// NewToken makes a token for the caller. With 0 days it lasts until it is revoked.
+func (a *Accounts) NewToken(ctx context.Context, caller *User, label string, days int) (*Token, error) {
+	return a.issue(ctx, caller.Name, label, days)
+}
+
+func (a *Accounts) issue(ctx context.Context, user, label string, days int) (*Token, error) {
+	id, secret, expires := records.NewID(), "assay_"+rand.Text()+rand.Text(), int64(0)
+	if days > 0 {
+		expires = records.Now() + int64(days)*day
+	}
+	if err := a.DB.Exec(ctx, `INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6)`, id, user, label, digestOf(secret), records.Now(), expires); err != nil {
+		return nil, err
+	}
+	token, err := records.One(ctx, a.DB, (*Token).fields, selectTokens+`id = $1`, id)
+	if token != nil {
+		token.Secret = secret
+	}
+	return token, err
+}
+
+// Authenticate gives the user who holds a token.
+func (a *Accounts) Authenticate(ctx context.Context, secret string) (*User, error) {
+	user, err := records.One(ctx, a.DB, (*User).fields, selectUsers+`NOT disabled AND
+		name = (SELECT holder FROM tokens WHERE digest = $1 AND (expires = 0 OR expires > $2))`, digestOf(secret), records.Now())
+	if user == nil && err == nil {
+		err = fault.New(records.Unauthenticated, "the token is missing, wrong, expired or revoked").WithHint("run `assay login`, or set ASSAY_TOKEN")
+	}
+	return user, err
+}
+
+// Tokens lists the caller's tokens.
+func (a *Accounts) Tokens(ctx context.Context, caller *User, paging records.Paging) (*records.Page[Token], error) {
+	return records.List[Token]{Query: selectTokens + `holder = $1`, Key: "id", Fields: (*Token).fields}.Page(ctx, a.DB, paging, caller.Name)
+}
+
+// Revoke ends one of the caller's tokens at once.
+func (a *Accounts) Revoke(ctx context.Context, caller *User, id string) error {
+	found, err := a.DB.Changed(ctx, `DELETE FROM tokens WHERE id = $1 AND holder = $2`, id, caller.Name)
+	if !found && err == nil {
+		err = fault.New(records.NotFound, "you have no token %.80q", id)
+	}
+	return err
+}

@@ -1,0 +1,39 @@
+package records
+
+import (
+	"regexp"
+	"sync"
+
+	"assay/internal/fault"
+)
+
+// The kinds of fault that only a server has. Programs rely on these texts.
+const (
+	Unauthenticated fault.Code = "unauthenticated"
+	Forbidden       fault.Code = "forbidden"
+	NotFound        fault.Code = "not_found" // also for what the caller may not know of
+	Conflict        fault.Code = "conflict"
+	Throttled       fault.Code = "throttled"
+	Exhausted       fault.Code = "exhausted" // a budget or a quota
+	Unavailable     fault.Code = "unavailable"
+)
+
+// Missing is the same whether a thing does not exist or is not shared with the caller.
+func Missing(kind, name string) *fault.Error {
+	return fault.New(NotFound, "there is no %s %q that you can see", kind, name).WithHint("check the name, or ask its owner to share it")
+}
+
+// Lazily compiles a pattern on first use, since commands that start no server must not pay for it.
+func Lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var plainName = Lazily(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
+
+// CheckName refuses a name that could not stand in a path or a reference.
+func CheckName(what, name string) error {
+	if !plainName().MatchString(name) {
+		return fault.New(fault.Invalid, "%.80q cannot name %s", name, what).WithHint("use up to 64 letters, digits, _ and -")
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package records
+
+import (
+	"context"
+	"crypto/rand"
+
+	"assay/internal/fault"
+)
+
+// migrations[i] takes the schema from version i to i+1. A released one never changes.
+var migrations = []string{`
+CREATE TABLE users (
+	name     TEXT PRIMARY KEY,
+	email    TEXT NOT NULL,
+	password TEXT NOT NULL,
+	subject  TEXT UNIQUE,
+	admin    BOOLEAN NOT NULL,
+	disabled BOOLEAN NOT NULL,
+	slots    BIGINT NOT NULL,
+	priority BIGINT NOT NULL,
+	quota    BIGINT NOT NULL,
+	served   TEXT NOT NULL DEFAULT ''
+);
+CREATE UNIQUE INDEX users_without_case ON users (lower(name));
+CREATE TABLE tokens (
+	id      TEXT PRIMARY KEY,
+	holder  TEXT NOT NULL REFERENCES users,
+	label   TEXT NOT NULL,
+	digest  TEXT NOT NULL UNIQUE,
+	created BIGINT NOT NULL,
+	expires BIGINT NOT NULL
+);
+CREATE INDEX tokens_by_holder ON tokens (holder, id);
+CREATE TABLE invitations (id TEXT PRIMARY KEY, label TEXT NOT NULL, digest TEXT NOT NULL UNIQUE, expires BIGINT NOT NULL);
+CREATE TABLE teams (name TEXT PRIMARY KEY, owner TEXT NOT NULL REFERENCES users);
+CREATE TABLE members (
+	team   TEXT NOT NULL REFERENCES teams ON DELETE CASCADE,
+	member TEXT NOT NULL REFERENCES users,
+	PRIMARY KEY (member, team)
+);
+CREATE VIEW principals AS
+	SELECT name AS member, name AS principal FROM users
+	UNION ALL SELECT name, 'everyone' FROM users
+	UNION ALL SELECT member, team FROM members;
+
+CREATE TABLE objects (
+	id          TEXT PRIMARY KEY,
+	kind        TEXT NOT NULL,
+	owner       TEXT NOT NULL,
+	name        TEXT NOT NULL,
+	version     BIGINT NOT NULL,
+	description TEXT NOT NULL,
+	main        TEXT NOT NULL,
+	digest      TEXT NOT NULL,
+	bytes       BIGINT NOT NULL,
+	origin      TEXT NOT NULL,
+	forked      BOOLEAN NOT NULL,
+	created     BIGINT NOT NULL,
+	UNIQUE (kind, name, owner, version)
+);
+CREATE INDEX objects_by_kind ON objects (kind, id);
+CREATE INDEX objects_by_owner ON objects (owner, kind, id);
+CREATE TABLE contents (digest TEXT PRIMARY KEY, content BYTEA NOT NULL);
+CREATE TABLE files (
+	object TEXT NOT NULL REFERENCES objects ON DELETE CASCADE,
+	path   TEXT NOT NULL,
+	digest TEXT NOT NULL REFERENCES contents,
+	PRIMARY KEY (object, path)
+);
+CREATE INDEX files_by_digest ON files (digest);
+CREATE TABLE parts (
+	whole TEXT NOT NULL REFERENCES objects ON DELETE CASCADE,
+	alias TEXT NOT NULL,
+	part  TEXT NOT NULL REFERENCES objects,
+	PRIMARY KEY (whole, alias, part)
+);
+CREATE INDEX parts_by_part ON parts (part);
+CREATE TABLE holds (object TEXT NOT NULL REFERENCES objects, holder TEXT NOT NULL, PRIMARY KEY (object, holder));
+CREATE TABLE shares (
+	object    TEXT NOT NULL REFERENCES objects ON DELETE CASCADE,
+	principal TEXT NOT NULL,
+	access    BIGINT NOT NULL,
+	PRIMARY KEY (object, principal)
+);
+CREATE TABLE signatures (
+	object    TEXT NOT NULL REFERENCES objects ON DELETE CASCADE,
+	name      TEXT NOT NULL,
+	signature TEXT NOT NULL,
+	PRIMARY KEY (object, name)
+);
+CREATE TABLE environments (object TEXT PRIMARY KEY REFERENCES objects, lock_name TEXT NOT NULL, lock_text TEXT NOT NULL);
+
+CREATE TABLE databases (object TEXT PRIMARY KEY REFERENCES objects, installation TEXT NOT NULL);
+CREATE TABLE policies (name TEXT PRIMARY KEY, policy TEXT NOT NULL);
+CREATE TABLE audit (
+	id      TEXT PRIMARY KEY,
+	data    TEXT NOT NULL,
+	at      BIGINT NOT NULL,
+	actor   TEXT NOT NULL,
+	action  TEXT NOT NULL,
+	run     TEXT NOT NULL,
+	detail  TEXT NOT NULL,
+	leaving BOOLEAN NOT NULL
+);
+CREATE INDEX audit_by_data ON audit (data, id);
+
+CREATE TABLE queues (name TEXT PRIMARY KEY, settings TEXT NOT NULL);
+CREATE TABLE workers (name TEXT PRIMARY KEY, state TEXT NOT NULL, slots BIGINT NOT NULL, cores BIGINT NOT NULL, seen BIGINT NOT NULL);
+CREATE TABLE runs (
+	id         TEXT PRIMARY KEY,
+	owner      TEXT NOT NULL REFERENCES users,
+	experiment TEXT NOT NULL REFERENCES objects,
+	label      TEXT NOT NULL,
+	data       TEXT NOT NULL,
+	sealed     BOOLEAN NOT NULL,
+	request    TEXT NOT NULL,
+	queues     TEXT NOT NULL,
+	priority   BIGINT NOT NULL,
+	state      TEXT NOT NULL,
+	reason     TEXT NOT NULL DEFAULT '',
+	worker     TEXT NOT NULL DEFAULT '',
+	attempt    BIGINT NOT NULL DEFAULT 0,
+	faults     BIGINT NOT NULL DEFAULT 0,
+	not_before BIGINT NOT NULL DEFAULT 0,
+	charged    BOOLEAN NOT NULL,
+	touched    BOOLEAN NOT NULL DEFAULT FALSE,
+	created    BIGINT NOT NULL
+);
+CREATE INDEX runs_by_state ON runs (state, id);
+CREATE INDEX runs_by_owner ON runs (owner, id);
+CREATE INDEX runs_by_experiment ON runs (experiment, id);
+CREATE INDEX runs_by_data ON runs (data, owner);
+CREATE TABLE outcomes (run TEXT PRIMARY KEY REFERENCES runs, shown TEXT NOT NULL, events TEXT NOT NULL, kept TEXT NOT NULL);
+CREATE TABLE releases (
+	id    TEXT PRIMARY KEY,
+	run   TEXT NOT NULL REFERENCES runs,
+	data  TEXT NOT NULL,
+	kind  TEXT NOT NULL,
+	block TEXT NOT NULL,
+	state TEXT NOT NULL,
+	UNIQUE (run, kind, block)
+);
+CREATE INDEX releases_by_data ON releases (data, id);
+`}
+
+func (db *DB) migrate(ctx context.Context) error {
+	if err := db.Exec(ctx, `CREATE TABLE IF NOT EXISTS site (version BIGINT NOT NULL, secret TEXT NOT NULL)`); err != nil {
+		return err
+	}
+	if err := db.Exec(ctx, `INSERT INTO site SELECT 0, $1 WHERE NOT EXISTS (SELECT 1 FROM site)`, rand.Text()+rand.Text()); err != nil {
+		return err
+	}
+	version, err := Value[int](ctx, db, `SELECT version FROM site`)
+	if version > len(migrations) {
+		return fault.New(fault.Invalid, "it has format version %d, and this Assay reads up to %d", version, len(migrations)).WithHint("upgrade Assay")
+	}
+	for ; err == nil && version < len(migrations); version++ {
+		if err = db.Exec(ctx, migrations[version]); err == nil {
+			err = db.Exec(ctx, `UPDATE site SET version = $1`, version+1)
+		}
+	}
+	return err
+}
+
+// Secret is a random text that stays with the installation and never leaves it.
+func (db *DB) Secret(ctx context.Context) (string, error) {
+	return Value[string](ctx, db, `SELECT secret FROM site`)
+}
