@@ -1,0 +1,149 @@
+// Package compare says how runs differ, and whether a difference in their results is real.
+//
+// It reads a past run's plan from the store and turns each result back into a sample: the items or groups
+// that it was taken over. Every run is then resampled with the same draws, so differences are paired.
+package compare
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/stats"
+)
+
+const defaultResamples = 1999
+
+// Options steer a comparison. The zero value is ready for use.
+type Options struct {
+	stats.Options
+	Results []string // as BLOCK.RESULT, or BLOCK for all its rates; by default each block's first
+	By      string   // a value whose items are drawn together, or "id" to draw each alone
+	Test    string   // one of Tests; by default the one that suits the result
+	Items   int      // how many disagreements to list; all if negative
+}
+
+// Comparison sets runs against the first of them, the baseline.
+type Comparison struct {
+	Level     float64   `json:"level"`
+	Resamples int       `json:"resamples"`
+	Runs      []*Run    `json:"runs"`
+	Results   []*Result `json:"results"`
+}
+
+// Run is a run, with what sets it apart from the baseline.
+type Run struct {
+	ID          string       `json:"id"`
+	Hash        string       `json:"hash"`
+	Experiment  string       `json:"experiment"`
+	Settings    []string     `json:"settings"`
+	Differences []Difference `json:"differences"`
+
+	*past
+}
+
+// Result is one result in each of the runs.
+type Result struct {
+	Name  string   `json:"name"`
+	Unit  string   `json:"unit,omitempty"` // what the baseline's resamples draw
+	Units int      `json:"units,omitempty"`
+	Runs  []*Entry `json:"runs"`
+}
+
+// Entry is one run's result. Notes say why a part is missing, or is to be doubted.
+type Entry struct {
+	Run           string         `json:"run"`
+	Value         *float64       `json:"value"`
+	Interval      *Interval      `json:"interval"`
+	Difference    *Interval      `json:"difference,omitempty"` // this run's result minus the baseline's
+	Test          *Test          `json:"test,omitempty"`
+	Disagreements *Disagreements `json:"disagreements,omitempty"`
+	Notes         []string       `json:"notes,omitempty"`
+
+	sample     *sample
+	replicates []float64
+}
+
+type comparer struct {
+	Options
+	ctx context.Context
+}
+
+// Runs compares runs. With only one, it gives that one's intervals.
+func Runs(ctx context.Context, in *engine.Engine, manifests []*engine.Manifest, options Options) (*Comparison, error) {
+	options.Level, options.Resamples = cmp.Or(options.Level, 0.95), cmp.Or(options.Resamples, defaultResamples)
+	if _, err := percentile(ctx, 0, make([]float64, min(max(options.Resamples, 0), stats.MaxResamples+1)), options.Options); err != nil {
+		return nil, err
+	}
+	if options.Test != "" && !slices.Contains(Tests(), options.Test) {
+		return nil, fault.New(fault.Invalid, "there is no test %q", options.Test).Suggesting(options.Test, Tests())
+	}
+	comparison, moment := &Comparison{Level: options.Level, Resamples: options.Resamples, Results: []*Result{}}, in.Now(ctx)
+	for _, manifest := range manifests {
+		run := &Run{manifest.ID, manifest.Hash, manifest.Experiment, append([]string{}, manifest.Settings...), nil, newPast(moment, manifest)}
+		comparison.Runs = append(comparison.Runs, run)
+		var err error
+		if run.Differences, err = differences(comparison.Runs[0].past, run.past); err != nil {
+			return nil, err
+		}
+	}
+	names, err := resultNames(manifests, options.Results)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var result *Result
+		result, err = (&comparer{options, ctx}).result(names[i], comparison.Runs)
+		comparison.Results = append(comparison.Results, result)
+	}
+	return comparison, err
+}
+
+// resultNames gives the results to compare, as BLOCK.RESULT.
+func resultNames(manifests []*engine.Manifest, asked []string) (names []string, _ error) {
+	var known, headlines, rates []string
+	for _, manifest := range manifests {
+		for _, result := range manifest.Results {
+			before := len(known)
+			for _, scalar := range result.Scalars {
+				name := result.Name + "." + scalar.Name
+				if _, numeric := asNumber(scalar.Value); !numeric || strings.HasSuffix(name, "_sd") {
+					continue
+				}
+				if known = append(known, name); len(known) == before+1 {
+					headlines = append(headlines, name)
+				}
+				if _, isFloat := scalar.Value.(float64); isFloat {
+					rates = append(rates, name)
+				}
+			}
+		}
+	}
+	if len(asked) == 0 {
+		asked = headlines
+	}
+	for _, name := range asked {
+		meant := slices.DeleteFunc(slices.Clone(rates), func(rate string) bool { return !strings.HasPrefix(rate, name+".") })
+		if slices.Contains(known, name) {
+			meant = []string{name}
+		} else if len(meant) == 0 {
+			return nil, fault.New(fault.Invalid, "no run has a number %q among its results", name).Suggesting(name, known)
+		}
+		for _, each := range meant {
+			if !slices.Contains(names, each) {
+				names = append(names, each)
+			}
+		}
+	}
+	return names, nil
+}
+
+func asNumber(value any) (number float64, numeric bool) {
+	switch value := value.(type) {
+	case int64:
+		return float64(value), true
+	case float64:
+		return value, true
+	}
+	return 0, false
+}

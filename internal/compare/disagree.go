@@ -1,0 +1,63 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Disagreements are the items, or groups, on which a run and the baseline differ.
+type Disagreements struct {
+	Count int `json:"count"`
+	Of    int `json:"of"`
+	// Better and Worse count where the run does so, as far as its analyzer can tell.
+	Better int            `json:"better"`
+	Worse  int            `json:"worse"`
+	Items  []Disagreement `json:"items"` // those with the widest gaps
+}
+
+// Disagreement is what two runs gave for one item.
+type Disagreement struct {
+	Item     string `json:"item"`
+	Truth    any    `json:"truth,omitempty"`
+	Baseline any    `json:"baseline"`
+	Run      any    `json:"run"`
+
+	gap float64
+}
+
+func disagreements(baseline, other *sample, most int) *Disagreements {
+	found := &Disagreements{Of: len(baseline.items), Items: []Disagreement{}}
+	for i, a := range baseline.items {
+		b := other.items[i]
+		x, xNumeric := quantity(a.shown)
+		y, yNumeric := quantity(b.shown)
+		if a.shown == b.shown || xNumeric && yNumeric && cmp.Compare(x, y) == 0 {
+			continue
+		}
+		gap := b.merit - a.merit
+		switch {
+		case gap > 0:
+			found.Better++
+		case gap < 0:
+			found.Worse++
+		case math.IsNaN(gap):
+			gap = y - x
+		}
+		found.Items = append(found.Items, Disagreement{a.id, finite(a.truth), finite(a.shown), finite(b.shown), math.Abs(gap)})
+	}
+	slices.SortStableFunc(found.Items, func(a, b Disagreement) int { return cmp.Compare(b.gap, a.gap) })
+	if found.Count = len(found.Items); most >= 0 {
+		found.Items = found.Items[:min(most, found.Count)]
+	}
+	return found
+}
+
+// finite spells as text the numbers that JSON lacks.
+func finite(value any) any {
+	if number, isFloat := value.(float64); isFloat && (math.IsNaN(number) || math.IsInf(number, 0)) {
+		return fmt.Sprint(number)
+	}
+	return value
+}

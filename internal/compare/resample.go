@@ -1,0 +1,110 @@
+package compare
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"assay/internal/fault"
+	"assay/internal/stats"
+)
+
+const (
+	chunkBytes = 32 << 20 // of input, in the draws that are evaluated together
+	mostBytes  = 32 << 30 // in all of a result's draws: a few minutes
+)
+
+// Interval is a value with its percentile bootstrap interval.
+type Interval struct {
+	Value         float64 `json:"value"`
+	Low           float64 `json:"low"`
+	High          float64 `json:"high"`
+	StandardError float64 `json:"standard_error"`
+	Undefined     int     `json:"undefined,omitempty"` // resamples that had no result
+}
+
+// replicate gives a sample's result on each resample. Samples with the same units get the same draws.
+func (c *comparer) replicate(s *sample, recorded float64) (results []float64, failed error) {
+	if size := len(s.items) * s.weight; size > mostBytes/c.Resamples {
+		return nil, fault.New(fault.Limit, "%d resamples of %d items would take too long", c.Resamples, len(s.items)).
+			WithHint("ask for at most --resamples %d", mostBytes/size)
+	}
+	ctx, stop := context.WithCancel(c.ctx)
+	defer stop()
+	var pending [][]int32
+	flush := func() {
+		var more []float64
+		if more, failed = s.evaluate(pending); failed == nil && results == nil && !(math.Abs(more[0]-recorded) <= 1e-6*max(1, math.Abs(recorded))) {
+			failed = fault.New(fault.Failed, "on all its items the analyzer now gives %v, so it cannot be resampled", more[0])
+		}
+		if results, pending = append(results, more...), nil; failed != nil {
+			stop()
+		}
+	}
+	// Bootstrap only supplies the draws here, the first of them all the items, since workers need many at once.
+	_, err := stats.Bootstrap(ctx, s.units(), func(items []int32) float64 {
+		if pending = append(pending, slices.Clone(items)); len(pending)*len(s.items)*s.weight >= chunkBytes {
+			flush()
+		}
+		return 0
+	}, c.Options.Options)
+	if err == nil && len(pending) > 0 {
+		flush()
+	}
+	if failed != nil {
+		return nil, failed
+	} else if err != nil {
+		return nil, err
+	}
+	return results[1:], nil
+}
+
+// evaluate gives the mean over the parts, for each draw of items.
+func (s *sample) evaluate(draws [][]int32) ([]float64, error) {
+	results := make([]float64, len(draws))
+	if s.isMean() {
+		for i, draw := range draws {
+			sums, counts := make([]float64, len(s.parts)), make([]float64, len(s.parts))
+			for _, drawn := range draw {
+				sums[s.items[drawn].part] += s.items[drawn].value
+				counts[s.items[drawn].part]++
+			}
+			for part := range sums {
+				results[i] += sums[part] / counts[part] / float64(len(sums))
+			}
+		}
+		return results, nil
+	}
+	for part, evaluate := range s.parts {
+		own := make([][]int32, len(draws))
+		for i, draw := range draws {
+			for _, drawn := range draw {
+				if int(s.items[drawn].part) == part {
+					own[i] = append(own[i], s.items[drawn].index)
+				}
+			}
+			slices.Sort(own[i]) // a set arrives in the database's order
+		}
+		values, err := evaluate(own)
+		if err != nil {
+			return nil, err
+		}
+		for i, value := range values {
+			results[i] += value / float64(len(s.parts))
+		}
+	}
+	return results, nil
+}
+
+// percentile gives the interval of results that are already computed, by playing them back to Bootstrap.
+func percentile(ctx context.Context, value float64, replicates []float64, options stats.Options) (*Interval, error) {
+	next := append([]float64{value}, replicates...)
+	interval, err := stats.Bootstrap(ctx, stats.Items(2), func([]int32) (result float64) {
+		result, next = next[0], next[1:]
+		return result
+	}, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Interval{value, interval.Low, interval.High, interval.StandardError, interval.Undefined}, nil
+}
