@@ -39,17 +39,20 @@ func (l *Local) Debug(ctx context.Context, task *Task, shard *Shard) error {
 	return err
 }
 
-// software says how to start a worker for source.
-func (l *Local) software(ctx context.Context, source *Source, debug bool) (*launch, error) {
+// software says how to start a worker for a task.
+func (l *Local) software(ctx context.Context, task *Task, debug bool) (software *launch, err error) {
 	if !debug {
-		return languageOf(source).launch(ctx, l, source)
+		return languageOf(task.Source).launch(ctx, l, task.Source)
 	}
-	language, ok := languageOf(source).(debuggable)
-	if !ok {
-		return nil, fault.New(fault.Invalid, "there is no debugger for %s", filepath.Base(source.File)).
+	switch language := languageOf(task.Source).(type) {
+	case golang:
+		software, err = launchDelve(ctx, l, task)
+	case debuggable:
+		software, err = language.launchDebugger(ctx, l, task.Source)
+	default:
+		return nil, fault.New(fault.Invalid, "there is no debugger for %s", filepath.Base(task.Source.File)).
 			WithHint("print what you need to see; a run shows what an algorithm prints")
 	}
-	software, err := language.launchDebugger(ctx, l, source)
 	if err == nil {
 		software.env = append(software.env, "TERM="+os.Getenv("TERM"))
 	}

@@ -139,6 +139,7 @@ func TestCondaLibrariesBeneathAPackageCount(t *testing.T) {
 	p.expectNewRecipe(first, second, false)
 	p.write("environment.yml", smallConda+"  - libzlib>1.3.1\n")
 	p.expectNewRecipe(second, p.state("norm"), true)
+	checkCommandInEnvironment(t, p.source.Environment)
 }
 
 func TestBlocksUseTheirOwnEnvironments(t *testing.T) {
@@ -155,4 +156,14 @@ func TestBlocksUseTheirOwnEnvironments(t *testing.T) {
 	for version, task := range tasks {
 		p.equal(p.run(task, p.shard(task, 0)), "["+version+"]")
 	}
+}
+
+// checkCommandInEnvironment checks that a command finds the environment's Python 3.12, and counts all of it.
+func checkCommandInEnvironment(t *testing.T, file string) {
+	p := projectOf(t, "commands.yaml", `minor: {command: [python3, -c, "import sys; print(sys.version_info[1])", "{x}"], inputs: {x: int64}, output: int64}`)
+	p.source.Environment = file
+	p.equal(p.apply("minor", 0), "[12]")
+	described := p.state("minor")
+	p.mentions(described.recipe, "environment "+described.Environment.Digest)
+	p.equal(allHold(described.Watched), "true")
 }

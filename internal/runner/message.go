@@ -12,11 +12,12 @@ type (
 	loadRequest struct {
 		Op string `json:"op"`
 		*Source
-		Texts    map[string][]byte `json:"texts"`
-		Paths    []string          `json:"paths"` // those of file parameters
-		Scratch  string            `json:"scratch"`
-		Inputs   string            `json:"inputs"`
-		Isolated bool              `json:"isolated"`
+		Texts     map[string][]byte `json:"texts"`
+		Paths     []string          `json:"paths"` // those of file parameters
+		Scratch   string            `json:"scratch"`
+		Inputs    string            `json:"inputs"`
+		Isolated  bool              `json:"isolated"`
+		Temporary string            `json:"temporary,omitempty"` // a shorter name for TMPDIR
 	}
 	describeRequest struct {
 		Op        string   `json:"op"`

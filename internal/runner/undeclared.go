@@ -62,7 +62,7 @@ func (w *worker) relist(watched []Observation, started time.Time) {
 
 // inOwnTmp says whether a path is in the /tmp that a worker has to itself, and not in a project that lies there.
 func (w *worker) inOwnTmp(path string) bool {
-	return (w.mode == sandbox.Bubblewrap || w.mode == Apptainer) && environment.Within(path, "/tmp") && !environment.Within(path, w.source.Root)
+	return w.ownsTmp() && environment.Within(path, "/tmp") && !environment.Within(path, w.source.Root)
 }
 
 // hashRegular never opens a pipe or a device, whose name a worker may have made up.

@@ -3,6 +3,7 @@ package runner
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"maps"
 	"os"
@@ -61,19 +62,19 @@ func (l *Local) start(task *Task, debug bool) *worker {
 }
 
 func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func(), err error) {
-	var folder string
+	var folder, alias string
 	var pipes [4]*os.File // its reading end, our writing end, our reading end, its writing end
 	cleanUp = func() {
 		if w.process != nil {
 			w.process.Kill()
 			w.process.Wait()
 		}
-		_, _, _ = pipes[1].Close(), pipes[2].Close(), os.RemoveAll(folder)
+		_, _, _, _ = pipes[1].Close(), pipes[2].Close(), os.Remove(alias), os.RemoveAll(folder)
 	}
 	if w.built, err = l.environment(ctx, task.Source); err != nil {
 		return cleanUp, err
 	}
-	software, err := l.software(ctx, task.Source, w.debug)
+	software, err := l.software(ctx, task, w.debug)
 	if err != nil {
 		return cleanUp, err
 	}
@@ -89,6 +90,7 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 	if err != nil {
 		return cleanUp, err
 	}
+	alias = w.shortenScratch()
 	if pipes[0], pipes[1], err = os.Pipe(); err == nil {
 		pipes[2], pipes[3], err = os.Pipe()
 	}
@@ -105,7 +107,7 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 	w.to, w.from = bufio.NewWriterSize(pipes[1], 1<<16), frame.NewReader(pipes[2], mostReply)
 	_, err = w.ask(ctx, loadRequest{
 		Op: "load", Source: task.Source, Texts: task.Texts, Paths: pathsOf(task),
-		Scratch: w.scratch, Inputs: w.inputs, Isolated: w.mode != sandbox.None,
+		Scratch: w.scratch, Inputs: w.inputs, Isolated: w.mode != sandbox.None, Temporary: alias,
 	}, nil, &answer{}, nil)
 	if crash, ok := errors.AsType[*Crash](err); ok {
 		err = fault.New(fault.Failed, "%w while loading the code", crash).WithDetail(crash.Log)
@@ -113,6 +115,18 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 	w.spent = false
 	return cleanUp, err
 }
+
+// shortenScratch links to scratch from a short path, for a worker that has no /tmp of its own.
+// Data loaders put a socket there, and its path may have only about 100 bytes.
+func (w *worker) shortenScratch() string {
+	link := "/tmp/assay-" + rand.Text()
+	if w.ownsTmp() || os.Symlink(w.scratch, link) != nil {
+		return ""
+	}
+	return link
+}
+
+func (w *worker) ownsTmp() bool { return w.mode == sandbox.Bubblewrap || w.mode == Apptainer }
 
 func pathsOf(task *Task) []string { return slices.Sorted(maps.Values(task.Paths)) }
 

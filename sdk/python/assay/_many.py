@@ -6,7 +6,7 @@ import mmap
 import operator
 import sys
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -44,15 +44,15 @@ class Pages:
 class Spool(Pages):
     """The pages in a file that the engine wrote. Processes that map it share its memory."""
 
-    def __init__(self, path: str, codec: Codec) -> None:
+    def __init__(self, path: str, make_codec: Callable[[], Codec]) -> None:
         with open(path, "rb") as file:
             data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        frames = _frame.scan(data)
+        frames, codec = _frame.scan(data), make_codec()
         super().__init__(codec, [(head["rows"], codec.page(iter(rest))) for head, rest in frames])
-        self._path = path
+        self._origin = path, make_codec  # a codec itself cannot be pickled
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Spool, (self._path, self.codec)
+        return Spool, self._origin
 
 
 class Many(Sequence[T]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,9 @@ class Indexed(Argument):
             return self._stacked.take(self._index[start:stop].tolist())
         items = self.items(start, stop)
         # Values of mixed sizes in the shard may still stack in this batch.
-        alike = {(each.shape, each.dtype) if isinstance(each, np.ndarray) else None for each in items}
+        alike = {
+            (each.shape, each.dtype) if isinstance(each, np.ndarray) else None for each in items
+        }
         return np.stack(items) if len(alike) == 1 and None not in alike else items
 
 
@@ -105,8 +107,8 @@ class PassingCheckpoints(Argument):
 class Reader:
     """Reads one input from each call of a task, and keeps a model between them."""
 
-    def __init__(self, codec: Codec, many: bool) -> None:
-        self.codec, self._many = codec, many
+    def __init__(self, make_codec: Callable[[], Codec], many: bool) -> None:
+        self.codec, self._make_codec, self._many = make_codec(), make_codec, many
         self._spool = ""
 
     def read(self, head: dict[str, Any], buffers: Iterator[memoryview]) -> Argument:
@@ -116,7 +118,7 @@ class Reader:
                 return Indexed(page, head["rows"], np.frombuffer(next(buffers), np.int32))
             return Direct(page)
         if head["spool"] != self._spool:
-            self._pages = Spool(head["spool"], self.codec)
+            self._pages = Spool(head["spool"], self._make_codec)
             whole: Many[Any] = Many(self._pages)
             self._shared, self._spool = Shared(whole if self._many else whole[0]), head["spool"]
         if head.get("ranged"):

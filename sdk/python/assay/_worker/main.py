@@ -38,6 +38,7 @@ class Worker:
         self._sources = _code.Sources(Path(request["root"]), texts)
         self._isolated = request["isolated"]
         declared = [*request.get("files", ()), *(request["paths"] or ())]
+        os.environ["TMPDIR"] = request.get("temporary") or os.environ["TMPDIR"]
         own = [request["scratch"], request["inputs"]]
         if not Path(request["root"]).is_relative_to(temporary := os.environ["TMPDIR"]):
             own.append(temporary)

@@ -6,6 +6,7 @@ import enum
 import inspect
 import json
 import math
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -40,10 +41,8 @@ class Parameter:
             if isinstance(note, Range):
                 found.update(note._asdict())
         if optional:
-            try:
+            with suppress(TypeError):  # the function fills it in, and its code is in the recipe
                 found["default"] = to_json(self._default)
-            except TypeError:
-                pass  # the function fills it in, and its code is in the recipe
         return found
 
     def value(self, given: Any) -> Any:

@@ -32,7 +32,7 @@ def compile_sdk() -> None:
 
 def main() -> None:
     del sys.path[0]
-    if sys.version_info < (3, 10) or not importlib.util.find_spec("numpy"):  # noqa: UP036
+    if sys.version_info < (3, 10) or not importlib.util.find_spec("numpy"):
         sys.exit(f"Python {sys.version.split()[0]} is too old, or NumPy is not installed in it")
     compile_sdk()
     prefixes = {sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix}

@@ -35,6 +35,7 @@ class Refusal(Exception):
 
 class Input(NamedTuple):
     name: str
+    annotation: Any  # of one value
     codec: Codec | None  # None takes whatever is wired
     many: bool
     batch: bool
@@ -100,7 +101,9 @@ class Signature:
         else:
             codec = None if _takes_any(inner) else codec_for(inner)
             optional = argument.default is not _EMPTY
-            self.inputs.append(Input(name, codec, wrapper is Many, wrapper is Batch, optional))
+            self.inputs.append(
+                Input(name, inner, codec, wrapper is Many, wrapper is Batch, optional)
+            )
 
     def _set_output(self, annotation: Any) -> None:
         if annotation in (_EMPTY, type(None)):

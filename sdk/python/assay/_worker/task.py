@@ -12,15 +12,22 @@ import numpy as np
 
 from .._training import Checkpoint
 from .._values.codec import Array, Buffer, Misfit
+from .._values.from_annotation import codec_for
 from .._values.from_format import codec_from
 from .arguments import Argument, Generators, PassingCheckpoints, Reader, Shared, strings_in
 from .failure import describe_failure
-from .signature import Signature
+from .signature import Input, Signature
 
 # A call returns early past either, so that finished items are stored soon and memory stays bounded.
 _SECONDS = 1.0
 _BYTES = 32 << 20
 _TRACEBACKS = 3
+
+
+def _reader(declared: Input, wired: dict[str, Any]) -> Reader:
+    if declared.codec:
+        return Reader(partial(codec_for, declared.annotation), declared.many)
+    return Reader(partial(codec_from, wired), declared.many)
 
 
 def _last_by_keyword(function: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
@@ -33,8 +40,7 @@ class Task:
         self._signature = signature
         inputs = {each.name: each for each in signature.inputs}
         self._readers = {
-            tree["name"]: Reader(inputs[tree["name"]].codec or codec_from(tree), inputs[tree["name"]].many)
-            for tree in request["inputs"]
+            tree["name"]: _reader(inputs[tree["name"]], tree) for tree in request["inputs"]
         }
         self._whole = {name for name, each in inputs.items() if not each.batch}
         params = {name: signature.params[name].value(v) for name, v in request["params"].items()}
@@ -62,7 +68,7 @@ class Task:
             folder = request.get("checkpoint")
             given[name] = Shared(Checkpoint(folder, commit)) if folder else PassingCheckpoints()
         ordered = {
-            each.name: given.pop(each.name, None) or Shared(each.default)
+            each.name: given.pop(each.name, Shared(each.default))
             for each in self._signature.positional
         }
         return ordered | given
@@ -77,7 +83,9 @@ class Task:
                     found.update(strings_in(value))
         return found
 
-    def call(self, count: int, arguments: dict[str, Argument]) -> tuple[dict[str, Any], list[Buffer]]:
+    def call(
+        self, count: int, arguments: dict[str, Argument]
+    ) -> tuple[dict[str, Any], list[Buffer]]:
         self._failures: list[dict[str, Any]] = []
         run = self._in_batches if self._signature.batch else self._one_by_one
         done, buffers = run(count, arguments)
@@ -126,7 +134,9 @@ class Task:
         ]
         return done, output.write(frozen)
 
-    def _batch(self, arguments: dict[str, Argument], start: int, stop: int) -> Sequence[Array | list[Any]]:
+    def _batch(
+        self, arguments: dict[str, Argument], start: int, stop: int
+    ) -> Sequence[Array | list[Any]]:
         """Halve a batch that fails, so that only the items at fault are lost."""
         try:
             result = self._function(
