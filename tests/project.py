@@ -138,4 +138,5 @@ class Project:
 
     def stored(self, kind):
         """List the store's "segments" or "blobs"."""
-        return sorted(self.folder.glob(f".assay/spaces/*/{kind}/*"))
+        paths = self.folder.glob(f".assay/spaces/*/{kind}/*")
+        return sorted(path for path in paths if path.suffix != ".damaged")

@@ -118,6 +118,15 @@ def test_protocols_and_experiments_share_their_work(chain):
     assert outcome(chain, "--protocol", "wider") == (222, {"sum": 1})
 
 
+def test_an_experiment_in_another_folder_shares_the_work(project):
+    project.assay("init", "study")
+    project.run("study")
+    project.write("study/deeper/experiment.yaml", (project / "study/experiment.yaml").read_text())
+    for name in ("database.yaml", "algorithms.py"):
+        project.edit("study/deeper/experiment.yaml", name, f"../{name}")
+    assert project.run("study/deeper").computed == {}
+
+
 def test_which_column_goes_to_which_argument_counts(project):
     project.code(CHAIN)
     project.write("helpers.py", "")
