@@ -2,19 +2,41 @@
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from bench.harness import Options, check
+from bench.harness import ROOT, Options, check
 from bench.process import Finished, run
+
+CODE = ROOT / "bench" / "experiments"
 
 
 def environment(store: Path) -> dict[str, str]:
     return {"ASSAY_HOME": str(store), "ASSAY_PYTHON": sys.executable}
+
+
+def write_experiment(
+    folder: Path, code: str, database: dict[str, Any], blocks: dict[str, Any], **rest: Any
+) -> Path:
+    """Writes an experiment beside a copy of its code, a file of bench/experiments."""
+    shutil.copy(CODE / code, folder)
+    file = folder / "experiment.yaml"
+    file.write_text(json.dumps({"database": database, "blocks": blocks, **rest}))
+    return file
+
+
+def write_table(file: Path, **columns: NDArray[Any]) -> None:
+    def arrow(x: NDArray[Any]) -> Any:
+        return pa.FixedSizeListArray.from_arrays(x.ravel(), x.shape[1]) if x.ndim == 2 else x
+
+    pq.write_table(pa.table({name: arrow(x) for name, x in columns.items()}), file)
 
 
 class Experiment:
@@ -25,14 +47,20 @@ class Experiment:
         self.store = options.folder() / "store"
         self.manifest: dict[str, Any] = {}
 
+    def __enter__(self) -> "Experiment":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self.store.parent)
+
     def call(self, *words: str | Path, memory: bool = False) -> Finished:
         command = [self.options.assay, *words]
         return run(command, self.file.parent, environment(self.store), memory=memory)
 
-    def run(self, computed: dict[str, int], *, memory: bool = False) -> Finished:
+    def run(self, computed: dict[str, int], *flags: str, memory: bool = False) -> Finished:
         """Runs the experiment, and checks how many values the named blocks computed."""
         os.sync()
-        finished = self.call("run", self.file, "--json", memory=memory)
+        finished = self.call("run", self.file, "--json", *flags, memory=memory)
         self.manifest = json.loads(finished.output)
         for name, count in computed.items():
             block = self.manifest["blocks"][name]
@@ -41,8 +69,9 @@ class Experiment:
                 self.options.note(f"`assay run` used the sandbox mode {block['isolation']}.")
         return finished
 
-    def values(self, wire: str, *ids: str) -> NDArray[Any]:
+    def values(self, wire: str) -> NDArray[Any]:
         out = self.store.with_name("values.npy")
-        self.call("get", "--file", self.file, wire, *ids, "--output", out)
-        values: NDArray[Any] = np.load(out)
+        out.unlink(missing_ok=True)  # an earlier result may still be mapped
+        self.call("get", "--file", self.file, wire, "--output", out)
+        values: NDArray[Any] = np.load(out, mmap_mode="r")
         return values

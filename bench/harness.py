@@ -16,7 +16,7 @@ TOOLS = ROOT / ".tools" / "bench"
 MIB = 1 << 20
 
 Figures = dict[str, float]
-Unit = Literal["seconds", "bytes", "count", "share"]
+Unit = Literal["seconds", "bytes", "count", "share", "times"]
 
 
 class Failure(Exception):
@@ -54,6 +54,7 @@ class Target:
     ratio: float | None = None
     below: float | None = None
     at_least: float | None = None
+    exactly: int | None = None
 
 
 @dataclass(frozen=True)

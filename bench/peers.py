@@ -12,10 +12,11 @@ REQUIREMENTS = {
     "dtool_ibeis": ["dtool_ibeis==1.2.0", NUMPY],
     "pixeltable": ["pixeltable==0.7.21", NUMPY],
     "cocoindex": ["cocoindex==1.0.26", NUMPY],
+    # BEAT needs `pkg_resources` and aliases that NumPy 1.24 removed.
+    "beat.core": ["beat.core==1.13.5", "numpy==1.23.5", "setuptools==69.5.1"],
     "dvc": ["dvc==3.68.0"],
     "luigi": ["luigi==3.8.1"],
     "optuna": ["optuna==4.8.0"],
-    "mlflow": ["mlflow"],
 }
 
 

@@ -15,7 +15,6 @@ NO_TELEMETRY = {
     "COCOINDEX_DISABLE_USAGE_TRACKING": "1",
     "DO_NOT_TRACK": "1",
     "DVC_NO_ANALYTICS": "1",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
 }
 SAMPLE_SECONDS = 0.02
 
@@ -25,7 +24,8 @@ class Finished:
     seconds: float = 0
     output: str = ""
     own_memory: int = 0  # peaks in bytes, if they were asked for
-    tree_memory: int = 0  # with all descendants
+    descendant_memory: int = 0
+    tree_memory: int = 0  # of both together
 
 
 def run(
@@ -63,9 +63,10 @@ def run(
 
 def sample(pid: int, peaks: Finished, ended: threading.Event) -> None:
     while not ended.wait(SAMPLE_SECONDS):
-        own = unreclaimable(pid)
+        own, below = unreclaimable(pid), sum(map(unreclaimable, descendants(pid)))
+        peaks.descendant_memory = max(peaks.descendant_memory, below)
         peaks.own_memory = max(peaks.own_memory, own)
-        peaks.tree_memory = max(peaks.tree_memory, own + sum(map(unreclaimable, descendants(pid))))
+        peaks.tree_memory = max(peaks.tree_memory, own + below)
 
 
 def unreclaimable(pid: int) -> int:

@@ -10,6 +10,8 @@ def show(value: float, unit: Unit) -> str:
         return f"{value / MIB:,.1f} MiB"
     if unit == "count":
         return f"{value:,.0f}"
+    if unit == "times":
+        return f"{rounded(value)}x"
     if unit == "share":
         return f"{value:.0%}"
     return f"{rounded(value)} s" if value >= 1 else f"{rounded(1000 * value)} ms"
@@ -34,6 +36,8 @@ def judge(row: Row) -> tuple[str, str]:
     elif target.below is not None:
         wanted = f"under {show(target.below, row.unit)}"
         met = row.assay < target.below if row.assay > 0 else None
+    elif target.exactly is not None:
+        wanted, met = f"exactly {target.exactly:,}", row.assay == target.exactly
     else:
         assert target.at_least is not None
         wanted, met = f"{show(target.at_least, row.unit)} or more", row.assay >= target.at_least
