@@ -189,7 +189,8 @@ class Study:
         if block.shape == "expansion":
             result, body = "Iterator[int]", f"yield from range({value} // 2)"
         comments = "    # Remark.\n" * self.comments
-        return f"@algorithm\ndef {block.name}({inputs}, *, {params}) -> {result}:\n{comments}    {body}\n"
+        head = f"def {block.name}({inputs}, *, {params}) -> {result}:"
+        return f"@algorithm\n{head}\n{comments}    {body}\n"
 
     def yaml(self, block):
         weights = ", weights: weights.txt" if block.shape == "weighted" else ""
@@ -251,7 +252,7 @@ class Study:
         return {name: {"value": str(each)} for name, each in shown.items()}, computed
 
     def columns(self):
-        """Give each domain's items, as their ids in all that serve them, and the columns' values."""
+        """Give each domain's items, as their ids in all that serve them, and the columns."""
         train, test = ([i for i in self.items if i["split"] == s] for s in ("train", "test"))
         kinds = list(dict.fromkeys(item["kind"] for item in train))
         domains = {

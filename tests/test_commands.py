@@ -71,10 +71,10 @@ def test_plan_gives_the_root_cause_and_computes_nothing(lab):
     def causes(*arguments):
         return lab.plan(*arguments)["square"].get("causes")
 
-    assert work() == work() == dict(square=(0, 3, 0), point=(0, 0, 3), sum=(0, 0, 1))
+    assert work() == work() == {"square": (0, 3, 0), "point": (0, 0, 3), "sum": (0, 0, 1)}
     assert causes() == ["it has not run before"]
-    assert lab.run().computed == dict(square=3, point=3, sum=1)
-    assert (work(), causes()) == (dict(square=(3, 0, 0), point=(3, 0, 0), sum=(1, 0, 0)), None)
+    assert lab.run().computed == {"square": 3, "point": 3, "sum": 1}
+    assert (work(), causes()) == ({"square": (3, 0, 0), "point": (3, 0, 0), "sum": (1, 0, 0)}, None)
 
     assert causes("--set", "gain=2") == ["parameter gain changed from 1 to 2"]
     assert lab.plan("--set", "gain=2")["sum"]["after"] == ["square"]
@@ -102,11 +102,11 @@ def test_limit_keeps_the_first_items_and_their_work(lab):
     assert list(lab.get("paired", "--limit", 1)) == ["cat,d"]
     run = lab.run()
     assert run["results"]["sum"] == {"value": 77}
-    assert run.computed == dict(square=1, point=1, sum=1, paired=1)
+    assert run.computed == {"square": 1, "point": 1, "sum": 1, "paired": 1}
 
 
 def test_no_cache_neither_reads_nor_fills_the_cache(lab):
-    everything = dict(square=3, point=3, sum=1)
+    everything = {"square": 3, "point": 3, "sum": 1}
     assert lab.run("--no-cache").computed == everything
     assert lab.stored("segments") == []
     assert lab.run().computed == everything
@@ -171,7 +171,7 @@ def test_runs_are_recorded_and_can_be_repeated(lab):
         {},
     )
     assert "warning" not in again.stderr
-    assert lab.get("square", "-f", second["id"]) == dict(d=32, e=50)
+    assert lab.get("square", "-f", second["id"]) == {"d": 32, "e": 50}
 
     lab.edit("items.csv", "d,4", "d,1")
     changed = lab.run(second["id"])

@@ -1,6 +1,7 @@
 """Whatever goes wrong, finished work is kept and the message says what happened."""
 
 import json
+import os
 import shutil
 import signal
 import sqlite3
@@ -192,11 +193,11 @@ def slow(project):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_run_goes_on_from_where_it_was_stopped(slow, stop):
-    process = slow.start("run", "--cores", 1)
+    process = slow.start("run", "--cores", 1, start_new_session=True)
     while not slow.plan()["slow"]["cached"]:
         assert process.poll() is None
         time.sleep(0.05)
-    process.send_signal(stop)
+    os.killpg(process.pid, stop)  # as a terminal does
     stdout, stderr = process.communicate()
     assert stdout == ""
     if stop == signal.SIGINT:

@@ -107,48 +107,48 @@ protocols:
 
 # Each block, with the values that it must give.
 BLOCKS = {
-    "twice": ("double", "", dict(a=2, b=4, c=6, d=8, e=10, f=12)),
-    "tested": ("double", "inputs: {x: test.y}", dict(d=80, e=100, f=120)),
-    "beside": ("pair", "inputs: {a: test.x, b: twice}", dict(d="4|8", e="5|10", f="6|12")),
+    "twice": ("double", "", {"a": 2, "b": 4, "c": 6, "d": 8, "e": 10, "f": 12}),
+    "tested": ("double", "inputs: {x: test.y}", {"d": 80, "e": 100, "f": 120}),
+    "beside": ("pair", "inputs: {a: test.x, b: twice}", {"d": "4|8", "e": "5|10", "f": "6|12"}),
     "model": ("total", "inputs: {x: train.twice}", {"": 12}),
     "two_sets": ("both", "inputs: {a: train.x, b: test.x}", {"": "[1, 2, 3] [4, 5, 6]"}),
-    "applied": ("pair", "inputs: {a: test.x, b: model}", dict(d="4|12", e="5|12", f="6|12")),
+    "applied": ("pair", "inputs: {a: test.x, b: model}", {"d": "4|12", "e": "5|12", "f": "6|12"}),
     "one_vs_many": (
         "among",
         "inputs: {x: test.x, others: train.x}",
-        dict(d="4 [1, 2, 3]", e="5 [1, 2, 3]", f="6 [1, 2, 3]"),
+        {"d": "4 [1, 2, 3]", "e": "5 [1, 2, 3]", "f": "6 [1, 2, 3]"},
     ),
-    "template": ("total", "by: train.kind, inputs: {x: train.x}", dict(cat=4, dog=2)),
+    "template": ("total", "by: train.kind, inputs: {x: train.x}", {"cat": 4, "dog": 2}),
     "keyed": (
         "titled",
         "by: test.kind, inputs: {title: test.kind, x: test.x}",
-        dict(dog="dog [4, 6]", cat="cat [5]"),
+        {"dog": "dog [4, 6]", "cat": "cat [5]"},
     ),
     "in_group": (
         "pair",
         "inputs: {a: train.x, b: template}",
-        dict(a="1|4", b="2|2", c="3|4"),
+        {"a": "1|4", "b": "2|2", "c": "3|4"},
     ),
     "among_own": (
         "among",
         "by: train.kind, inputs: {x: train.x, others: train.y}",
-        dict(a="1 [10, 30]", b="2 [20]", c="3 [10, 30]"),
+        {"a": "1 [10, 30]", "b": "2 [20]", "c": "3 [10, 30]"},
     ),
     "of_groups": ("members", "inputs: {x: template}", {"": [4, 2]}),
-    "ragged_batch": ("sizes", "inputs: {x: ragged}", dict(d=4, e=5, f=6)),
-    "ragged": ("ones", "inputs: {x: test.x}", dict(d=[1] * 4, e=[1] * 5, f=[1] * 6)),
+    "ragged_batch": ("sizes", "inputs: {x: ragged}", {"d": 4, "e": 5, "f": 6}),
+    "ragged": ("ones", "inputs: {x: test.x}", {"d": [1] * 4, "e": [1] * 5, "f": [1] * 6}),
     "by_block": (
         "members",
         "by: train.boxed.name, inputs: {x: train.x}",
-        dict(cat=[1, 3], dog=[2]),
+        {"cat": [1, 3], "dog": [2]},
     ),
     "crossed": (
         "products",
         "over: all, inputs: {a: train.x, b: test.x}",
         {
             f"{left},{right}": a * b
-            for right, b in dict(d=4, e=5, f=6).items()
-            for left, a in dict(a=1, b=2, c=3).items()
+            for right, b in {"d": 4, "e": 5, "f": 6}.items()
+            for left, a in {"a": 1, "b": 2, "c": 3}.items()
         },
     ),
     "filtered": (
@@ -164,12 +164,12 @@ BLOCKS = {
     "by_probe": (
         "members",
         "by: test.id, inputs: {x: scores}",
-        dict(d=[16, 8], e=[20, 10], f=[24, 12]),
+        {"d": [16, 8], "e": [20, 10], "f": [24, 12]},
     ),
     "by_model": (
         "both",
         "by: train.kind, inputs: {a: scores, b: test.x}",
-        dict(cat="[16, 20, 24] [4, 5, 6]", dog="[8, 10, 12] [4, 5, 6]"),
+        {"cat": "[16, 20, 24] [4, 5, 6]", "dog": "[8, 10, 12] [4, 5, 6]"},
     ),
     "self_pairs": (
         "pair",
@@ -187,8 +187,12 @@ BLOCKS = {
         "inputs: {a: parts, b: test.y}",
         {"d,0": "2|40", "d,1": "1|40", "f,0": "3|60"},
     ),
-    "gathered": ("members", "by: test.id, inputs: {x: parts}", dict(d=[2, 1], e=[], f=[3])),
-    "parts_by_kind": ("members", "by: test.kind, inputs: {x: parts}", dict(dog=[2, 1, 3], cat=[])),
+    "gathered": ("members", "by: test.id, inputs: {x: parts}", {"d": [2, 1], "e": [], "f": [3]}),
+    "parts_by_kind": (
+        "members",
+        "by: test.kind, inputs: {x: parts}",
+        {"dog": [2, 1, 3], "cat": []},
+    ),
     "lined_up": ("both", "inputs: {a: parts, b: test.x}", {"": "[2, 1, 3] [4, 4, 6]"}),
     "grandchildren": ("halves", "inputs: {x: parts}", {"d,0,0": 1}),
     "none": ("nothing", "inputs: {x: test.x}", {}),
@@ -203,10 +207,10 @@ BLOCKS = {
             for x, name in enumerate("abcdef", 1)
         },
     ),
-    "field": ("double", "inputs: {x: test.boxed.span.high}", dict(d=10, e=12, f=14)),
-    "batched": ("shifted", "inputs: {x: test.x, by: model}", dict(d=16, e=17, f=18)),
+    "field": ("double", "inputs: {x: test.boxed.span.high}", {"d": 10, "e": 12, "f": 14}),
+    "batched": ("shifted", "inputs: {x: test.x, by: model}", {"d": 16, "e": 17, "f": 18}),
     "fitted": ("scaler", "inputs: {x: train.x}", None),
-    "scaled": ("scale", "inputs: {x: test.x, model: fitted}", dict(d=12, e=15, f=18)),
+    "scaled": ("scale", "inputs: {x: test.x, model: fitted}", {"d": 12, "e": 15, "f": 18}),
 }
 
 
@@ -238,8 +242,8 @@ def test_a_second_run_computes_nothing(shapes):
 
 
 def test_every_set_offers_a_feature_of_bare_columns(shapes):
-    assert shapes.get("train.twice") == dict(a=2, b=4, c=6)
-    assert shapes.get("test.twice") == dict(d=8, e=10, f=12)
+    assert shapes.get("train.twice") == {"a": 2, "b": 4, "c": 6}
+    assert shapes.get("test.twice") == {"d": 8, "e": 10, "f": 12}
     assert shapes.first.computed["twice"] == 6
 
 
@@ -255,7 +259,7 @@ def test_a_batch_function_gets_each_groups_own_model(project):
         own: {algorithm: steps.py:shifted, inputs: {x: train.x, by: template}}
         paired: {algorithm: steps.py:shifted, over: trials, inputs: {x: test.y, by: template}}
     """)
-    assert project.get("own") == dict(a=5, b=4, c=7)
+    assert project.get("own") == {"a": 5, "b": 4, "c": 7}
     assert list(project.get("paired").values()) == [44, 42, 54, 52, 64, 62]
 
 
@@ -277,7 +281,7 @@ def test_a_model_of_bare_columns_warns_and_is_never_fitted_on_the_set_it_serves(
         applied: {algorithm: steps.py:pair, inputs: {a: x, b: model}}
     """)
     assert "from all items" in project.run().stderr
-    assert project.get("test.applied") == dict(d="4|21", e="5|21", f="6|21")
+    assert project.get("test.applied") == {"d": "4|21", "e": "5|21", "f": "6|21"}
 
 
 def test_k_folds_report_a_mean_and_share_their_features(project):

@@ -8,7 +8,9 @@ STEPS = """
 from typing import Annotated, Literal
 
 @algorithm
-def scale(x: int, *, gain: Annotated[int, assay.Range(0, 99)] = 1, way: Literal["up", "down"] = "up") -> int:
+def scale(
+    x: int, *, gain: Annotated[int, assay.Range(0, 99)] = 1, way: Literal["up", "down"] = "up"
+) -> int:
     return x * gain if way == "up" else -x * gain
 
 @algorithm
@@ -97,10 +99,10 @@ def test_defaults_like_and_set(lab):
         """,
         params="{gain: 2}",
     )
-    assert values(lab.run()) == dict(one=30, two=45, three=18)
-    assert values(lab.run("--set", "gain=10")) == dict(one=150, two=45, three=18)
+    assert values(lab.run()) == {"one": 30, "two": 45, "three": 18}
+    assert values(lab.run("--set", "gain=10")) == {"one": 150, "two": 45, "three": 18}
     run = lab.run("--set", "two.gain=2")
-    assert (values(run), run.computed) == (dict(one=30, two=30, three=18), {})
+    assert (values(run), run.computed) == ({"one": 30, "two": 30, "three": 18}, {})
 
 
 def test_a_toolchain_file_holds_the_wiring(lab):
@@ -122,11 +124,11 @@ def test_an_implicit_edge_takes_a_block_made_with_other_parameters(lab):
           params: {points: {block: points, params: {chip.points: null, chip.size: 100, step: 2}}}
         points: {algorithm: steps.py:points}
     """)
-    assert lab.get("chip") == dict(d=442, e=552, f=662)
-    assert lab.get("points") == dict(d=443, e=553, f=663)
+    assert lab.get("chip") == {"d": 442, "e": 552, "f": 662}
+    assert lab.get("points") == {"d": 443, "e": 553, "f": 663}
     run = lab.run("--set", "chip.size=20")
     assert run.computed == {"chip": 3, "points": 3}
-    assert lab.get("chip", "--set", "chip.points=null") == dict(d=40, e=50, f=60)
+    assert lab.get("chip", "--set", "chip.points=null") == {"d": 40, "e": 50, "f": 60}
 
     lab.edit("experiment.yaml", "chip.size", "chip.sise")
     assert "did you mean" in lab.refused("run").lower()
