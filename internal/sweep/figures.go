@@ -135,7 +135,7 @@ func (v View) curves() (overlaid []*plot.Plot, _ error) {
 		first := slices.IndexFunc(plots, func(p *plot.Plot) bool { return p != nil })
 		merged := plots[first]
 		if merged.Heatmap != nil {
-			title += " of " + names[first]
+			title += fmt.Sprintf(" of trial %d", trials[first].Number)
 		} else {
 			merged = plot.Overlay(names, plots)
 		}

@@ -48,6 +48,16 @@ func (s *Sweep) JSON(err error) any {
 		Objective any             `json:"objective"`
 		Deviation any             `json:"objective_sd"`
 	}
+	var table struct {
+		Columns []string `json:"columns"`
+		Rows    [][]any  `json:"rows"`
+	}
+	table.Columns, table.Rows = s.Table()
+	for _, row := range table.Rows {
+		for i, cell := range row {
+			row[i] = orNull(cell)
+		}
+	}
 	shown := struct {
 		ID string `json:"id"`
 		Definition
@@ -58,7 +68,8 @@ func (s *Sweep) JSON(err error) any {
 		Reported int          `json:"reported,omitempty"`
 		Warnings []string     `json:"warnings,omitempty"`
 		Error    *fault.Error `json:"error,omitempty"`
-	}{s.ID, s.Definition, append([]*Trial{}, s.Trials...), nil, s.Best(), s.Report, s.Reported, s.Warnings, nil}
+		Table    any          `json:"table"`
+	}{s.ID, s.Definition, append([]*Trial{}, s.Trials...), nil, s.Best(), s.Report, s.Reported, s.Warnings, nil, table}
 	for _, each := range s.Means() {
 		var numbers []int
 		for _, trial := range each.Trials {
@@ -72,9 +83,9 @@ func (s *Sweep) JSON(err error) any {
 	return shown
 }
 
-func orNull(x float64) any {
-	if math.IsNaN(x) {
+func orNull(value any) any {
+	if _, isFloat := value.(float64); isFloat && math.IsNaN(number(value)) {
 		return nil
 	}
-	return x
+	return value
 }
