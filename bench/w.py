@@ -47,7 +47,7 @@ def drive(
     np.save(folder / "x.npy", x)
     store = folder / "store"
     env = command.environment(store) | {
-        "PATH": f"{options.assay.parent}{os.pathsep}{os.environ['PATH']}",
+        "ASSAY_COMMAND": str(options.assay),
         "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
         "PIXELTABLE_HOME": str(store),
         "PIXELTABLE_VERBOSITY": "0",
