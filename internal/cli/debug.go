@@ -13,7 +13,7 @@ import (
 func init() { commands = append(commands, debugCommand) }
 
 func debugCommand() *cobra.Command {
-	var flags experimentFlags
+	var flags valueFlags
 	command := &cobra.Command{
 		Use:     "debug BLOCK [ITEM]",
 		Short:   "Open a debugger in a block's function, on one item's real inputs",
@@ -21,14 +21,13 @@ func debugCommand() *cobra.Command {
 		Example: "  assay debug guess\n  assay debug guess 17 -f other.yaml",
 		Args:    cobra.RangeArgs(1, 3),
 	}
-	file := addFileFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		name, args := leadingFile(*file, args)
+		args = flags.takeFile(args, 1)
 		block, err := wireOf(args[0])
 		if err != nil {
 			return err
 		}
-		return flags.with(command, name, func(e *openExperiment) error {
+		return flags.with(command, flags.file, func(e *openExperiment) error {
 			return e.moment.Debug(e.request, block, argument(args, 1), func(ctx context.Context, task *runner.Task, shard *runner.Shard) error {
 				e.progress.end()
 				signal.Ignore(os.Interrupt) // Ctrl-C is now the debugger's
@@ -36,6 +35,6 @@ func debugCommand() *cobra.Command {
 			})
 		})
 	}
-	flags.addTo(command)
+	flags.addFileTo(command)
 	return command
 }

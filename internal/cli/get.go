@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"assay/internal/engine"
 	"assay/internal/export"
 	"assay/internal/fault"
 )
@@ -19,56 +18,37 @@ import (
 func init() { commands = append(commands, getCommand) }
 
 func getCommand() *cobra.Command {
-	var flags experimentFlags
+	var flags valueFlags
 	var out, kind string
 	command := &cobra.Command{
 		Use:   "get VALUE [ID…]",
 		Short: "Write out a block's or a column's values, computing those that are missing",
 		Example: `  assay get guess
   assay get test.features -o features.npy
-  assay get score@dev -f verification.yaml -o scores.parquet`,
+  assay get score@dev -f verification.yaml -o scores.parquet
+  assay get total --table images`,
 		Args: cobra.MinimumNArgs(1),
-	}
-	file := addFileFlag(command)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		name, args := leadingFile(*file, args)
-		wire, err := wireOf(args[0])
-		if err == nil {
-			kind, err = exportKind(kind, out)
-		}
-		if err != nil {
-			return err
-		}
-		var ids []string
-		if len(args) > 1 {
-			ids = args[1:]
-		}
-		return flags.with(command, name, func(e *openExperiment) error {
-			return e.moment.With(e.request, false, func(plan *engine.Plan) error {
-				table, err := plan.Table(wire, ids)
-				if e.progress.end(); err != nil {
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if kind, err = exportKind(kind, out); err != nil {
+				return err
+			}
+			var ids []string
+			if args = flags.takeFile(args, 1); len(args) > 1 {
+				ids = args[1:]
+			}
+			return flags.withValue(command, args[0], func(v chosenValue) error {
+				table, err := v.Table(v.wire, ids)
+				if v.quiet(); err != nil {
 					return err
 				}
 				return writeOut(out, func(w io.Writer) error { return export.Write(w, kind, table.Columns, table.Count, table.Next) })
 			})
-		})
+		},
 	}
 	flags.addTo(command)
 	command.Flags().StringVarP(&out, "output", "o", "", "write to this `file`, in the format of its extension")
 	command.Flags().StringVar(&kind, "format", "", "one of "+strings.Join(export.Kinds(), ", ")+" (default csv)")
 	return command
-}
-
-func addFileFlag(command *cobra.Command) *string {
-	return command.Flags().StringP("file", "f", "", "the experiment's `file`, or the id of a run (default "+defaultExperiment+")")
-}
-
-// leadingFile lets the experiment's file come first, as it does for `run`.
-func leadingFile(flag string, args []string) (file string, rest []string) {
-	if suffix := filepath.Ext(args[0]); flag == "" && len(args) > 1 && (suffix == ".yaml" || suffix == ".yml") {
-		return args[0], args[1:]
-	}
-	return flag, args
 }
 
 func exportKind(flag, path string) (string, error) {

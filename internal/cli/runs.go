@@ -49,7 +49,7 @@ func listRuns(w *engine.Workspace, most int, asJSON bool) error {
 		}
 		all = append(all, runJSON(run, nil))
 		rows = append(rows, []string{
-			run.ID, run.Started.Local().Format("2006-01-02 15:04"), string(run.Status), seconds(run.Seconds), describeRun(run), headline,
+			run.ID, minute(run.Started), string(run.Status), seconds(run.Seconds), describeRun(run), headline,
 		})
 	}
 	if asJSON {

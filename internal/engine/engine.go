@@ -11,10 +11,12 @@ import (
 	"os"
 	"sync"
 
+	"assay/internal/dataset"
 	"assay/internal/engine/compute"
 	"assay/internal/engine/graph"
 	"assay/internal/fault"
 	"assay/internal/runner"
+	"assay/internal/spec"
 	"assay/internal/store"
 )
 
@@ -24,6 +26,8 @@ type Engine struct {
 	Records  *store.Space // where runs are listed
 	Executor runner.Executor
 	Machine  *compute.Machine
+	// Source, if set, opens every database.
+	Source func(*spec.Database) (dataset.Source, error)
 }
 
 // Options configure a workspace.

@@ -84,6 +84,9 @@ func partial(n *graph.Node) bool {
 
 // causes compares a node with its block's last run.
 func (m *Moment) causes(n *graph.Node, plan *Plan, runs []*Manifest) (causes []string, err error) {
+	if plan.Manual[n.Name] != nil && n.Report.Missing > 0 {
+		return []string{"a person must supply them"}, nil
+	}
 	last := slices.IndexFunc(runs, func(run *Manifest) bool { return run.Block(n.Name) != nil })
 	if last < 0 {
 		return []string{"it has not run before"}, nil

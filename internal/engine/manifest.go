@@ -46,6 +46,7 @@ type Manifest struct {
 
 // Data identifies a run's database and protocol.
 type Data struct {
+	File     string `json:"file"`
 	Database string `json:"database"`
 	Protocol string `json:"protocol,omitempty"`
 	// Tables has the SHA-256 of each table file, by name.

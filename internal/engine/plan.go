@@ -3,13 +3,16 @@ package engine
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"assay/internal/dataset"
 	"assay/internal/engine/data"
 	"assay/internal/engine/graph"
+	"assay/internal/engine/ledger"
 	"assay/internal/engine/recipe"
 	"assay/internal/fault"
+	"assay/internal/runner"
 	"assay/internal/spec"
 	"assay/internal/store"
 )
@@ -40,6 +43,8 @@ type Plan struct {
 	Database *data.Database
 	Targets  []graph.Target
 	Warnings []string
+	Manual   map[string]*ledger.Manual // by block
+	Put      map[string]*ledger.Table  // by name, where the roots are tables
 }
 
 // A damaged store may lose values at each level of a graph, and each loss costs one attempt.
@@ -54,7 +59,7 @@ func (m *Moment) With(request Request, dry bool, use func(*Plan) error) (err err
 			if attempt == 0 {
 				request.warn(plan.Warnings...)
 			}
-			err = use(plan)
+			err = m.hold(plan, use)
 		}
 		if !errors.Is(err, store.ErrLost) {
 			return err
@@ -64,9 +69,25 @@ func (m *Moment) With(request Request, dry bool, use func(*Plan) error) (err err
 	return fault.New(fault.Platform, "stored values keep getting lost: %w", err).WithHint("check the disk, and run `assay check`")
 }
 
-// Algorithms describes an experiment's blocks, in their order.
+func (m *Moment) hold(plan *Plan, use func(*Plan) error) error {
+	release, err := graph.Use(m.Space, plan.Database.Recipes(), plan.Nodes())
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(plan)
+}
+
+// Algorithms describes an experiment's blocks, in their order. One that no code computes has an empty signature.
 func (m *Moment) Algorithms(experiment *spec.Experiment) ([]*recipe.Algorithm, error) {
-	return m.library(filepath.Dir(experiment.Path), false).Describe(m.ctx, experiment.Blocks)
+	coded := slices.DeleteFunc(slices.Clone(experiment.Blocks), ledger.Supplied)
+	algorithms, err := m.library(filepath.Dir(experiment.Path), false).Describe(m.ctx, coded)
+	for i := 0; i < len(experiment.Blocks) && err == nil; i++ {
+		if ledger.Supplied(experiment.Blocks[i]) {
+			algorithms = slices.Insert(algorithms, i, &recipe.Algorithm{Signature: &runner.Signature{}})
+		}
+	}
+	return algorithms, err
 }
 
 func (m *Moment) plan(request Request, dry bool) (*Plan, error) {
@@ -83,29 +104,30 @@ func (m *Moment) plan(request Request, dry bool) (*Plan, error) {
 	} else if undescribed != nil {
 		return nil, undescribed
 	}
-	plan, err := m.wire(request, db, algorithms, dry)
-	if err != nil {
-		return nil, err
-	}
-	return plan, graph.UseRecipes(m.Space, db.Recipes(), plan.Nodes())
+	return m.wire(request, db, algorithms, dry)
 }
 
 func (m *Moment) wire(request Request, db *data.Database, algorithms []*recipe.Algorithm, dry bool) (_ *Plan, err error) {
 	experiment := request.Experiment
 	setup := graph.Setup{
 		Library: m.library(filepath.Dir(experiment.Path), false), Machine: m.Machine, Emit: request.Emit,
-		Tables:   []*graph.Table{{Domain: db.Root(), Fields: db.Fields(), Column: db.Column}},
+		Tables:   []*graph.Table{{Domain: db.Root("the database"), Fields: db.Fields(), Column: db.Column}},
 		Defaults: experiment.Defaults, Seed: experiment.Seed, Limit: request.Limit, Dry: dry,
 	}
+	plan := &Plan{Database: db, Manual: map[string]*ledger.Manual{}}
 	for i, block := range experiment.Blocks {
-		setup.Blocks = append(setup.Blocks, &graph.Block{Block: block, Algorithm: algorithms[i]})
+		if setup.Blocks = append(setup.Blocks, &graph.Block{Block: block, Algorithm: algorithms[i]}); ledger.Supplied(block) {
+			if setup.Blocks[i], err = m.supplied(plan, experiment.Database, block); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if chosen := experiment.ChosenProtocol(); chosen != nil {
 		if setup.Protocol, err = db.Protocol(chosen); err != nil {
 			return nil, err
 		}
 	}
-	plan := &Plan{Graph: graph.New(m.ctx, setup), Database: db}
+	plan.Graph = graph.New(m.ctx, setup)
 	if plan.Targets, err = plan.Graph.Targets(); err != nil {
 		return nil, err
 	}
@@ -150,7 +172,9 @@ func (m *Moment) library(folder string, trusted bool) *recipe.Library {
 func (m *Moment) Database(db *spec.Database) (*data.Database, error) {
 	open, _ := m.databases.LoadOrStore(db, sync.OnceValues(func() (_ *data.Database, err error) {
 		var source dataset.Source
-		if db.View != nil {
+		if m.Source != nil {
+			source, err = m.Source(db)
+		} else if db.View != nil {
 			source, err = m.view(db)
 		} else {
 			source, err = dataset.Open(db)

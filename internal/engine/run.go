@@ -59,7 +59,9 @@ func (p *Plan) Hash() string {
 		parts = append(parts, p.Protocol.Identity)
 	}
 	for _, target := range p.Targets {
-		parts = append(parts, target.Node.ID)
+		if parts = append(parts, target.Node.ID); p.Manual[target.Node.Name] != nil {
+			parts = append(parts, p.Manual[target.Node.Name].Version())
+		}
 	}
 	return digest.Content(digest.Of(parts...)).String()[:12]
 }
@@ -72,7 +74,7 @@ func newManifest(request Request, plan *Plan, earlier *Manifest) *Manifest {
 	experiment := request.Experiment
 	manifest := &Manifest{
 		Hash: plan.Hash(), Experiment: experiment.Path, Settings: request.Settings, Seed: experiment.Seed, Limit: request.Limit,
-		Data: Data{Database: plan.Database.Identity, Files: len(plan.Database.Files)}, Results: []Result{},
+		Data: Data{File: experiment.Database.Path, Database: plan.Database.Identity, Files: len(plan.Database.Files)}, Results: []Result{},
 	}
 	manifest.ID = manifest.Hash + "-" + strings.ToLower(rand.Text()[:6])
 	if plan.Protocol != nil {

@@ -91,7 +91,7 @@ func (e *Engine) Again(manifest *Manifest) (Request, error) {
 
 // Replay gives the dry, evaluated plan of a past run, in which to read the values that are still stored.
 func (m *Moment) Replay(manifest *Manifest) (*Plan, error) {
-	request, taken, err := m.restore(manifest, spec.Database{})
+	request, taken, err := m.restore(manifest, spec.Database{Path: manifest.Data.File})
 	if err != nil {
 		return nil, err
 	}

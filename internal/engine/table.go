@@ -2,7 +2,9 @@ package engine
 
 import (
 	"io"
+	"path"
 	"slices"
+	"strings"
 
 	"assay/internal/dataset"
 	"assay/internal/engine/compute"
@@ -36,19 +38,19 @@ func (p *Plan) Table(wire spec.Wire, ids []string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, unmet := &Table{}, slices.Clone(ids)
+	table, met := &Table{}, map[string]bool{}
 	for _, ref := range folds {
 		part, err := newTablePart(ref, ids)
 		if err != nil {
 			return nil, err
 		}
-		for i := 0; i < len(part.positions) && len(unmet) > 0; i++ {
-			unmet = slices.DeleteFunc(unmet, func(id string) bool { return id == descent.ID(part.labels, part.positions[i]) })
+		for i := 0; i < len(part.positions) && ids != nil; i++ {
+			met[descent.ID(part.labels, part.positions[i])] = true
 		}
 		table.parts, table.Count = append(table.parts, part), table.Count+len(part.positions)
 	}
-	if len(unmet) > 0 {
-		return nil, fault.New(fault.Invalid, "%s has no item %q", wire.Value, unmet[0])
+	if i := slices.IndexFunc(ids, func(id string) bool { return !met[id] }); i >= 0 {
+		return nil, fault.New(fault.Invalid, "%s has no item %q", wire.Value, ids[i])
 	}
 	text := format.Of(format.String)
 	if folds[0].Fold != "" {
@@ -58,6 +60,9 @@ func (p *Plan) Table(wire spec.Wire, ids []string) (*Table, error) {
 		table.Columns = append(table.Columns, format.Field{Name: label.Name, Type: text})
 	}
 	name := folds[0].Node.Name
+	if p.Database == nil { // a table's value, whose name starts with the table's
+		name = strings.TrimSuffix(path.Base(name), "#text")
+	}
 	if slices.Contains(format.Names(table.Columns), name) {
 		name += "_value"
 	}
@@ -80,14 +85,16 @@ func newTablePart(ref graph.Folded, ids []string) (*tablePart, error) {
 	}
 	var needed []int32
 	if ids != nil {
-		needed = make([]int32, len(positions))
-		for i, position := range positions {
-			needed[i] = part.source.At(position)
-		}
-		needed = graph.Distinct(needed)
+		needed = graph.Distinct(part.source.Of(positions))
 	}
 	part.labels, part.positions = labels, positions
 	part.values, err = ref.Node.Values(needed)
+	if err == nil && ref.Node.Dry() && !ref.Node.Report.Complete() {
+		return nil, fault.New(fault.Failed, "%d values of %s are not stored", ref.Node.Report.Lacking(), ref.Node.Name).
+			WithHint("get them in Python, where the table's functions are")
+	} else if err == nil && ref.Node.Dry() {
+		return part, nil
+	}
 	return part, failureOr(err, ref.Node)
 }
 

@@ -35,9 +35,11 @@ func (m *Moment) view(db *spec.Database) (dataset.Source, error) {
 		return nil, err
 	}
 	list := targets[0].Node.Owner()
-	if err := graph.UseRecipes(m.Space, nil, []*graph.Node{list}); err != nil {
+	release, err := graph.Use(m.Space, nil, []*graph.Node{list})
+	if err != nil {
 		return nil, err
 	}
+	defer release()
 	values, err := list.Values(nil)
 	if err == nil {
 		err = Failure(list)

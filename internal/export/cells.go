@@ -1,8 +1,11 @@
 package export
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
+
+	"assay/internal/format"
 )
 
 // WriteCells writes a CSV whose cells are nil, bools, numbers or strings, in any mixture.
@@ -26,4 +29,9 @@ func WriteCells(w io.Writer, header []string, rows [][]any) error {
 		err = c.endLine()
 	}
 	return err
+}
+
+// JSON writes one value as JSON Lines would hold it.
+func JSON(t *format.Type, row []byte) json.RawMessage {
+	return appendJSON(nil, t, format.Decode(t, row))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"assay/internal/digest"
+	"assay/internal/format"
 )
 
 const fullSegment = 16 << 20
@@ -22,12 +23,17 @@ type Writer struct {
 // The writers of one Shelf must be given different keys.
 func (s *Shelf) NewWriter() *Writer {
 	w := &Writer{shelf: s, draft: newDraft(s.valueType), seen: map[string]bool{}}
-	if s.origin == Manual {
-		w.draft.prefix = keptPrefix
-	}
 	for _, e := range s.current() {
 		w.seen[e.name] = true
 	}
+	return w
+}
+
+// NewKeptWriter starts writing values that nothing could compute again. They have no keys, and are
+// never moved or removed.
+func (s *Space) NewKeptWriter(recipe digest.Recipe, t *format.Type) *Writer {
+	w := (&Shelf{space: s, recipe: recipe, origin: Manual, valueType: t}).NewWriter()
+	w.draft.prefix = keptPrefix
 	return w
 }
 

@@ -46,6 +46,14 @@ func (w *World) Holds(observation runner.Observation) bool {
 	return holds.(bool)
 }
 
+// Looked reports whether anything has been asked about.
+func (w *World) Looked() (looked bool) {
+	for range w.seen.Range {
+		return true
+	}
+	return false
+}
+
 func (w *World) hashFile(path string) (digest.Content, error) {
 	files, err := w.Space.HashFiles(path, []string{path})
 	if err != nil {

@@ -42,7 +42,8 @@ type Job struct {
 	Producer digest.Recipe // what an opaque value's digest covers beside its bytes
 	Output   *format.Type
 	Inputs   []*Input
-	Seeds    Values // nil unless the function takes a random generator
+	Seeds    Values  // nil unless the function takes a random generator
+	Salt     Digests // if set, more that each key covers
 
 	// Refs has the value at each position. The job fills in Positions, or all if that is nil.
 	Refs      []store.Ref
@@ -112,6 +113,7 @@ type Outcome struct {
 	Tally
 	Failures []Failure
 	Usage    runner.Usage
+	Observed bool // the code read something that its recipe does not cover
 }
 
 // Run does a job.

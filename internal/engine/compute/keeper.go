@@ -125,7 +125,7 @@ func (k *keeper) take(r *results) error {
 		}
 	}
 	k.mutex.Lock()
-	k.outcome.Computed += good
+	k.outcome.Computed, k.outcome.Observed = k.outcome.Computed+good, k.outcome.Observed || len(k.observed) > 0
 	k.output += int64(len(r.rows))
 	output := k.output
 	k.mutex.Unlock()

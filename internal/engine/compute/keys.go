@@ -17,7 +17,7 @@ func (j *Job) Keys(wanted []int32) (positions []int32, keys []digest.Key, err er
 	}
 	keys = make([]digest.Key, len(wanted))
 	err = inParallel(len(wanted), func(first, end int) (err error) {
-		text := append(make([]byte, 0, (len(j.Inputs)+2)*digest.Size), j.Recipe[:]...)
+		text := append(make([]byte, 0, (len(j.Inputs)+3)*digest.Size), j.Recipe[:]...)
 		for i := first; i < end && err == nil; i++ {
 			keys[i], err = j.key(text, wanted[i])
 		}
@@ -40,6 +40,9 @@ func (j *Job) key(text []byte, position int32) (_ digest.Key, err error) {
 			return digest.Key{}, err
 		}
 		text = append(text, content[:]...)
+	}
+	if j.Salt != nil {
+		text, _ = j.Salt.AppendRow(text, position)
 	}
 	if j.Seeds != nil {
 		text, err = j.Seeds.AppendRow(text, position)

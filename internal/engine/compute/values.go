@@ -79,3 +79,25 @@ func (d Digests) AppendRow(dst []byte, position int32) ([]byte, error) {
 	content := d(position)
 	return append(dst, content[:]...), nil
 }
+
+// Made is values of a type that are worked out whenever they are read. row gives nil where there is none.
+func Made(t *format.Type, row func(dst []byte, position int32) ([]byte, error)) Values {
+	return &made{row, sync.Pool{New: func() any { return format.NewHasher(t, digest.Recipe{}) }}}
+}
+
+type made struct {
+	row     func(dst []byte, position int32) ([]byte, error)
+	hashers sync.Pool
+}
+
+func (m *made) AppendRow(dst []byte, position int32) ([]byte, error) { return m.row(dst, position) }
+
+func (m *made) Digest(position int32) (*digest.Content, error) {
+	row, err := m.row(nil, position)
+	if row == nil {
+		return nil, err
+	}
+	hasher := m.hashers.Get().(*format.Hasher)
+	defer m.hashers.Put(hasher)
+	return new(hasher.Sum(row)), nil
+}

@@ -104,8 +104,8 @@ func (db *Database) fromPattern() bool {
 }
 
 // Root makes the domain of the database's items.
-func (db *Database) Root() *descent.Domain {
-	return descent.NewRoot("the database", descent.Constant(db.Identity), db.count, db.ids)
+func (db *Database) Root(name string) *descent.Domain {
+	return descent.NewRoot(name, descent.Constant(db.Identity), db.count, db.ids)
 }
 
 // Fields lists the columns with the types that blocks get. Real ids are among them.

@@ -35,8 +35,8 @@ func NewRoot(name string, facts Facts, count func() (int, error), ids func() (fu
 }
 
 // Refer says that each item of a root names an item of another, in a column.
-func (d *Domain) Refer(column string, other *Domain, positions func() ([]int32, error)) {
-	link := newDomain(Set, d.ID+"."+column, column, factsOf(Constant(""), d, other), func() (*Items, error) {
+func (d *Domain) Refer(column string, other *Domain, facts Facts, positions func() ([]int32, error)) {
+	link := newDomain(Set, d.ID+"."+column, column, factsOf(facts, d, other), func() (*Items, error) {
 		up, err := positions()
 		return &Items{links: [2][]int32{up}}, err
 	})

@@ -138,6 +138,20 @@ func (m *Map) At(position int32) int32 {
 	return position
 }
 
+// Of gives the positions that some items lead to.
+func (m *Map) Of(positions []int32) []int32 {
+	sources := make([]int32, len(positions))
+	for i, position := range positions {
+		sources[i] = m.At(position)
+	}
+	return sources
+}
+
+// After gives the map for a list of some of the items.
+func (m *Map) After(positions []int32) Map {
+	return Map{steps: slices.Concat([][]int32{positions}, m.steps), Single: m.Single}
+}
+
 // Shared reports whether several items may lead to the same one.
 func (r Route) Shared() bool {
 	return slices.ContainsFunc(r, func(e *edge) bool { return e.side != "" || e.owner.Kind != Set && e.key == "" })

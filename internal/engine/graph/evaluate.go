@@ -2,6 +2,7 @@ package graph
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -47,6 +48,16 @@ func (n *Node) Need(positions []int32) error {
 	}
 	n.whole = err == nil && (positions == nil || n.Report.Unknown)
 	return err
+}
+
+// Has reports whether some positions, or all for nil, have been given their values.
+func (n *Node) Has(positions []int32) bool {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if n.whole || positions == nil || n.stored == nil {
+		return n.column != nil || n.whole && n.Report.Complete()
+	}
+	return !slices.ContainsFunc(positions, func(position int32) bool { return !n.stored.Refs[position].Valid() })
 }
 
 // Values evaluates some positions, or all for nil, and gives the node's values.
@@ -139,10 +150,7 @@ func (n *Node) seeded() bool { return n.Function != nil && n.Function.Signature.
 
 func (n *Node) openShelf() (err error) {
 	if n.shelf == nil {
-		library := n.graph.Library
-		n.shelf, err = n.Space.Shelf(n.Recipe.Digest, store.Computed, n.Type, func(conditions string) bool {
-			return library.World.Broken(library.Folder, conditions) == nil
-		})
+		n.shelf, err = n.Space.Shelf(n.Recipe.Digest, store.Computed, n.Type, n.graph.Library.Holds)
 		if err == nil && !n.graph.Dry {
 			// Before values are found or added, so that a merge moves none that this node has placed.
 			err = n.shelf.Merge()
@@ -208,5 +216,5 @@ func (n *Node) record(outcome *compute.Outcome, took time.Duration) {
 	if outcome.Usage.Isolation != "" {
 		report.Usage.Isolation = outcome.Usage.Isolation
 	}
-	report.Time += took
+	report.Time, report.Observed = report.Time+took, report.Observed || outcome.Observed
 }

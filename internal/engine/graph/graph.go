@@ -54,6 +54,9 @@ type Block struct {
 	Algorithm *recipe.Algorithm
 	// Supply, if set, does the block's jobs in the machine's place.
 	Supply func(ctx context.Context, node *Node, job *compute.Job) (*compute.Outcome, error)
+	// Origin, if set, tells how a value came to be, unless it was computed.
+	Origin func(node *Node, job *compute.Job, position int32) (map[string]any, error)
+	Space  *store.Space // where Supply's values lie, if not in the library's
 
 	consumed bool
 }
@@ -61,7 +64,9 @@ type Block struct {
 // Graph is the nodes that have been planned.
 type Graph struct {
 	Setup
-	ctx context.Context
+	// Scope is where targets and ResolveInFolds start from.
+	Scope Scope
+	ctx   context.Context
 
 	nodes     []*Node // each after its inputs
 	byID      map[string]*Node
@@ -97,6 +102,9 @@ func (g *Graph) intern(n *Node) *Node {
 		return known
 	}
 	n.Space, n.Executor = g.Library.Space, g.Library.Executor
+	if n.Block != nil && n.Block.Space != nil {
+		n.Space = n.Block.Space
+	}
 	n.graph, g.byID[n.ID], g.nodes = g, n, append(g.nodes, n)
 	return n
 }
@@ -176,8 +184,9 @@ func Upstream(nodes ...*Node) (all []*Node) {
 	return all
 }
 
-// UseRecipes records that some nodes' recipes are in use, together with others in a space.
-func UseRecipes(space *store.Space, others []store.Recipe, nodes []*Node) error {
+// Use records that some nodes' recipes are in use, together with others in a space, and spares their
+// values from collection until release is called.
+func Use(space *store.Space, others []store.Recipe, nodes []*Node) (release func(), err error) {
 	bySpace := map[*store.Space][]store.Recipe{space: others}
 	for _, n := range nodes {
 		if block := n.Owner().Block; n.column == nil {
@@ -185,10 +194,21 @@ func UseRecipes(space *store.Space, others []store.Recipe, nodes []*Node) error 
 			bySpace[n.Space] = append(bySpace[n.Space], used)
 		}
 	}
-	for space, recipes := range bySpace {
-		if err := space.UseRecipes(recipes); err != nil {
-			return err
+	var holds []func()
+	release = func() {
+		for _, end := range holds {
+			end()
 		}
 	}
-	return nil
+	for space, recipes := range bySpace {
+		end, err := space.Hold(recipes)
+		if err == nil {
+			holds, err = append(holds, end), space.UseRecipes(recipes)
+		}
+		if err != nil {
+			release()
+			return nil, err
+		}
+	}
+	return release, nil
 }

@@ -124,11 +124,8 @@ func taken(input *compute.Input, binding *Binding, positions []int32) []int32 {
 	if input.Many == nil && len(binding.Route) == 0 {
 		return positions
 	}
-	sources := make([]int32, len(positions))
-	for i, position := range positions {
-		sources[i] = input.Map.At(position)
-	}
-	if sources = Distinct(sources); input.Many == nil {
+	sources := Distinct(input.Map.Of(positions))
+	if input.Many == nil {
 		return sources
 	}
 	members := []int32{}
@@ -161,17 +158,13 @@ func (n *Node) seeds(items *descent.Items) (compute.Values, error) {
 }
 
 func (n *Node) code() *compute.Code {
-	signature, task := n.Function.Signature, n.Function.Task()
+	var inputs []format.Field
 	for _, input := range n.Inputs {
-		task.Inputs = append(task.Inputs, format.Field{Name: input.Name, Type: input.Type})
+		inputs = append(inputs, format.Field{Name: input.Name, Type: input.Type})
 	}
-	task.Output = n.Type
-	task.Print = func(line string) { n.emit(Event{Kind: Printed, Text: line}) }
-	task.Log = func(point map[string]float64) { n.emit(Event{Kind: Logged, Point: point}) }
-	return &compute.Code{
-		Executor: n.Executor, Task: task, Signature: signature, Verify: n.Function.Verify,
-		// An opaque value cannot be compared, and a checkpoint marks work that is too long to repeat.
-		Check: !signature.Unrepeatable && !signature.Checkpoint && n.Type.Kind != format.Opaque,
-		Alone: n.Domain == descent.One && n.Fold == "",
-	}
+	code := n.Function.Code(n.Executor, inputs, n.Type)
+	code.Task.Print = func(line string) { n.emit(Event{Kind: Printed, Text: line}) }
+	code.Task.Log = func(point map[string]float64) { n.emit(Event{Kind: Logged, Point: point}) }
+	code.Alone = n.Domain == descent.One && n.Fold == ""
+	return code
 }

@@ -95,6 +95,9 @@ func (n *Node) Sources() []*Node {
 	return sources
 }
 
+// Dry reports whether the node only looks values up.
+func (n *Node) Dry() bool { return n.graph.Dry }
+
 // Keys lists the nodes that cut a block's inputs into groups.
 func (n *Node) Keys() []*Node { return n.keys }
 

@@ -34,7 +34,7 @@ func inEachFold[T comparable](g *Graph, plan func(Scope) (T, error)) (all []inFo
 		folds = []string{""}
 	}
 	for _, fold := range folds {
-		value, err := plan(Scope{Fold: fold})
+		value, err := plan(Scope{Fold: fold, Params: g.Scope.Params})
 		switch {
 		case err == nil:
 			all = append(all, inFold[T]{fold, value})

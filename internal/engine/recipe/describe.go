@@ -51,7 +51,7 @@ func (l *Library) Describe(ctx context.Context, blocks []*spec.Block) ([]*Algori
 	for i, block := range blocks {
 		var err error
 		if block.Algorithm.Module == "assay" {
-			algorithms[i], err = builtIn(block.Algorithm)
+			algorithms[i], err = BuiltIn(block.Algorithm)
 		} else if algorithms[i], err = l.declare(block); err == nil {
 			source, _ := json.Marshal([]any{algorithms[i].Source, algorithms[i].Declared})
 			if sharing[string(source)] = append(sharing[string(source)], i); len(sharing[string(source)]) == 1 {
@@ -136,6 +136,9 @@ func (l *Library) recallOrDescribe(ctx context.Context, name [digest.Size]byte, 
 	return description, l.Space.Remember(key, description)
 }
 
+// Holds reports whether a segment's conditions are met.
+func (l *Library) Holds(conditions string) bool { return l.World.Broken(l.Folder, conditions) == nil }
+
 func (l *Library) current(description *runner.Description) bool {
 	for path, text := range description.Texts {
 		if now, err := os.ReadFile(path); err != nil || !bytes.Equal(now, text) {
@@ -145,7 +148,8 @@ func (l *Library) current(description *runner.Description) bool {
 	return !slices.ContainsFunc(description.Watched, func(o runner.Observation) bool { return !l.World.Holds(o) })
 }
 
-func builtIn(named spec.Algorithm) (*Algorithm, error) {
+// BuiltIn describes one of Assay's own analyzers.
+func BuiltIn(named spec.Algorithm) (*Algorithm, error) {
 	found := analyzer.Find("assay:" + named.Function)
 	if found == nil {
 		return nil, fault.At(named.Place, "there is no built-in algorithm %q", named.Value).Suggesting(named.Value, analyzer.Names())

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"assay/internal/digest"
+	"assay/internal/engine/compute"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/runner"
@@ -143,15 +144,20 @@ func (f *Function) Recipe(inputs []runner.Input, output *format.Type) Recipe {
 	return Of(append(lines, runner.Line{"output", output.String()})...)
 }
 
-// Task gives all of a worker's task that does not depend on the wiring.
-func (f *Function) Task() runner.Task {
+// Code gives what workers need to compute values of type output from inputs.
+func (f *Function) Code(executor runner.Executor, inputs []format.Field, output *format.Type) *compute.Code {
 	params := make(map[string]json.RawMessage, len(f.Params))
 	for name, value := range f.Params {
 		params[name] = JSON(value)
 	}
-	return runner.Task{
-		Source: f.Source, Texts: f.Description.Texts, Function: f.Block.Algorithm.Function, Params: params, Paths: f.Paths,
-		Threads: max(1, f.Block.Needs.Cores), Needs: f.Block.Needs,
+	return &compute.Code{
+		Executor: executor, Signature: f.Signature, Verify: f.Verify,
+		Task: runner.Task{
+			Source: f.Source, Texts: f.Description.Texts, Function: f.Block.Algorithm.Function, Params: params, Paths: f.Paths,
+			Inputs: inputs, Output: output, Threads: max(1, f.Block.Needs.Cores), Needs: f.Block.Needs,
+		},
+		// An opaque value cannot be compared, and a checkpoint marks work that is too long to repeat.
+		Check: !f.Signature.Unrepeatable && !f.Signature.Checkpoint && output.Kind != format.Opaque,
 	}
 }
 

@@ -80,6 +80,10 @@ class Watcher:
                 if created := signature(path):
                     self._created[path] = created
 
+    def seen_reading(self) -> set[tuple[str, str]]:
+        """Return what was really read since the last take, and not just named by a string."""
+        return self.found.keys() - self._guessed
+
     def take(self) -> list[Observation]:
         """Return what was observed since the last take."""
         if self.running:

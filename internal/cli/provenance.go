@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/engine"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/notebook"
+	"assay/internal/runner"
+)
+
+func init() { commands = append(commands, provenanceCommand, graphCommand) }
+
+func provenanceCommand() *cobra.Command {
+	var flags valueFlags
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "provenance VALUE [ID]",
+		Short:   "Show the items, recipes and models behind a value",
+		Example: "  assay provenance guess digit17\n  assay provenance matches a17 --table annotations --json",
+		Args:    cobra.RangeArgs(1, 3),
+		RunE: func(command *cobra.Command, args []string) error {
+			args = flags.takeFile(args, 1)
+			return flags.withValue(command, args[0], func(v chosenValue) error {
+				traced, err := provenanceOf(v, args[1:])
+				if v.quiet(); err != nil {
+					return err
+				} else if asJSON {
+					return printJSON(traced)
+				}
+				var text strings.Builder
+				traced.Print(&text, "")
+				fmt.Print(runner.Printable(text.String()))
+				return nil
+			})
+		},
+	}
+	flags.addTo(command)
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with the recipes' text")
+	return command
+}
+
+func provenanceOf(v chosenValue, ids []string) (*engine.Provenance, error) {
+	ref, err := v.Find(v.wire)
+	if err != nil {
+		return nil, err
+	} else if ref.Node.Domain == descent.One {
+		return engine.Trace(ref.Node, 0)
+	} else if len(ids) != 1 {
+		return nil, fault.New(fault.Invalid, "%s has a value for each item", v.wire.Value).WithHint("add the id of one")
+	}
+	positions, err := engine.Positions(ref.Node.Domain, ids)
+	if err != nil {
+		return nil, err
+	}
+	return engine.Trace(ref.Node, positions[0])
+}
+
+func graphCommand() *cobra.Command {
+	var flags valueFlags
+	var out string
+	command := &cobra.Command{
+		Use:     "graph [FILE]",
+		Short:   "Draw the blocks of an experiment, or the values of a table, as SVG",
+		Example: "  assay graph experiment.yaml -o graph.svg\n  assay graph --table annotations -o graph.svg",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			draw := func(nodes []*graph.Node) error {
+				return writeOut(out, func(w io.Writer) error { return engine.Draw(w, nodes) })
+			}
+			if flags.table == "" {
+				return flags.with(command, cmp.Or(flags.file, argument(args, 0)), func(e *openExperiment) error {
+					return e.moment.With(e.request, true, func(plan *engine.Plan) error { return draw(plan.Nodes()) })
+				})
+			}
+			return flags.withTable(command, func(session *notebook.Session, choices notebook.Choices) error {
+				nodes, err := session.Nodes(flags.table, "", choices)
+				if err != nil {
+					return err
+				}
+				return draw(nodes)
+			})
+		},
+	}
+	flags.addTo(command)
+	command.Flags().StringVarP(&out, "output", "o", "", "write to this `file`")
+	return command
+}

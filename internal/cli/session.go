@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/engine"
+	"assay/internal/notebook"
+	"assay/internal/runner"
+)
+
+// After its caller has gone, a session has this long to commit finished work.
+const sessionGrace = 3 * time.Second
+
+func init() { commands = append(commands, sessionCommand) }
+
+func sessionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "session", Short: "Serve the Python process that started it", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			ctx, end := context.WithCancel(command.Context())
+			defer end()
+			go outliveNoParent(end)
+			// A copy of stdout, since a failed write to the original would end the process at once.
+			replies, err := syscall.Dup(int(os.Stdout.Fd()))
+			if err != nil {
+				return err
+			}
+			syscall.CloseOnExec(replies)
+			workspace, err := engine.Open(".", engine.Options{})
+			if err != nil {
+				return err
+			}
+			defer func() { err = cmp.Or(err, workspace.Close()) }()
+			return notebook.NewSession(ctx, workspace, runner.NewPeer(os.Stdin, os.NewFile(uintptr(replies), "replies"))).Serve()
+		},
+	}
+}
+
+// outliveNoParent ends the process when its parent dies. The pipes cannot tell that, since the parent's
+// other children may hold them open.
+func outliveNoParent(end func()) {
+	for parent := os.Getppid(); os.Getppid() == parent; {
+		time.Sleep(250 * time.Millisecond)
+	}
+	end()
+	time.Sleep(sessionGrace)
+	os.Exit(exitFailed)
+}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/engine"
+	"assay/internal/engine/ledger"
+	"assay/internal/export"
+	"assay/internal/fault"
+)
+
+func init() { commands = append(commands, setCommand, requestsCommand, historyCommand) }
+
+func setCommand() *cobra.Command {
+	var flags valueFlags
+	var sheet, author string
+	command := &cobra.Command{
+		Use:   "set VALUE (ID TEXT | --from FILE)",
+		Short: "Supply manual values",
+		Long: "Supply a manual value for one item, or for many from a table with the columns `id` and VALUE.\n" +
+			"A list or record is written as JSON. An image, array or file may be given by its path.",
+		Example: `  assay set species a17 zebra --table annotations
+  assay set mask a17 masks/a17.png --table annotations
+  assay set label --from corrections.csv`,
+		Args: cobra.RangeArgs(1, 4),
+		RunE: func(command *cobra.Command, args []string) error {
+			if args = flags.takeFile(args, 1); len(args) != map[bool]int{true: 3, false: 1}[sheet == ""] {
+				return fault.New(fault.Invalid, "give either an id and its value, or --from FILE").WithHint("see `assay set --help`")
+			}
+			return flags.withValue(command, args[0], func(v chosenValue) error {
+				node, _, err := v.ManualOf(v.wire)
+				if err != nil {
+					return err
+				}
+				ids, rows := args[1:min(2, len(args))], make([][]byte, 1)
+				if sheet != "" {
+					ids, rows, err = engine.ReadManual(sheet, args[0], node.Type)
+				} else {
+					rows[0], err = engine.ParseManual(args[2], ".", node.Type)
+				}
+				if err == nil {
+					err = v.SetManual(command.Context(), v.wire, ids, rows, author)
+				}
+				if v.quiet(); err == nil {
+					fmt.Fprintf(os.Stderr, "%s: %d set\n", args[0], len(ids))
+				}
+				return err
+			})
+		},
+	}
+	flags.addTo(command)
+	command.Flags().StringVar(&sheet, "from", "", "read ids and values from this CSV or .xlsx `file`")
+	command.Flags().StringVar(&author, "author", "", "credit this `name` (default $ASSAY_AUTHOR, or your login name)")
+	return command
+}
+
+func requestsCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "requests",
+		Short: "List the manual values that have been asked for and not yet set",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return withStore(func(w *engine.Workspace) error {
+				requests, err := ledger.Requests(w.Space)
+				rows := [][]string{{"VALUE", "ITEM", "ASKED", "BY"}}
+				for _, request := range requests {
+					rows = append(rows, []string{request.Value, request.ID, minute(request.Made), request.Author})
+				}
+				return printList(requests, rows, asJSON, err)
+			})
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func historyCommand() *cobra.Command {
+	var flags valueFlags
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "history VALUE ID",
+		Short:   "List all that has been set or put for an item",
+		Example: "  assay history species a17 --table annotations",
+		Args:    cobra.RangeArgs(2, 3),
+		RunE: func(command *cobra.Command, args []string) error {
+			args = flags.takeFile(args, 2)
+			return flags.withValue(command, args[0], func(v chosenValue) error {
+				versions, err := v.History(v.wire, args[1])
+				all, rows := []any{}, [][]string{{"MADE", "BY", "STATE", "VALUE"}}
+				for _, version := range versions {
+					value := export.JSON(version.Type, version.Row)
+					all = append(all, map[string]any{"made": version.Made, "author": version.Author, "current": version.Current, "value": value})
+					state := map[bool]string{true: "current", false: "retired"}[version.Current]
+					rows = append(rows, []string{minute(version.Made), version.Author, state, fmt.Sprintf("%.60s", value)})
+				}
+				v.quiet()
+				return printList(all, rows, asJSON, err)
+			})
+		},
+	}
+	flags.addTo(command)
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+// printList prints a list as JSON or as rows, unless there was an error in getting it.
+func printList(list any, rows [][]string, asJSON bool, err error) error {
+	if err != nil {
+		return err
+	} else if asJSON {
+		return printJSON(list)
+	}
+	printRows(os.Stdout, "", rows)
+	return nil
+}

@@ -1,0 +1,158 @@
+package ledger
+
+import (
+	"slices"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+// Up to this much goes into the edit itself, so that many small puts do not make many small files.
+const (
+	inlineBytes = 32 << 10
+	inlineRows  = 256
+)
+
+// A filling is what one put does to one column.
+type filling struct {
+	table  *Table
+	put    *PutColumn
+	ids    []string
+	slots  []int32
+	column *Column      // nil if it is new
+	target *format.Type // the column's type from now on
+	others []int32      // the slots that keep their values
+
+	change tableChange
+	filled []string
+	hasher *format.Hasher
+	keeper *keeper
+	size   int
+}
+
+func (t *Table) newFilling(put *PutColumn, ids []string, slots []int32) (*filling, error) {
+	if err := CheckName("a column", put.Name); err != nil {
+		return nil, err
+	}
+	f := &filling{table: t, put: put, ids: ids, slots: slots, column: t.Column(put.Name), target: put.Type}
+	if f.column == nil || f.column.Path == put.Path && f.column.Type.String() == put.Type.String() {
+		return f, nil
+	}
+	replaced := slices.Sorted(slices.Values(slots))
+	for slot, id := range t.ids {
+		ref, inline := f.old().find(int32(slot))
+		if _, found := slices.BinarySearch(replaced, int32(slot)); id != "" && !found && (ref.Valid() || inline != nil) {
+			f.others = append(f.others, int32(slot))
+		}
+	}
+	if len(f.others) == 0 {
+		return f, nil
+	}
+	for _, f.target = range commonTypes(f.column.Type, put.Type) {
+		if f.column.Path == put.Path && f.allFit() {
+			return f, nil
+		}
+	}
+	return nil, fault.New(fault.Invalid, "the column %s of %s holds %s, and these values are %s", put.Name, t.Name,
+		describe(f.column.Type, f.column.Path), describe(put.Type, put.Path)).
+		WithHint("convert them, put the column for all items at once, or use another column")
+}
+
+func describe(t *format.Type, path bool) string {
+	if path {
+		return "paths"
+	}
+	return t.String()
+}
+
+// old reads the column by slot.
+func (f *filling) old() Values { return Values{column: f.column, space: f.table.space} }
+
+// commonTypes lists the types that might hold both, the least disturbing first.
+func commonTypes(old, given *format.Type) []*format.Type {
+	types := []*format.Type{old, given}
+	for _, t := range types {
+		if t.Kind == format.Array && t.Elem != nil {
+			types = append(types, format.ArrayOf(t.Elem.Kind))
+		}
+		if t.Kind != format.Optional {
+			types = append(types, format.OptionalOf(t))
+		}
+	}
+	return types
+}
+
+func (f *filling) allFit() bool {
+	return f.eachRow(func(string, int32, []byte) error { return nil }) == nil
+}
+
+// eachRow visits, in the target type, the given values and any others that must change their type.
+func (f *filling) eachRow(visit func(id string, slot int32, row []byte) error) error {
+	var row, converted []byte
+	convert, err := format.Convert(f.put.Type, f.target)
+	for i := 0; i < len(f.ids) && err == nil; i++ {
+		row = f.put.Values.AppendRow(row[:0], i)
+		if err = format.Check(f.put.Type, row); err == nil {
+			converted, err = convert.Apply(converted[:0], row)
+		}
+		if err == nil {
+			err = visit(f.ids[i], f.slots[i], converted)
+		}
+	}
+	if err != nil || len(f.others) == 0 || f.target == f.column.Type {
+		return err
+	}
+	convert, err = format.Convert(f.column.Type, f.target)
+	for i := 0; i < len(f.others) && err == nil; i++ {
+		if row, err = f.old().AppendRow(row[:0], f.others[i]); err == nil {
+			converted, err = convert.Apply(converted[:0], row)
+		}
+		if err == nil {
+			err = visit(f.table.ids[f.others[i]], f.others[i], converted)
+		}
+	}
+	return err
+}
+
+// write stores the values that differ, and gives a change with no ids if there are none.
+func (f *filling) write() (tableChange, error) {
+	f.change = tableChange{Kind: filled, Name: f.put.Name, Type: f.target, Path: f.put.Path}
+	f.hasher = format.NewHasher(f.target, digest.Recipe{})
+	err := f.eachRow(f.add)
+	if err == nil && f.keeper != nil {
+		f.change.Places, err = f.keeper.places()
+	}
+	f.change.IDs = listOf(f.filled)
+	return f.change, err
+}
+
+func (f *filling) add(id string, slot int32, row []byte) (err error) {
+	content := f.hasher.Sum(row)
+	if f.column != nil && slot >= 0 && f.column.Path == f.put.Path && f.holds(slot, &content, len(row)) {
+		return nil
+	}
+	f.filled, f.size = append(f.filled, id), f.size+len(row)
+	if f.keeper == nil && f.size <= inlineBytes && len(f.filled) <= inlineRows {
+		f.change.Rows = append(f.change.Rows, slices.Clone(row))
+		return nil
+	} else if f.keeper == nil {
+		f.keeper, err = f.table.keeper(f.target)
+		for i := 0; i < len(f.change.Rows) && err == nil; i++ {
+			err = f.keeper.add(new(f.hasher.Sum(f.change.Rows[i])), f.change.Rows[i])
+		}
+		if f.change.Rows = nil; err != nil {
+			return err
+		}
+	}
+	return f.keeper.add(&content, row)
+}
+
+// holds reports whether a slot has this value, whole. One that is damaged is mended by being put again.
+func (f *filling) holds(slot int32, content *digest.Content, size int) bool {
+	old, err := f.old().Digest(slot)
+	if err == nil && old != nil && *old == *content && size > inlineBytes {
+		_, err = f.old().AppendRow(nil, slot)
+	}
+	return err == nil && old != nil && *old == *content
+}

@@ -1,0 +1,123 @@
+// Package ledger holds what people put into a workspace: tables of items, manual values and published
+// models. Nothing could compute these again, so they are never changed in place. Each is a subject of
+// the store's journal, and its state is what its edits add up to.
+package ledger
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"os/user"
+	"strings"
+	"unicode"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/store"
+)
+
+// Author is who edits are credited to by default: $ASSAY_AUTHOR, or else the user's login name.
+func Author() string {
+	name := cmp.Or(os.Getenv("ASSAY_AUTHOR"), os.Getenv("USER"))
+	if name == "" {
+		if current, err := user.Current(); err == nil {
+			name = current.Username
+		}
+	}
+	return name
+}
+
+// A journal is one subject's edits.
+type journal struct {
+	space   *store.Space
+	subject string
+	last    int64
+}
+
+// readNew decodes each edit that the journal has not seen, and applies it.
+func readNew[T any](j *journal, apply func(*store.Edit, *T)) error {
+	edits, err := j.space.Edits(j.subject, j.last)
+	for i := range edits {
+		var change T
+		if err := json.Unmarshal(edits[i].Change, &change); err != nil {
+			return fault.New(fault.Platform, "edit %d of %s is damaged: %w", edits[i].Number, j.subject, err).
+				WithHint("restore the store's catalogue.db from a backup")
+		}
+		apply(&edits[i], &change)
+		j.last = edits[i].Number
+	}
+	return err
+}
+
+func (j *journal) append(author string, change any) error {
+	text, err := json.Marshal(change)
+	if err != nil {
+		return err
+	}
+	return j.space.Append(j.subject, cmp.Or(author, Author()), text)
+}
+
+// keeper starts writing values that an edit will refer to. The journal must be locked.
+func (j *journal) keeper(t *format.Type) (*keeper, error) {
+	recipe := digest.Recipe(digest.Of("kept", j.subject))
+	if err := j.space.UseRecipes([]store.Recipe{{Digest: recipe, Block: "(" + j.subject + ")", Keep: true}}); err != nil {
+		return nil, err
+	}
+	return &keeper{space: j.space, writer: j.space.NewKeptWriter(recipe, t)}, nil
+}
+
+type keeper struct {
+	space  *store.Space
+	writer *store.Writer
+	refs   []store.Ref
+}
+
+func (k *keeper) add(content *digest.Content, row []byte) error {
+	err := k.writer.Add(nil, content, row)
+	if err == nil && k.writer.Full() {
+		err = k.commit()
+	}
+	return err
+}
+
+func (k *keeper) commit() error {
+	refs, err := k.writer.Commit("")
+	k.refs = append(k.refs, refs...)
+	return err
+}
+
+func (k *keeper) places() (*store.Places, error) {
+	err := k.commit()
+	return new(k.space.Places(k.refs)), err
+}
+
+// An idList is ids in one string, each on a line, which is much quicker to read than a JSON list.
+type idList string
+
+func listOf(ids []string) idList { return idList(strings.Join(ids, "\n")) }
+
+func (l idList) split() []string {
+	if l == "" {
+		return nil
+	}
+	return strings.Split(string(l), "\n")
+}
+
+// CheckName refuses what cannot name a table, a column or a value.
+func CheckName(kind, name string) error {
+	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
+	if name == "" || len(name) > 200 || strings.ContainsFunc(name, odd) {
+		return fault.New(fault.Invalid, "%q cannot name %s", name, kind).WithHint("use letters, digits, _ and -")
+	}
+	return nil
+}
+
+// Some names a few ids in a message.
+func Some(ids []string) string {
+	const most = 5
+	if len(ids) > most {
+		return strings.Join(ids[:most], ", ") + ", …"
+	}
+	return strings.Join(ids, ", ")
+}

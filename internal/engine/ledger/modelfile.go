@@ -1,0 +1,98 @@
+package ledger
+
+import (
+	"archive/zip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/store"
+)
+
+// A model's file is a ZIP archive of two members, stored without compression so that no small file
+// can ask for much memory.
+const (
+	descriptionMember = "model.json"
+	valueMember       = "value"
+	modelFileVersion  = 1
+)
+
+type modelFile struct {
+	Version int `json:"assay_model"`
+	*Model
+}
+
+// Export writes the model as one file.
+func (m *Model) Export(w io.Writer) error {
+	row, err := m.Row()
+	if err != nil {
+		return err
+	}
+	description, err := json.MarshalIndent(modelFile{modelFileVersion, m}, "", "  ")
+	archive := zip.NewWriter(w)
+	for i, content := range [][]byte{description, row} {
+		var member io.Writer
+		if err == nil {
+			member, err = archive.CreateHeader(&zip.FileHeader{Name: []string{descriptionMember, valueMember}[i], Modified: m.Made})
+		}
+		if err == nil {
+			_, err = member.Write(content)
+		}
+	}
+	return errors.Join(err, archive.Close())
+}
+
+// Import adds the model in a file. It checks the value against its format and its id, and runs no code.
+func Import(ctx context.Context, space *store.Space, path string) (*Model, error) {
+	model, row, err := readModel(path)
+	if err != nil {
+		return nil, fault.At(fault.Place{File: path}, "cannot import the model: %w", err).WithHint("export it again, and copy the file whole")
+	}
+	return Publish(ctx, space, model, row)
+}
+
+func readModel(path string) (*Model, []byte, error) {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer archive.Close()
+	var file modelFile
+	description, err := readMember(&archive.Reader, descriptionMember)
+	if err == nil {
+		err = json.Unmarshal(description, &file)
+	}
+	if err != nil {
+		return nil, nil, err
+	} else if file.Version > modelFileVersion {
+		return nil, nil, fmt.Errorf("its format has version %d, which needs a newer Assay", file.Version)
+	} else if file.Model == nil || file.Type == nil {
+		return nil, nil, errors.New("it describes no model")
+	}
+	row, err := readMember(&archive.Reader, valueMember)
+	if err != nil {
+		return nil, nil, err
+	} else if _, id := file.identify(row); id != file.ID {
+		return nil, nil, errors.New("its value is not the one that its id names")
+	}
+	return file.Model, row, format.Check(file.Type, row)
+}
+
+func readMember(archive *zip.Reader, name string) ([]byte, error) {
+	for _, member := range archive.File {
+		if member.Name != name || member.Method != zip.Store {
+			continue
+		}
+		content, err := member.Open()
+		if err != nil {
+			return nil, err
+		}
+		defer content.Close()
+		return io.ReadAll(content)
+	}
+	return nil, fmt.Errorf("it has no uncompressed member %s", name)
+}

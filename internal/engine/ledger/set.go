@@ -1,0 +1,113 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+
+	"assay/internal/digest"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/store"
+)
+
+// Set stores rows as a manual node's values at some positions, for the parents that they have now.
+// A value that is already in use is not stored again.
+func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows [][]byte, author string) error {
+	job, err := n.Job(graph.Distinct(slices.Clone(positions)))
+	if err != nil {
+		return err
+	}
+	labels, err := labelsOf(n)
+	if err != nil {
+		return err
+	}
+	unlock, err := m.space.LockJournal(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := m.Refresh(); err != nil {
+		return err
+	}
+	hasher := format.NewHasher(n.Type, digest.Recipe{})
+	var ids []string
+	var changed []int32
+	var values [][]byte
+	for i, position := range positions {
+		id := descent.ID(labels, position)
+		now, err := parents(job, position)
+		if err != nil {
+			return err
+		} else if now == nil {
+			return fault.New(fault.Failed, "a parent of %s has no value for item %q", n.Name, id).WithHint("put or compute it first")
+		} else if err := format.Check(n.Type, rows[i]); err != nil {
+			return fault.New(fault.Invalid, "the value for item %q is no %s: %w", id, n.Type, err)
+		}
+		if entry := m.current(id, n.Type, now); entry != nil && m.requested[id].ID == "" {
+			if old, err := m.space.AppendRow(nil, entry.Value); err == nil && slices.Equal(old, rows[i]) {
+				continue
+			}
+		}
+		ids, changed, values = append(ids, id), append(changed, position), append(values, rows[i])
+	}
+	if err := checkIDs(ids); err != nil || len(ids) == 0 {
+		return err
+	}
+	edit := manualEdit{IDs: listOf(ids), Type: n.Type}
+	keeper, err := m.keeper(n.Type)
+	for i := 0; i < len(values) && err == nil; i++ {
+		err = keeper.add(new(hasher.Sum(values[i])), values[i])
+	}
+	if err == nil {
+		edit.Places, err = keeper.places()
+	}
+	for i := 0; i < len(job.Inputs) && err == nil; i++ {
+		if job.Inputs[i].Name != ItemInput {
+			edit.Parents = append(edit.Parents, parentColumn{})
+			err = m.keepParent(&edit.Parents[len(edit.Parents)-1], job.Inputs[i], changed)
+		}
+	}
+	if err == nil {
+		err = m.append(author, edit)
+	}
+	if err != nil {
+		return err
+	}
+	return m.Refresh()
+}
+
+func (m *Manual) keepParent(column *parentColumn, input *compute.Input, positions []int32) error {
+	column.Name, column.Type = input.Name, input.Type
+	keeper, err := m.keeper(input.Type)
+	if err != nil {
+		return err
+	}
+	reader, hasher := compute.Reader{Input: input}, format.NewHasher(input.Type, digest.Recipe{})
+	var kept []int
+	for i, position := range positions {
+		content, err := input.Values.Digest(input.Map.At(position))
+		if err != nil {
+			return err
+		}
+		column.Digests = append(column.Digests, *content)
+		row, err := reader.Row(input.Map.At(position))
+		if err == nil && len(row) <= largestKeptParent {
+			kept, err = append(kept, i), keeper.add(new(hasher.Sum(row)), row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := keeper.commit(); err != nil {
+		return err
+	}
+	refs := make([]store.Ref, len(positions))
+	for n, i := range kept {
+		refs[i] = keeper.refs[n]
+	}
+	column.Places = new(m.space.Places(refs))
+	return nil
+}

@@ -1,0 +1,312 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/store"
+)
+
+const tablePrefix = "table "
+
+// Table is items with ids and columns. An item keeps its slot until it is removed, and its position
+// is its place among those that are left. A table serves one goroutine, though many may read Values.
+type Table struct {
+	journal
+	Name    string
+	Columns []*Column
+	// Refers has, for each column that holds ids of another table, that table's name.
+	Refers map[string]string
+	// Version changes whenever the list of items does.
+	Version string
+	// Integers says that every id was given as a whole number.
+	Integers bool
+
+	ids     []string // by slot; "" once removed
+	removed int
+	slots   map[string]int32 // made on first need
+	live    []int32          // the slots by position, made on first need where some are removed
+	tags    map[string]map[string]bool
+}
+
+// A tableEdit is changes that happen together.
+type tableEdit struct {
+	Nonce   string        `json:"nonce"` // tells it from the same number in another store
+	Changes []tableChange `json:"changes"`
+}
+
+type tableChange struct {
+	Kind string `json:"kind"`
+	IDs  idList `json:"ids,omitempty"` // empty: those of the change before
+	Name string `json:"name,omitempty"`
+
+	Integers bool   `json:"integers,omitempty"`
+	Table    string `json:"table,omitempty"`
+
+	Type   *format.Type  `json:"format,omitempty"`
+	Path   bool          `json:"path,omitempty"`
+	Places *store.Places `json:"places,omitempty"`
+	Rows   [][]byte      `json:"rows,omitempty"` // in place of Places, for a few small values
+}
+
+// The kinds of change to a table.
+const (
+	added    = "add"
+	filled   = "put"
+	removed  = "remove"
+	tagged   = "tag"
+	untagged = "untag"
+	referred = "refer"
+)
+
+// OpenTable reads a table. One that has never been edited is empty.
+func OpenTable(space *store.Space, name string) (*Table, error) {
+	if err := CheckName("a table", name); err != nil {
+		return nil, err
+	}
+	t := &Table{
+		journal: journal{space: space, subject: tablePrefix + name}, Name: name, Integers: true,
+		Refers: map[string]string{}, tags: map[string]map[string]bool{},
+	}
+	return t, t.Refresh()
+}
+
+// Tables lists the names of a workspace's tables.
+func Tables(space *store.Space) ([]string, error) {
+	subjects, err := space.Subjects(tablePrefix)
+	for i := range subjects {
+		subjects[i] = strings.TrimPrefix(subjects[i], tablePrefix)
+	}
+	return subjects, err
+}
+
+// Refresh takes in the edits that have been made since.
+func (t *Table) Refresh() error { return readNew(&t.journal, t.apply) }
+
+func (t *Table) apply(_ *store.Edit, edit *tableEdit) {
+	var ids []string
+	var slots []int32
+	for _, change := range edit.Changes {
+		if change.IDs != "" {
+			ids, slots = change.IDs.split(), nil
+		}
+		switch change.Kind {
+		case added:
+			slots, t.Integers, t.Version = t.add(ids), t.Integers && change.Integers, edit.Nonce
+		case filled:
+			if slots == nil {
+				slots = t.slotsOf(ids)
+			}
+			t.fill(&change, slots, edit.Nonce)
+		case removed:
+			t.remove(ids)
+			t.Version = edit.Nonce
+		case tagged, untagged:
+			t.mark(change.Name, ids, change.Kind == tagged)
+		case referred:
+			t.Refers[change.Name] = change.Table
+		}
+	}
+}
+
+func (t *Table) add(ids []string) []int32 {
+	slots := make([]int32, len(ids))
+	for i, id := range ids {
+		if slots[i] = int32(len(t.ids) + i); t.slots != nil {
+			t.slots[id] = slots[i]
+		}
+	}
+	t.ids, t.live = append(t.ids, ids...), nil
+	return slots
+}
+
+func (t *Table) remove(ids []string) {
+	for i, slot := range t.slotsOf(ids) {
+		t.ids[slot] = ""
+		delete(t.slots, ids[i])
+		for _, members := range t.tags {
+			delete(members, ids[i])
+		}
+	}
+	t.removed, t.live = t.removed+len(ids), nil
+}
+
+func (t *Table) mark(tag string, ids []string, on bool) {
+	if t.tags[tag] == nil {
+		t.tags[tag] = map[string]bool{}
+	}
+	for _, id := range ids {
+		if t.tags[tag][id] = true; !on {
+			delete(t.tags[tag], id)
+		}
+	}
+}
+
+// slotsOf gives -1 for an id that the table lacks. Ids that come in the table's order need no index.
+func (t *Table) slotsOf(ids []string) []int32 {
+	slots, next := make([]int32, len(ids)), int32(0)
+	for i, id := range ids {
+		if int(next) >= len(t.ids) || t.ids[next] != id || id == "" {
+			next = t.slotOf(id)
+		}
+		slots[i] = next
+		next++
+	}
+	return slots
+}
+
+func (t *Table) slotOf(id string) int32 {
+	if t.slots == nil && len(t.ids) > 0 {
+		t.slots = make(map[string]int32, len(t.ids))
+		for slot, id := range t.ids {
+			t.slots[id] = int32(slot)
+		}
+		delete(t.slots, "")
+	}
+	if slot, found := t.slots[id]; found {
+		return slot
+	}
+	return -1
+}
+
+// Len is the number of items.
+func (t *Table) Len() int { return len(t.ids) - t.removed }
+
+// liveSlots is nil when each slot is its own position.
+func (t *Table) liveSlots() []int32 {
+	if t.live == nil && t.removed > 0 {
+		t.live = make([]int32, 0, t.Len())
+		for slot, id := range t.ids {
+			if id != "" {
+				t.live = append(t.live, int32(slot))
+			}
+		}
+	}
+	return t.live
+}
+
+// IDs lists the items in the order in which they were added. The list must not be changed.
+func (t *Table) IDs() []string {
+	if t.removed == 0 {
+		return t.ids
+	}
+	return slices.DeleteFunc(slices.Clone(t.ids), func(id string) bool { return id == "" })
+}
+
+// Has reports whether there is an item with this id.
+func (t *Table) Has(id string) bool { return t.slotOf(id) >= 0 }
+
+// Positions finds items, and refuses an id that the table lacks.
+func (t *Table) Positions(ids []string) ([]int32, error) {
+	positions, live := t.slotsOf(ids), t.liveSlots()
+	for i, slot := range positions {
+		if slot < 0 {
+			return nil, fault.New(fault.Invalid, "the table %s has no item %q", t.Name, ids[i]).WithHint("put it first")
+		} else if live != nil {
+			position, _ := slices.BinarySearch(live, slot)
+			positions[i] = int32(position)
+		}
+	}
+	return positions, nil
+}
+
+// Tags gives each tag's items, in the table's order.
+func (t *Table) Tags() map[string][]string {
+	tags := map[string][]string{}
+	for tag, members := range t.tags {
+		if len(members) > 0 {
+			tags[tag] = slices.SortedFunc(maps.Keys(members), func(a, b string) int { return int(t.slotOf(a) - t.slotOf(b)) })
+		}
+	}
+	return tags
+}
+
+// Column is one column of a table. An item may have no value in it.
+type Column struct {
+	Name string
+	Type *format.Type
+	// Path says that the values are strings that name files.
+	Path    bool
+	Version string
+
+	refs   []store.Ref // by slot
+	inline map[int32]*cell
+}
+
+type cell struct {
+	content digest.Content
+	row     []byte
+}
+
+// Column gives the column with a name, or nil.
+func (t *Table) Column(name string) *Column {
+	if i := slices.IndexFunc(t.Columns, func(c *Column) bool { return c.Name == name }); i >= 0 {
+		return t.Columns[i]
+	}
+	return nil
+}
+
+func (t *Table) fill(change *tableChange, slots []int32, version string) {
+	c := t.Column(change.Name)
+	if c == nil {
+		c = &Column{Name: change.Name, inline: map[int32]*cell{}}
+		t.Columns = append(t.Columns, c)
+	}
+	c.Type, c.Path, c.Version = change.Type, change.Path, version
+	c.refs = append(c.refs, make([]store.Ref, len(t.ids)-len(c.refs))...)
+	if change.Places != nil {
+		for i, ref := range t.space.Refs(*change.Places) {
+			c.refs[slots[i]] = ref
+		}
+		return
+	}
+	hasher := format.NewHasher(c.Type, digest.Recipe{})
+	for i, row := range change.Rows {
+		c.refs[slots[i]], c.inline[slots[i]] = store.Ref{}, &cell{hasher.Sum(row), row}
+	}
+}
+
+// Values is a column's values, until the table next changes.
+type Values struct {
+	column *Column
+	space  *store.Space
+	live   []int32
+}
+
+// Values gives a column's values by position.
+func (t *Table) Values(c *Column) Values { return Values{c, t.space, t.liveSlots()} }
+
+func (v Values) find(position int32) (store.Ref, *cell) {
+	if v.live != nil {
+		position = v.live[position]
+	}
+	if int(position) < len(v.column.refs) && v.column.refs[position].Valid() {
+		return v.column.refs[position], nil
+	}
+	return store.Ref{}, v.column.inline[position]
+}
+
+// Digest implements compute.Values.
+func (v Values) Digest(position int32) (*digest.Content, error) {
+	if ref, inline := v.find(position); ref.Valid() {
+		return v.space.Digest(ref)
+	} else if inline != nil {
+		return &inline.content, nil
+	}
+	return nil, nil
+}
+
+// AppendRow implements compute.Values.
+func (v Values) AppendRow(dst []byte, position int32) ([]byte, error) {
+	ref, inline := v.find(position)
+	if inline != nil {
+		return append(dst, inline.row...), nil
+	} else if !ref.Valid() {
+		return nil, fault.New(fault.Invalid, "an item has no value in the column %s", v.column.Name).WithHint("put one")
+	}
+	return v.space.AppendRow(dst, ref)
+}

@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/ledger"
+	"assay/internal/engine/recipe"
+	"assay/internal/store"
+)
+
+// Provenance is the items, recipes and models behind a value.
+type Provenance struct {
+	Value  string          `json:"value"`
+	Input  string          `json:"input,omitempty"` // the argument that took it
+	Item   string          `json:"item,omitempty"`
+	Digest *digest.Content `json:"digest,omitempty"`
+	// Members are the items of a Many input. What lies behind them is then told for them all at once.
+	Members []string `json:"members,omitempty"`
+
+	Origin  string          `json:"origin"`
+	Details map[string]any  `json:"details,omitempty"`
+	Recipe  string          `json:"recipe,omitempty"` // its labelled text
+	Params  json.RawMessage `json:"params,omitempty"`
+	Inputs  []*Provenance   `json:"inputs,omitempty"`
+	// Repeated says that the same value appears earlier, with its recipe and inputs.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
+// noItem stands for the position of a node that is traced for many items at once.
+const noItem = -1
+
+type traced struct {
+	node     *graph.Node
+	position int32
+}
+
+// Trace evaluates one position of a node, and gives its provenance.
+func Trace(n *graph.Node, position int32) (*Provenance, error) {
+	return trace(n, position, map[traced]bool{})
+}
+
+func trace(n *graph.Node, position int32, seen map[traced]bool) (_ *Provenance, err error) {
+	if n.Domain == descent.One {
+		position = 0
+	}
+	p := &Provenance{Value: n.Name, Origin: string(store.Computed), Repeated: seen[traced{n, position}] && !n.IsColumn()}
+	if seen[traced{n, position}] = true; n.IsColumn() {
+		p.Origin = "data"
+	}
+	if position != noItem {
+		if err := p.identify(n, position); err != nil {
+			return nil, err
+		}
+	} else if n.Block != nil && n.Block.Algorithm.Source == nil && n.Block.Supply != nil {
+		p.Origin = string(store.Manual)
+	}
+	if p.Repeated {
+		return p, nil
+	} else if n.Function != nil {
+		if p.Recipe = n.Recipe.Text; len(n.Function.Params) > 0 {
+			p.Params = recipe.JSON(n.Function.Params)
+		}
+	}
+	for i, binding := range n.Inputs {
+		input, err := traceInput(n, i, position, seen)
+		if err != nil {
+			return nil, err
+		}
+		input.Input, p.Inputs = binding.Name, append(p.Inputs, input)
+	}
+	return p, nil
+}
+
+func (p *Provenance) identify(n *graph.Node, position int32) error {
+	values, err := n.Values([]int32{position})
+	if err == nil {
+		p.Digest, err = values.Digest(position)
+	}
+	if err != nil {
+		return err
+	}
+	if p.Item, err = idOf(n.Domain, position); err != nil || p.Digest == nil {
+		p.Origin = "missing"
+		return err
+	}
+	if p.Digest = new(*p.Digest); n.Block == nil || n.Block.Origin == nil {
+		return nil
+	}
+	job, err := n.Job([]int32{position})
+	if err == nil {
+		p.Details, err = n.Block.Origin(n, job, position)
+	}
+	if origin, told := p.Details["origin"].(string); told {
+		p.Origin = origin
+		delete(p.Details, "origin")
+	}
+	return err
+}
+
+func idOf(domain *descent.Domain, position int32) (string, error) {
+	items, err := domain.Items()
+	if err != nil {
+		return "", err
+	}
+	labels, err := items.Labels()
+	if err != nil {
+		return "", err
+	}
+	return descent.ID(labels, position), nil
+}
+
+func traceInput(n *graph.Node, i int, position int32, seen map[traced]bool) (*Provenance, error) {
+	binding := n.Inputs[i]
+	if position == noItem {
+		return trace(binding.Source, noItem, seen)
+	}
+	route, err := binding.Route.Map()
+	if err != nil {
+		return nil, err
+	} else if !binding.Many {
+		return trace(binding.Source, route.At(position), seen)
+	}
+	p, err := trace(binding.Source, noItem, seen)
+	if err != nil {
+		return nil, err
+	}
+	labels, members, err := Select(binding.Members, nil)
+	if err != nil {
+		return nil, err
+	}
+	cut, err := binding.Cut.Map()
+	for i := 0; i < len(members) && err == nil; i++ {
+		if cut.At(members[i]) == route.At(position) {
+			p.Members = append(p.Members, descent.ID(labels, members[i]))
+		}
+	}
+	return p, err
+}
+
+// Print writes the provenance as an indented tree.
+func (p *Provenance) Print(w io.Writer, indent string) {
+	line := p.Value
+	if p.Input != "" && !strings.HasSuffix("/"+p.Value, "/"+p.Input) {
+		line = p.Input + " = " + line
+	}
+	if p.Item != "" {
+		line += " of " + p.Item
+	} else if p.Members != nil {
+		line += fmt.Sprintf(" of %d items (%s)", len(p.Members), ledger.Some(p.Members))
+	}
+	facts := []string{p.Origin}
+	for _, name := range []string{"author", "model", "augmented_from"} {
+		if detail := p.Details[name]; detail != nil {
+			facts = append(facts, fmt.Sprint(strings.ReplaceAll(name, "_", " "), " ", detail))
+		}
+	}
+	if p.Recipe != "" && slices.Contains([]store.Origin{store.Computed, store.Augmented}, store.Origin(p.Origin)) {
+		facts = append(facts, "recipe "+digest.Bytes([]byte(p.Recipe)).String()[:12])
+	}
+	if p.Params != nil {
+		facts = append(facts, string(p.Params))
+	}
+	if p.Repeated {
+		facts = []string{"as above"}
+	}
+	fmt.Fprintf(w, "%s%s: %s\n", indent, line, strings.Join(facts, ", "))
+	for _, input := range p.Inputs {
+		input.Print(w, indent+"  ")
+	}
+}

@@ -1,0 +1,129 @@
+package notebook
+
+import (
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+type experimentOptions struct {
+	Path, Protocol string
+	Settings       []string
+}
+
+var blocksKey = regexp.MustCompile(`(?m)^["']?blocks["']?\s*:`)
+
+// kindOfFile checks a file, and says whether it is an experiment or a database.
+func (s *Session) kindOfFile(r *request) (*reply, error) {
+	path := optionsOf[experimentOptions](r).Path
+	if text, _ := os.ReadFile(path); !blocksKey.Match(text) { // the loader says why a file cannot be read
+		_, err := spec.LoadDatabase(path)
+		return result(nil, err)
+	}
+	experiment, err := spec.LoadExperiment(path)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, block := range experiment.Blocks {
+		names = append(names, block.Name.Value)
+	}
+	return result(names, nil)
+}
+
+func (s *Session) requestOf(r *request) (request engine.Request, err error) {
+	options := optionsOf[experimentOptions](r)
+	request.Settings, request.Emit = options.Settings, s.tell
+	request.Experiment, err = spec.LoadExperiment(options.Path)
+	for i := 0; i < len(options.Settings) && err == nil; i++ {
+		err = request.Experiment.Set(options.Settings[i])
+	}
+	if err == nil {
+		err = request.Experiment.SelectProtocol(options.Protocol)
+	}
+	return request, err
+}
+
+func (s *Session) experimentRun(r *request) (*reply, error) {
+	request, err := s.requestOf(r)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := s.Now(s.ctx).Run(request, nil)
+	if err != nil {
+		return nil, err
+	}
+	return result(map[string]any{"id": manifest.ID, "results": manifest.PlainResults(), "blocks": manifest.BlocksByName()}, nil)
+}
+
+// experimentGet gives a value of an experiment, whose code runs in its own workers.
+func (s *Session) experimentGet(r *request) (answer *reply, err error) {
+	request, err := s.requestOf(r)
+	if err != nil {
+		return nil, err
+	}
+	wire, err := spec.ParseWire(spec.Text{Value: r.Name})
+	if err != nil {
+		return nil, err
+	}
+	err = s.Now(s.ctx).With(request, false, func(plan *engine.Plan) error {
+		table, err := plan.Table(wire, r.ids)
+		if err != nil {
+			return err
+		}
+		ids, rows, err := readAll(table)
+		if r.HasIDs && len(table.Columns) == 2 {
+			ids, rows = r.ids, inOrder(r.ids, ids, rows)
+		}
+		t := table.Columns[len(table.Columns)-1].Type
+		if err == nil {
+			answer, err = s.replyWith(t, rowList(t, rows), graph.All(len(rows)))
+		}
+		if err == nil {
+			answer.Shape, answer.buffers[2] = "groups", []byte(strings.Join(ids, "\n"))
+		}
+		return err
+	})
+	return answer, err
+}
+
+// A value of an experiment is gathered in memory on its way to Python, up to this size.
+const largestGathered = 4 << 30
+
+func readAll(table *engine.Table) (ids []string, rows [][]byte, _ error) {
+	for size := 0; size <= largestGathered; {
+		batch, err := table.Next()
+		if errors.Is(err, io.EOF) {
+			return ids, rows, nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+		for i, row := range batch[len(batch)-1] {
+			parts := make([]string, len(batch)-1)
+			for column := range parts {
+				parts[column] = string(format.Text(batch[column][i]))
+			}
+			ids, rows, size = append(ids, strings.Join(parts, ",")), append(rows, row), size+len(row)
+		}
+	}
+	return nil, nil, fault.New(fault.Invalid, "that is more than 4 GiB of values").WithHint("ask for fewer ids, or write them out with `assay get`")
+}
+
+func inOrder(asked, ids []string, rows [][]byte) (ordered [][]byte) {
+	byID := make(map[string][]byte, len(ids))
+	for i, id := range ids {
+		byID[id] = rows[i]
+	}
+	for _, id := range asked {
+		ordered = append(ordered, byID[id])
+	}
+	return ordered
+}

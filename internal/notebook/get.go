@@ -1,0 +1,194 @@
+package notebook
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"assay/internal/engine"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/ledger"
+	"assay/internal/fault"
+	"assay/internal/store"
+)
+
+const (
+	mostViews = 16
+	// A damaged store may lose values at each level of a graph, and each loss costs one attempt.
+	mostAttempts = 100
+)
+
+// with calls use with the view of a request, again if it meets a lost value.
+func (s *Session) with(r *request, use func(*view) error) (err error) {
+	for range mostAttempts {
+		if err = s.attempt(r, use); !errors.Is(err, store.ErrLost) {
+			break
+		}
+	}
+	return err
+}
+
+func (s *Session) attempt(r *request, use func(*view) error) (err error) {
+	key, space := r.Table+"/"+r.Name, s.Space
+	if r.Choices != nil {
+		choices, _ := json.Marshal(r.Choices)
+		key += string(choices)
+	} else {
+		r.Choices = &Choices{}
+	}
+	if r.Uncached {
+		space = s.Store.Scratch()
+		defer func() { err = errors.Join(err, space.Drop()) }()
+	}
+	v, reusable := s.views[key], !r.Uncached && !r.Pairs && r.Name != ""
+	if v == nil || !reusable || r.HasIDs && v.ref.On == descent.One {
+		if v, err = s.viewOf(r, space); err != nil {
+			return err
+		}
+	}
+	delete(s.views, key)
+	err = use(v)
+	if v.forks.end(); err == nil && reusable && v.lasting() {
+		if len(s.views) >= mostViews {
+			clear(s.views)
+		}
+		s.views[key] = v
+	}
+	return err
+}
+
+// viewOf plans a request. The ids of a request for a model are its members.
+func (s *Session) viewOf(r *request, space *store.Space) (*view, error) {
+	if r.Pairs {
+		return s.newView(r.Table, r.Name, *r.Choices, space, r.ids)
+	}
+	v, err := s.newView(r.Table, r.Name, *r.Choices, space, nil)
+	if err != nil || !r.HasIDs || v.ref.On != descent.One {
+		return v, err
+	}
+	choices, d := *r.Choices, s.definitions[v.ref.Node.Owner().Name]
+	choices.Models = map[string]*ModelChoice{d.Table + "." + d.Name: {Members: r.ids}}
+	maps.Copy(choices.Models, r.Choices.Models)
+	if v, err = s.newView(r.Table, r.Name, choices, space, nil); err == nil {
+		v.volatile = true
+	}
+	return v, err
+}
+
+// evaluate computes what a request asks for. Its failures are in the nodes' reports.
+func (v *view) evaluate(r *request) (chosen selection, values compute.Values, err error) {
+	if chosen, err = v.choose(r); err != nil {
+		return chosen, nil, v.explain(err)
+	}
+	needed := chosen.needed()
+	if chosen.node.Has(needed) && v.used {
+		values, err = chosen.node.Values(needed)
+		return chosen, values, err
+	}
+	nodes := graph.Upstream(chosen.node)
+	release, err := graph.Use(v.library.Space, nil, nodes)
+	if v.used = true; err != nil {
+		return chosen, nil, err
+	}
+	defer release()
+	values, err = chosen.node.Values(needed)
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		err = rememberSizes(nodes[i])
+	}
+	return chosen, values, v.explain(err)
+}
+
+// explain gives the cause when not even a value's items are known.
+func (v *view) explain(err error) error {
+	if !errors.Is(err, descent.ErrUnknown) {
+		return err
+	} else if failure := engine.Failure(graph.Upstream(v.ref.Node)...); !v.Dry && failure != nil {
+		return failure
+	}
+	return fault.New(fault.Failed, "the items of %s follow from values that are not computed yet", v.name)
+}
+
+// shortfall says why a value is not complete: manual values that are pending, or else an error.
+func (v *view) shortfall(chosen *selection) (pending []*ledger.Pending, _ error) {
+	nodes := graph.Upstream(chosen.node)
+	var failed []*graph.Node
+	for _, n := range nodes {
+		if n.Report.Stopped == nil && n.Report.Failed == 0 {
+			continue
+		} else if waiting, manual := errors.AsType[*ledger.Pending](n.Report.Stopped); n.Report.Failed == 0 && manual {
+			pending = append(pending, waiting)
+		} else {
+			failed = append(failed, n)
+		}
+	}
+	if failed != nil || pending != nil {
+		return pending, engine.Failure(failed...)
+	}
+	for _, n := range slices.DeleteFunc(nodes, func(n *graph.Node) bool { return !n.IsColumn() }) {
+		if id := lackingItem(n, chosen); id != "" {
+			return nil, fault.New(fault.Invalid, "item %q has no value in %s", id, n.Name).WithHint("put one, or pass missing=\"none\"")
+		}
+	}
+	return nil, engine.Failure(chosen.node)
+}
+
+// lackingItem names an item that has no value in a column, looking first among those asked for.
+func lackingItem(column *graph.Node, chosen *selection) string {
+	labels, positions, err := engine.Select(column.Domain, nil)
+	if route, unrelated := chosen.node.Domain.RouteTo(descent.Target{Domain: column.Domain}); unrelated == nil && err == nil {
+		source, _ := route.Map() // evaluation has followed it
+		positions = source.Of(chosen.positions)
+	}
+	values, _ := column.Values(graph.Distinct(slices.Clone(positions)))
+	for i := 0; i < len(positions) && values != nil && err == nil; i++ {
+		if content, _ := values.Digest(positions[i]); content == nil {
+			return descent.ID(labels, positions[i])
+		}
+	}
+	return ""
+}
+
+func (s *Session) get(r *request) (reply *reply, err error) {
+	err = s.with(r, func(v *view) error {
+		chosen, values, err := v.evaluate(r)
+		if err == nil && r.Fetch {
+			values, err = v.fetched(&chosen, values)
+		}
+		if err == nil {
+			reply, err = s.replyWith(chosen.node.Type, values, chosen.positions)
+		}
+		if err != nil {
+			return err
+		}
+		reply.describe(v, &chosen)
+		if !v.Dry && (reply.Absent > 0 || slices.Contains(chosen.counts, -1) || !chosen.node.Report.Complete() && len(chosen.positions) == 0) {
+			reply.Pending, err = v.shortfall(&chosen)
+		}
+		return err
+	})
+	return reply, err
+}
+
+// fetched fills the gaps in values from the node's outside source.
+func (v *view) fetched(chosen *selection, values compute.Values) (compute.Values, error) {
+	hook := v.hook(chosen.node.Name, Fetcher)
+	if hook == nil || chosen.node.Block == nil {
+		return nil, fault.New(fault.Invalid, "%s has no outside source", v.name).WithHint("register one with @table.fetcher(%q)", v.name)
+	}
+	var missing []int32
+	for _, position := range chosen.positions {
+		if content, err := values.Digest(position); err != nil {
+			return nil, err
+		} else if content == nil {
+			missing = append(missing, position)
+		}
+	}
+	if missing == nil {
+		return values, nil
+	}
+	outside, err := hook.fetch(v.session.ctx, chosen.node, graph.Distinct(missing))
+	return either{values, outside}, err
+}

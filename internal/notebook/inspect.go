@@ -1,0 +1,160 @@
+package notebook
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// needs says what must, and what may, be given to ask for a value.
+func (s *Session) needs(r *request) (*reply, error) {
+	v, err := s.viewOf(r, s.Space)
+	if err != nil {
+		return nil, err
+	}
+	on := v.ref.On
+	ids := map[descent.Kind]string{descent.Unit: "members of ", descent.Pairs: "pairs of ", descent.Groups: "keys of groups of "}[on.Kind] + r.Table
+	models, params, columns, manual := map[string]string{}, map[string]any{}, []string{}, []string{}
+	for _, n := range graph.Upstream(v.ref.Node) {
+		name, d := strings.Replace(strings.TrimPrefix(n.Name, r.Table+"/"), "/", ".", 1), s.definitions[n.Name]
+		switch {
+		case n.IsColumn() && !strings.HasSuffix(name, "#id") && name != "position":
+			columns = append(columns, strings.Split(name, "#")[0])
+		case n.Block == nil:
+		case d.Role == Manual:
+			manual = append(manual, name)
+		default:
+			for param, value := range n.Function.Params {
+				params[name+"."+param] = recipe.JSON(value)
+			}
+			if n.Domain == descent.One || slices.ContainsFunc(n.Inputs, func(b *graph.Binding) bool { return b.Many && b.Groups == descent.One }) {
+				models[name] = d.Default.describe(d.Table)
+			}
+		}
+	}
+	return result(map[string]any{"ids": ids, "models": models, "params": params, "columns": columns, "manual": manual}, nil)
+}
+
+func (c *ModelChoice) describe(table string) string {
+	switch {
+	case c == nil:
+		return "all items of " + table
+	case c.ID != "":
+		return "the published model " + c.ID
+	case c.Tag != "":
+		return "the items tagged " + c.Tag
+	}
+	return "some items of " + table
+}
+
+// one gives the node and position of the single value that a request names, with its inputs evaluated.
+func (v *view) one(r *request) (*graph.Node, int32, error) {
+	v.volatile = true
+	chosen, err := v.choose(r)
+	if err != nil {
+		return nil, 0, v.explain(err)
+	} else if len(chosen.positions) == 0 || len(chosen.positions) > 1 && chosen.counts == nil {
+		return nil, 0, fault.New(fault.Invalid, "that names %d values of %s, not one", len(chosen.positions), v.name).WithHint("give one id")
+	}
+	return chosen.node, chosen.positions[0], nil
+}
+
+func (s *Session) provenance(r *request) (*reply, error) {
+	var traced *engine.Provenance
+	err := s.with(r, func(v *view) error {
+		n, position, err := v.one(r)
+		if err == nil {
+			traced, err = engine.Trace(n, position)
+		}
+		return v.explain(err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	traced.Print(&text, "")
+	return result(map[string]any{"tree": traced, "text": text.String()}, nil)
+}
+
+// inputs makes one call of a function, which the caller knows not to run.
+func (s *Session) inputs(r *request) (*reply, error) {
+	return result(nil, s.with(r, func(v *view) error {
+		v.ref.Node = v.ref.Node.Owner()
+		if v.ref.On = v.ref.Node.Domain; v.ref.Node.Function == nil || v.ref.Node.Function.Source == nil {
+			return fault.New(fault.Invalid, "%s has no function", v.name)
+		}
+		n, position, err := v.one(r)
+		if err != nil {
+			return err
+		} else if owner := n.Owner(); owner != n { // a generator, planned anew for the asked item
+			n, position = owner, 0
+		}
+		job, err := n.Job([]int32{position})
+		if err = cmp.Or(engine.Failure(graph.Upstream(n)...), err); err != nil {
+			return err
+		}
+		return s.Machine.Inspect(s.ctx, job, position, func(shard *runner.Shard) error {
+			session, err := n.Executor.Open(s.ctx, &job.Code.Task)
+			if err != nil {
+				return err
+			}
+			defer session.Close() //nolint:errcheck // it has only links to remove
+			if err := s.caller.Send(map[string]string{"op": "capture"}); err != nil {
+				return err
+			}
+			_, err = session.Call(s.ctx, shard)
+			return err
+		})
+	}))
+}
+
+// Plan gives a dry plan of a table's values as they are defined, and the wire for one of them.
+func (s *Session) Plan(table, name string, choices Choices) (*engine.Plan, spec.Wire, error) {
+	choices.Dry = true
+	v, err := s.newView(table, name, choices, s.Space, nil)
+	if err != nil {
+		return nil, spec.Wire{}, err
+	}
+	v.Plan.Scope = v.scope
+	return v.Plan, v.wire, nil
+}
+
+// Nodes plans one of a table's values, or all if name is "".
+func (s *Session) Nodes(table, name string, choices Choices) (nodes []*graph.Node, _ error) {
+	v, err := s.newView(table, name, choices, s.Space, nil)
+	if err != nil || name != "" {
+		return []*graph.Node{v.node()}, err
+	}
+	for _, v.name = range v.names() {
+		if err := v.resolve(); err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, v.ref.Node)
+	}
+	return nodes, nil
+}
+
+func (v *view) node() *graph.Node {
+	if v == nil {
+		return nil
+	}
+	return v.ref.Node
+}
+
+func (s *Session) draw(r *request) (*reply, error) {
+	nodes, err := s.Nodes(r.Table, r.Name, *r.Choices)
+	if err != nil {
+		return nil, err
+	}
+	var svg strings.Builder
+	err = engine.Draw(&svg, nodes)
+	return result(svg.String(), err)
+}

@@ -1,0 +1,130 @@
+package notebook
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/ledger"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/runner"
+)
+
+// More bytes of values than this go in a file, which the caller maps.
+const largestInline = 32 << 20
+
+// A reply ends a request. One with values has these buffers: a byte for each position that is 1 where
+// there is no value, each id's number of values, the ids on lines, then the values' own.
+type reply struct {
+	Op     string       `json:"op"`
+	Error  *fault.Error `json:"error,omitempty"`
+	Result any          `json:"result,omitempty"`
+
+	Format  string            `json:"format,omitempty"`
+	Tree    *runner.Tree      `json:"tree,omitempty"`
+	Rows    int               `json:"rows"`
+	Absent  int               `json:"absent,omitempty"`
+	Spool   string            `json:"spool,omitempty"`
+	Shape   string            `json:"shape,omitempty"`  // "items", "lists", "groups" or "model"
+	Source  string            `json:"source,omitempty"` // the block or column
+	Uses    []string          `json:"uses,omitempty"`   // the blocks that the value stems from
+	Pending []*ledger.Pending `json:"pending,omitempty"`
+
+	buffers [][]byte
+}
+
+func result(value any, err error) (*reply, error) { return &reply{Result: value}, err }
+
+var errTooLarge = errors.New("too large for one frame")
+
+// replyWith gives the values at some positions.
+func (s *Session) replyWith(t *format.Type, values compute.Values, positions []int32) (*reply, error) {
+	r := &reply{Format: t.String(), Tree: &runner.Trees([]format.Field{{Type: t}})[0], buffers: make([][]byte, 3)}
+	absent := make([]byte, len(positions))
+	each := func(add func(row []byte) error) error {
+		var row []byte
+		r.Rows, r.Absent = 0, 0
+		for i, position := range positions {
+			content, err := values.Digest(position)
+			if content == nil {
+				absent[i] = 1
+				r.Absent++
+			} else if row, err = values.AppendRow(row[:0], position); err == nil {
+				r.Rows, err = r.Rows+1, add(row)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	column, size := format.NewColumn(t, format.Wide), 0
+	err := each(func(row []byte) error {
+		if size += len(row); size > largestInline {
+			return errTooLarge
+		}
+		column.Append(row)
+		return nil
+	})
+	if err == nil {
+		r.buffers = append(r.buffers, column.Buffers()...)
+	} else if errors.Is(err, errTooLarge) {
+		if r.Spool, err = s.Store.WorkFolder(); err == nil {
+			r.Spool = filepath.Join(r.Spool, "result-"+rand.Text())
+			err = runner.WriteSpool(r.Spool, t, each)
+		}
+	}
+	if r.Absent > 0 {
+		r.buffers[0] = absent
+	}
+	return r, err
+}
+
+// describe says what a reply's values belong to.
+func (r *reply) describe(v *view, chosen *selection) {
+	r.Shape, r.Source = "items", chosen.node.Name
+	if chosen.counts != nil {
+		r.Shape = "lists"
+		r.buffers[1], _ = binary.Append(nil, binary.LittleEndian, chosen.counts)
+	} else if kind := v.ref.On.Kind; kind == descent.Unit {
+		r.Shape = "model"
+	} else if kind == descent.Groups {
+		r.Shape = "groups"
+	}
+	r.buffers[2] = []byte(strings.Join(chosen.labels, "\n"))
+	if !v.told {
+		for _, n := range graph.Upstream(chosen.node) {
+			r.Uses = append(r.Uses, n.Name)
+		}
+	}
+	v.told = true
+}
+
+// either is the first's value where it has one, and else the second's.
+type either [2]compute.Values
+
+func (e either) Digest(position int32) (*digest.Content, error) {
+	if content, err := e[0].Digest(position); content != nil || err != nil {
+		return content, err
+	}
+	return e[1].Digest(position)
+}
+
+func (e either) AppendRow(dst []byte, position int32) ([]byte, error) {
+	if content, _ := e[0].Digest(position); content != nil {
+		return e[0].AppendRow(dst, position)
+	}
+	return e[1].AppendRow(dst, position)
+}
+
+// rowList is values that are at hand.
+func rowList(t *format.Type, rows [][]byte) compute.Values {
+	return compute.Made(t, func(dst []byte, position int32) ([]byte, error) { return append(dst, rows[position]...), nil })
+}

@@ -1,0 +1,157 @@
+// Package notebook serves a Python process that keeps items in tables and derives values from them.
+//
+// That process is both the caller and the worker: it sends a request, answers the calls of its own
+// functions while the engine works, and then gets the result. It holds no logic. Each derived value is a
+// block named "table/value", and each request is evaluated on the same graph as an experiment's.
+package notebook
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"assay/internal/digest"
+	"assay/internal/engine"
+	"assay/internal/engine/ledger"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/runner"
+)
+
+// Session is the tables and definitions of one caller. It serves one goroutine.
+type Session struct {
+	*engine.Workspace
+	ctx    context.Context
+	caller *runner.Peer // nil when nothing can be computed
+	folder string       // the caller's working folder
+
+	roots       map[string]*root
+	definitions map[string]*Definition // by key
+	lastEdit    int64
+	views       map[string]*view
+	progress    progress
+}
+
+// A root is a table of the ledger, or a database that is only read.
+type root struct {
+	table    *ledger.Table
+	database string // its file
+}
+
+// NewSession starts a session. With no caller it can read and edit, but not compute.
+func NewSession(ctx context.Context, workspace *engine.Workspace, caller *runner.Peer) *Session {
+	return &Session{
+		Workspace: workspace, ctx: ctx, caller: caller, roots: map[string]*root{},
+		definitions: map[string]*Definition{}, views: map[string]*view{},
+	}
+}
+
+// Table opens a table, together with those that it refers to.
+func (s *Session) Table(name string) (*ledger.Table, error) {
+	if known := s.roots[name]; known != nil && known.table == nil {
+		return nil, fault.New(fault.Invalid, "%s is read from %s", name, known.database).WithHint("edit its files, or put the items in a table")
+	} else if known != nil {
+		return known.table, nil
+	}
+	table, err := ledger.OpenTable(s.Space, name)
+	if err != nil {
+		return nil, err
+	}
+	s.roots[name] = &root{table: table}
+	clear(s.views)
+	return table, s.openReferred(table)
+}
+
+func (s *Session) openReferred(table *ledger.Table) error {
+	for _, other := range table.Refers {
+		if _, err := s.Table(other); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Tables opens all of the workspace's tables.
+func (s *Session) Tables() ([]*ledger.Table, error) {
+	names, err := ledger.Tables(s.Space)
+	tables := make([]*ledger.Table, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		if tables[i], err = s.Table(names[i]); err == nil {
+			err = tables[i].Refresh()
+		}
+	}
+	return tables, err
+}
+
+// catchUp takes in what has been edited, by this process or another.
+func (s *Session) catchUp() error {
+	last, err := s.Space.LastEdit()
+	if last == s.lastEdit || err != nil {
+		return err
+	}
+	clear(s.views)
+	for _, r := range slices.Collect(maps.Values(s.roots)) {
+		if r.table == nil {
+			continue
+		} else if err := r.table.Refresh(); err != nil {
+			return err
+		} else if err := s.openReferred(r.table); err != nil {
+			return err
+		}
+	}
+	s.lastEdit = last
+	return nil
+}
+
+// remembered is a table's definitions as its last caller had them, for the command line to read by.
+type remembered struct {
+	Folder      string
+	Definitions []*Definition
+}
+
+func rememberedKey(table string) digest.Key { return digest.Of("definitions", table) }
+
+func (s *Session) define(definitions []*Definition) error {
+	changed := map[string]*remembered{}
+	for _, d := range definitions {
+		if err := ledger.CheckName("a value", d.Name); err != nil {
+			return err
+		}
+		if _, err := recipe.BuiltIn(analyzerOf(d)); d.Role == Analyzer && err != nil {
+			return err
+		}
+		s.definitions[d.key()], changed[d.Table] = d, &remembered{Folder: s.folder}
+	}
+	clear(s.views)
+	for _, key := range slices.Sorted(maps.Keys(s.definitions)) {
+		if note := changed[s.definitions[key].Table]; note != nil {
+			note.Definitions = append(note.Definitions, s.definitions[key])
+		}
+	}
+	for table, note := range changed {
+		if err := s.Space.Remember(rememberedKey(table), note); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Recall opens all tables, with their values as Python last defined them.
+func (s *Session) Recall(wanted string) error {
+	tables, err := s.Tables()
+	var names []string
+	for i := 0; i < len(tables) && err == nil; i++ {
+		var note remembered
+		_, err = s.Space.Recall(rememberedKey(tables[i].Name), &note)
+		for _, d := range note.Definitions {
+			s.definitions[d.key()] = d
+		}
+		if names = append(names, tables[i].Name); tables[i].Name == wanted {
+			s.folder = note.Folder
+		}
+	}
+	if err == nil && wanted != "" && !slices.Contains(names, wanted) {
+		err = fault.New(fault.Invalid, "there is no table %q", wanted).Suggesting(wanted, names)
+	}
+	return err
+}

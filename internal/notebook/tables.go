@@ -1,0 +1,176 @@
+package notebook
+
+import (
+	"slices"
+	"strings"
+
+	"assay/internal/engine/ledger"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+// About is what a table holds.
+type About struct {
+	Name     string            `json:"name"`
+	Items    int               `json:"items"`
+	Columns  []format.Field    `json:"columns"`
+	Values   []string          `json:"values"`
+	Refers   map[string]string `json:"refers,omitempty"`
+	Tags     map[string]int    `json:"tags,omitempty"`
+	Integers bool              `json:"integers"`
+}
+
+// About describes an open table.
+func (s *Session) About(name string) (*About, error) {
+	v, err := s.bareView(name)
+	if err != nil {
+		return nil, err
+	}
+	items, err := v.tables[name].Domain.Items()
+	if err != nil {
+		return nil, err
+	}
+	about := &About{Name: name, Items: items.Count, Values: s.names(name), Tags: map[string]int{}}
+	about.Columns = slices.DeleteFunc(v.tables[name].Fields, func(f format.Field) bool { return strings.Contains(f.Name, "#") })
+	if table := s.roots[name].table; table != nil {
+		about.Refers, about.Integers = table.Refers, table.Integers
+		for tag, ids := range table.Tags() {
+			about.Tags[tag] = len(ids)
+		}
+	}
+	return about, nil
+}
+
+// bareView has one table and no blocks, so no mistake in a definition gets in its way.
+func (s *Session) bareView(name string) (*view, error) {
+	v := s.emptyView(name, "", Choices{})
+	return v, v.addTable(name, s.roots[name])
+}
+
+func (s *Session) about(r *request) (*reply, error) { return result(s.About(r.Table)) }
+
+func (s *Session) has(r *request) (*reply, error) {
+	v, err := s.bareView(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	_, absent := v.positions(r.Table, r.ids)
+	return result(absent == nil, nil)
+}
+
+func (s *Session) listTables(*request) (*reply, error) { return result(ledger.Tables(s.Space)) }
+
+// ids lists all items, those with a tag, or those of a database's set.
+func (s *Session) ids(r *request) (*reply, error) {
+	options := optionsOf[struct{ Tag, Set, Protocol, Fold string }](r)
+	var ids []string
+	var err error
+	table := s.roots[r.Table].table
+	switch {
+	case table == nil:
+		ids, err = s.databaseIDs(r.Table, options.Protocol, options.Fold, options.Set)
+	case options.Tag != "":
+		ids = table.Tags()[options.Tag]
+	default:
+		ids = table.IDs()
+	}
+	return &reply{Result: table != nil && table.Integers, buffers: [][]byte{[]byte(strings.Join(ids, "\n"))}}, err
+}
+
+func (s *Session) databaseIDs(name, protocol, fold, set string) ([]string, error) {
+	v, err := s.bareView(name)
+	if err != nil {
+		return nil, err
+	}
+	var all selection
+	if _, err := all.all(v.tables[name].Domain); err != nil || set == "" {
+		return all.labels, err
+	}
+	experiment := &spec.Experiment{Path: s.roots[name].database}
+	if experiment.Database, err = spec.LoadDatabase(experiment.Path); err == nil {
+		err = experiment.SelectProtocol(protocol)
+	}
+	if err != nil {
+		return nil, err
+	} else if experiment.ChosenProtocol() == nil {
+		return nil, fault.New(fault.Invalid, "%s has no protocols, and so no sets", name)
+	}
+	applied, err := v.databases[name].Protocol(experiment.ChosenProtocol())
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := applied.Resolved()
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, position := range resolved.Items(fold, set) {
+		ids = append(ids, all.labels[position])
+	}
+	if ids == nil {
+		err = fault.New(fault.Invalid, "the protocol has no set %q", set).WithHint("a set of a fold also needs fold=…")
+	}
+	return ids, err
+}
+
+func (s *Session) put(r *request) (*reply, error) {
+	table, err := s.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := r.columns()
+	if err != nil {
+		return nil, err
+	}
+	put := &ledger.Put{IDs: r.ids, Integers: r.Integers, Author: r.Author, Others: s.Table}
+	for i, declared := range r.Columns {
+		if s.definitions[r.Table+"/"+declared.Name] != nil || declared.Name == "id" {
+			return nil, fault.New(fault.Invalid, "%s is not a column of %s that can be put", declared.Name, r.Table).
+				WithHint("choose another name; a manual value is set with `set`")
+		}
+		if declared.Path {
+			columns[i] = s.storedPaths(columns[i])
+		}
+		put.Columns = append(put.Columns, ledger.PutColumn{Name: declared.Name, Type: declared.Type, Path: declared.Path, Values: columns[i]})
+	}
+	return result(nil, table.Put(s.ctx, put))
+}
+
+func (s *Session) storedPaths(paths *format.Column) *format.Column {
+	stored := format.NewColumn(format.Of(format.String), format.Wide)
+	for i := range paths.Len() {
+		stored.Append(format.AppendText(nil, storedPath(s.Space, string(format.Text(paths.AppendRow(nil, i))))))
+	}
+	return stored
+}
+
+func (s *Session) remove(r *request) (*reply, error) {
+	table, err := s.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	return result(nil, table.Remove(s.ctx, r.ids, r.Author, s.Tables))
+}
+
+func (s *Session) tag(r *request) (*reply, error) {
+	table, err := s.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	return result(nil, table.Tag(s.ctx, r.Name, r.ids, optionsOf[struct{ On bool }](r).On, r.Author))
+}
+
+func (s *Session) refer(r *request) (*reply, error) {
+	table, err := s.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	other, err := s.Table(optionsOf[struct{ Table string }](r).Table)
+	if err != nil {
+		return nil, err
+	} else if other != table && slices.Contains(s.referred(other.Name), table.Name) {
+		return nil, fault.New(fault.Invalid, "%s and %s would refer to each other", table.Name, other.Name).WithHint("keep one direction")
+	}
+	return result(nil, table.Refer(s.ctx, r.Name, other))
+}

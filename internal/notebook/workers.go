@@ -1,0 +1,102 @@
+package notebook
+
+import (
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/runner"
+)
+
+const (
+	mostWorkers = 1024
+	forkTimeout = time.Minute
+	// Progress is told only for work that has taken this long, and then so often.
+	progressDelay = 500 * time.Millisecond
+	progressEvery = 100 * time.Millisecond
+)
+
+// forks are copies of the caller, which last for one request.
+type forks struct{ connections []io.Closer }
+
+func (f *forks) end() {
+	for i := 0; f != nil && i < len(f.connections); i++ {
+		_ = f.connections[i].Close()
+	}
+}
+
+func (v *view) executor() runner.Executor {
+	s := v.session
+	return runner.NewLive(s.Store.WorkFolder, max(1, v.Workers), func() ([]*runner.Peer, error) {
+		switch {
+		case s.caller == nil:
+			return nil, fault.New(fault.Failed, "only Python can run a table's functions").WithHint("get the value there first")
+		case v.Workers <= 1:
+			return []*runner.Peer{s.caller}, nil
+		case v.Workers > mostWorkers:
+			return nil, fault.New(fault.Invalid, "workers can be %d at most", mostWorkers)
+		}
+		v.forks = &forks{}
+		return v.forks.start(s.caller, v.Workers)
+	})
+}
+
+func (f *forks) start(caller *runner.Peer, count int) (peers []*runner.Peer, _ error) {
+	folder, err := os.MkdirTemp("", "assay") // a socket's path must be short, which the store's may not be
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(folder, "workers"), Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	if err = listener.SetDeadline(time.Now().Add(forkTimeout)); err == nil {
+		err = caller.Send(map[string]any{"op": "fork", "count": count, "socket": listener.Addr().String()})
+	}
+	for err == nil && len(peers) < count {
+		var connection net.Conn
+		if connection, err = listener.Accept(); err == nil {
+			f.connections, peers = append(f.connections, connection), append(peers, runner.NewPeer(connection, connection))
+		}
+	}
+	return peers, err
+}
+
+// progress spares the caller the events of quick work.
+type progress struct {
+	mutex sync.Mutex
+	next  time.Time
+	shown map[string]bool
+}
+
+func (p *progress) restart() { p.next, p.shown = time.Now().Add(progressDelay), nil }
+
+func (p *progress) wants(event graph.Event) bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	switch {
+	case event.Kind == graph.Finished:
+		return p.shown[event.Label]
+	case event.Kind != graph.Progress:
+		return event.Kind != graph.Logged
+	case time.Now().Before(p.next):
+		return false
+	case p.shown == nil:
+		p.shown = map[string]bool{}
+	}
+	p.next, p.shown[event.Label] = time.Now().Add(progressEvery), true
+	return true
+}
+
+func (s *Session) tell(event graph.Event) {
+	if s.caller != nil && s.progress.wants(event) {
+		_ = s.caller.Send(map[string]any{"op": "event", "event": event}) // a lost caller shows at the next call
+	}
+}

@@ -1,0 +1,158 @@
+package runner
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/runner/frame"
+	"assay/internal/spec"
+)
+
+// Peer is the other end of a conversation in frames.
+type Peer struct {
+	mutex sync.Mutex
+	to    *bufio.Writer
+	from  *frame.Reader
+}
+
+// NewPeer talks to a process that the user trusts.
+func NewPeer(from io.Reader, to io.Writer) *Peer {
+	return &Peer{to: bufio.NewWriterSize(to, 1<<16), from: frame.NewReader(from, math.MaxInt64/2)}
+}
+
+// Send writes a frame. Several goroutines may call it.
+func (p *Peer) Send(header any, buffers ...[]byte) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return frame.Write(p.to, header, buffers...)
+}
+
+// Receive reads a frame, whose buffers are valid until the next.
+func (p *Peer) Receive(header any) ([][]byte, error) { return p.from.Read(header) }
+
+// Live is an executor whose workers already hold the functions: a notebook, or copies of it.
+type Live struct {
+	folder func() (string, error)
+	slots  int
+	peers  func() (chan *Peer, error)
+}
+
+// NewLive makes an executor for so many workers. start is called when one is first needed.
+func NewLive(folder func() (string, error), slots int, start func() ([]*Peer, error)) *Live {
+	return &Live{folder, slots, sync.OnceValues(func() (chan *Peer, error) {
+		peers, err := start()
+		free := make(chan *Peer, len(peers))
+		for _, peer := range peers {
+			free <- peer
+		}
+		return free, err
+	})}
+}
+
+var errNoSource = errors.New("a live worker loads no source")
+
+// Identify implements Executor.
+func (*Live) Identify(context.Context, *Source) (string, error) { return "", errNoSource }
+
+// Describe implements Executor.
+func (*Live) Describe(context.Context, *Source, []string, spec.Needs) (*Description, error) {
+	return nil, errNoSource
+}
+
+// Slots implements Executor.
+func (l *Live) Slots(*Task) int { return l.slots }
+
+// Open implements Executor.
+func (l *Live) Open(ctx context.Context, task *Task) (Session, error) {
+	free, err := l.peers()
+	if err != nil {
+		return nil, err
+	}
+	s := &liveSession{task: task, free: free}
+	select {
+	case s.peer = <-free:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	params, err := s.params(l.folder)
+	if err == nil {
+		_, err = s.ask(openRequest{Op: "open", Function: task.Function, Params: params, Inputs: Trees(task.Inputs)}, nil, &answer{})
+	}
+	if err != nil {
+		_, _ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+type liveSession struct {
+	task  *Task
+	peer  *Peer
+	free  chan *Peer
+	links string // the folder of file parameters
+	usage Usage
+}
+
+// params gives each file parameter a neutral name, since its own is not in the key.
+func (s *liveSession) params(folder func() (string, error)) (params map[string]json.RawMessage, err error) {
+	if params = maps.Clone(s.task.Params); len(s.task.Paths) == 0 {
+		return params, nil
+	}
+	if s.links, err = folder(); err == nil {
+		s.links, err = os.MkdirTemp(s.links, "parameters")
+	}
+	for name, path := range s.task.Paths {
+		link := filepath.Join(s.links, "parameter-"+name+format.Suffix(path))
+		if params[name], _ = json.Marshal(link); err == nil {
+			err = os.Symlink(path, link)
+		}
+	}
+	return params, err
+}
+
+func (s *liveSession) ask(request any, buffers [][]byte, said *answer) (_ [][]byte, err error) {
+	if err = s.peer.Send(request, buffers...); err == nil {
+		buffers, err = s.peer.Receive(said)
+	}
+	if err != nil {
+		return nil, fault.New(fault.Failed, "the process that ran it ended: %w", err).WithHint("finished items are kept")
+	} else if said.Error != nil {
+		return nil, fault.New(fault.Failed, "%s", said.Error.Message).WithDetail(said.Error.Traceback).WithHint("%s", said.Error.Hint)
+	}
+	return buffers, nil
+}
+
+func (s *liveSession) Call(_ context.Context, shard *Shard) (*Reply, error) {
+	request, buffers, err := encodeShard(shard, func(spool string) (string, error) { return spool, nil })
+	if err != nil {
+		return nil, err
+	}
+	var said answer
+	start := time.Now()
+	buffers, err = s.ask(request, buffers, &said)
+	if s.usage.Time += time.Since(start); err != nil {
+		return nil, err
+	}
+	reply, sound := decodeReply(&said, buffers, s.task.Output, shard.Count)
+	if !sound {
+		return nil, errProtocol
+	}
+	reply.Observed = said.Observed
+	return reply, nil
+}
+
+func (s *liveSession) Close() (Usage, error) {
+	s.free <- s.peer
+	return s.usage, os.RemoveAll(s.links)
+}

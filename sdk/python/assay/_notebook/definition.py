@@ -1,0 +1,90 @@
+"""A table's functions, as the engine is told of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from .. import _code
+from .._decorators import Options
+from .._values.codec import Codec
+from .._values.nested import Optional
+from .._worker.signature import Refusal, Signature
+from .errors import Invalid
+from .reads import Reads
+
+
+class Declined(Exception):
+    """A helping function returned None: it has no value for this item."""
+
+
+class Definition:
+    """A value that runs no function of the caller's: a manual one, or a built-in analyzer's."""
+
+    def __init__(self, table: str, name: str, role: str, codec: Codec | None, **told: Any) -> None:
+        if not name.replace("-", "_").isidentifier():
+            raise Invalid(
+                f"{name!r} cannot name a value\nhint: pass name=…, with letters, digits and _"
+            )
+        self.block = f"{table}/{name}"
+        self.key = (
+            self.block if role in ("derive", "manual", "analyzer") else f"{self.block} {role}"
+        )
+        self.codec = codec
+        self.told = {"table": table, "name": name, "role": role, **told}
+
+    def refresh(self) -> bool:
+        """Bring `told` up to date, and say whether it changed."""
+        return False
+
+
+class Function(Definition):
+    """A function, with a description of the code that it reaches."""
+
+    def __init__(
+        self,
+        table: str,
+        name: str,
+        role: str,
+        function: Callable[..., Any],
+        options: Options,
+        **told: Any,
+    ) -> None:
+        try:
+            self.signature = Signature(function, options)
+        except Refusal as refusal:
+            raise Invalid(f"{refusal.args[0]}\nhint: {refusal.hint}") from None
+        if role != "derive":
+            _may_decline(self.signature)
+        code = getattr(function, "__code__", None)
+        place = {"file": code.co_filename, "line": code.co_firstlineno} if code else {}
+        super().__init__(table, name, role, self.signature.value, place=place, **told)
+        self._function = function
+        self.fingerprint: _code.Fingerprint | None = None
+        self.reads = Reads()
+
+    def refresh(self) -> bool:
+        if self.fingerprint and self.fingerprint.still_holds():
+            return False
+        self.fingerprint, self.reads = _code.fingerprint(self._function), Reads()
+        software = self.fingerprint.environment_lines
+        code = [line for line in self.fingerprint.lines if line not in software]
+        self.told["signature"] = {**self.signature.describe(), "code": code, "software": software}
+        return True
+
+
+def _may_decline(signature: Signature) -> None:
+    if signature.batch or signature.generator:
+        raise Invalid(f"{signature.name} must take one item at a time, and no random generator")
+    if isinstance(signature.value, Optional):
+        signature.value = signature.output = signature.value.element
+    function = signature.function
+
+    @wraps(function)
+    def call(*inputs: Any, **params: Any) -> Any:
+        if (value := function(*inputs, **params)) is None:
+            raise Declined
+        return value
+
+    signature.function = call

@@ -1,0 +1,154 @@
+"""The ways to give a table more values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar, overload
+
+from .._decorators import Options, options_of
+from .._values.from_annotation import codec_for
+from .._worker.params import to_json
+from .definition import Definition, Function
+from .errors import Invalid
+from .models import ModelChoice, told_choice
+from .session import Session
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def told_params(params: Mapping[str, Any] | None) -> Any:
+    try:
+        return to_json(dict(params or {}))
+    except TypeError as error:
+        raise Invalid(str(error)) from None
+
+
+def edge(value: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """As the setting of an input: take this value, made with these parameters."""
+    return {"block": value, "params": dict(params or {})}
+
+
+class Definitions:
+    name: str
+    _session: Session
+
+    @overload
+    def derive(self, function: F, /) -> F: ...
+    @overload
+    def derive(
+        self,
+        *,
+        name: str | None = None,
+        inputs: Mapping[str, str] | None = None,
+        params: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        default: ModelChoice | None = None,
+        keep: bool = False,
+        version: int | str | None = None,
+        batch_size: int = 1024,
+        repeatable: bool = True,
+    ) -> Callable[[F], F]: ...
+    def derive(
+        self,
+        function: F | None = None,
+        /,
+        *,
+        name: str | None = None,
+        inputs: Mapping[str, str] | None = None,
+        params: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        default: ModelChoice | None = None,
+        keep: bool = False,
+        **options: Any,
+    ) -> F | Callable[[F], F]:
+        """Define a value by a function, which stays an ordinary one.
+
+        Each input takes the value or column of its own name, unless `inputs` names another.
+        `by` cuts the `Many` inputs into groups, and `default` says which model to take
+        when a request does not. `keep` spares the values from collection.
+        The other options are those of `assay.algorithm`.
+        """
+
+        def define(function: F) -> F:
+            self._session.define(
+                Function(
+                    self.name,
+                    name or getattr(function, "__name__", ""),
+                    "derive",
+                    function,
+                    (options_of(function) or Options())._replace(**options),
+                    inputs=dict(inputs or {}),
+                    params=told_params(params),
+                    by=by or "",
+                    default=None if default is None else told_choice(default),
+                    keep=keep,
+                )
+            )
+            return function
+
+        return define if function is None else define(function)
+
+    def manual(self, name: str, annotation: Any, *, parents: Iterable[str] = ()) -> None:
+        """Declare a value that a person supplies. It is retired when a parent changes."""
+        codec = codec_for(annotation)
+        names = [parents] if isinstance(parents, str) else list(parents)
+        inputs = {parent.rpartition(".")[2]: parent for parent in names}
+        signature = {"inputs": [{"name": each} for each in inputs], "output": codec.format}
+        self._declare(
+            Definition(self.name, name, "manual", codec, signature=signature, inputs=inputs)
+        )
+
+    def analyzer(
+        self,
+        name: str,
+        algorithm: str,
+        *,
+        inputs: Mapping[str, str] | None = None,
+        params: Mapping[str, Any] | None = None,
+        by: str | None = None,
+    ) -> None:
+        """Define a value by a built-in analyzer, such as "assay:classification"."""
+        told = {
+            "analyzer": algorithm,
+            "inputs": dict(inputs or {}),
+            "params": told_params(params),
+            "by": by or "",
+        }
+        self._declare(Definition(self.name, name, "analyzer", None, **told))
+
+    def _declare(self, definition: Definition) -> None:
+        self._session.define(definition)
+        try:
+            self._session.ask({"op": "hello"})
+        except Invalid:
+            del self._session.definitions[definition.key]
+            self._session.close()
+            raise
+
+    def _helper(self, name: str, role: str) -> Callable[[F], F]:
+        def define(function: F) -> F:
+            self._session.define(
+                Function(self.name, name, role, function, options_of(function) or Options())
+            )
+            return function
+
+        return define
+
+    def adapter(self, name: str) -> Callable[[F], F]:
+        """Register how a manual value follows its parents.
+
+        The function may take the value under its own name, and each parent as it is now and, as
+        `old_NAME`, as it was. It returns the new value, or None to have a person asked again.
+        """
+        return self._helper(name, "adapt")
+
+    def fetcher(self, name: str) -> Callable[[F], F]:
+        """Register an outside source of a value: a function of `id: str` that may return None."""
+        return self._helper(name, "fetch")
+
+    def augmenter(self, name: str) -> Callable[[F], F]:
+        """Register how to add members to a model.
+
+        The function takes the model under its own name, and the model's inputs with only the new members.
+        """
+        return self._helper(name, "augment")

@@ -1,0 +1,81 @@
+"""HTML for Jupyter: tables of values, with images shown as images."""
+
+from __future__ import annotations
+
+import struct
+import zlib
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+MOST_ROWS = 8
+_SIDE = 96  # of a thumbnail, in pixels
+_LARGEST_FILE = 1 << 20
+_PICTURE_FILES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif"}
+
+
+class Drawing(str):
+    """SVG, which Jupyter draws."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
+def table_html(
+    caption: str, ids: Sequence[Any], columns: Mapping[str, Sequence[Any]], total: int
+) -> str:
+    head = "".join(f"<th>{escape(name)}</th>" for name in ["id", *columns])
+    rows = [
+        f"<tr><th>{escape(str(each))}</th>{''.join(f'<td>{_cell(cell)}</td>' for cell in cells)}</tr>"
+        for each, *cells in zip(ids, *columns.values(), strict=False)
+    ]
+    more = f"<p>and {total - len(rows)} more</p>" if total > len(rows) else ""
+    return f"<p>{escape(caption)}</p><table><tr>{head}</tr>{''.join(rows)}</table>{more}"
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, np.ndarray) and _is_picture(value):
+        return _image("png", _png(value), "×".join(map(str, value.shape)))
+    if isinstance(value, Path) and (kind := _PICTURE_FILES.get(value.suffix.lower())):
+        if value.is_file() and value.stat().st_size <= _LARGEST_FILE:
+            return _image(kind, value.read_bytes(), value.name)
+    if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
+        return " ".join(map(_cell, value[:MOST_ROWS]))
+    with np.printoptions(precision=3, threshold=8, edgeitems=3):
+        text = " ".join((f"{value:.6g}" if isinstance(value, float) else str(value)).split())
+    return escape(text if len(text) <= 100 else text[:99] + "…")
+
+
+def _image(kind: str, data: bytes, label: str) -> str:
+    source = f"data:image/{kind};base64,{b64encode(data).decode()}"
+    return f'<img src="{source}" alt="{escape(label)}" title="{escape(label)}" style="height:{_SIDE}px;display:inline">'
+
+
+def _is_picture(array: np.ndarray[Any, Any]) -> bool:
+    shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
+    return shaped and min(array.shape[:2]) >= 8 and array.dtype.kind in "buif"
+
+
+def _png(array: np.ndarray[Any, Any]) -> bytes:
+    """Written here so that a preview needs no imaging package."""
+    step = max(1, array.shape[0] // _SIDE, array.shape[1] // (4 * _SIDE))
+    pixels = np.atleast_3d(array[::step, ::step])
+    if pixels.dtype != np.uint8:
+        levels = np.nan_to_num(pixels.astype(np.float64), posinf=0, neginf=0)
+        low = min(0, levels.min())
+        pixels = ((levels - low) * (255 / ((levels.max() - low) or 1))).astype(np.uint8)
+    height, width, channels = pixels.shape
+    lines = np.pad(
+        pixels.reshape(height, -1), ((0, 0), (1, 0))
+    )  # each starts with its filter: none
+    header = struct.pack(">IIBBxxx", width, height, 8, {1: 0, 3: 2, 4: 6}[channels])
+    chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(lines.tobytes()), b"IEND")
+    framed = (
+        struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each))
+        for each in chunks
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
