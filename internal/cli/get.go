@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"assay/internal/export"
 	"assay/internal/fault"
+	"assay/internal/store"
 )
 
 func init() { commands = append(commands, getCommand) }
@@ -41,7 +43,11 @@ func getCommand() *cobra.Command {
 				if v.quiet(); err != nil {
 					return err
 				}
-				return writeOut(out, func(w io.Writer) error { return export.Write(w, kind, table.Columns, table.Count, table.Next) })
+				write := func(w io.Writer) error { return export.Write(w, kind, table.Columns, table.Count, table.Next) }
+				if out == "" {
+					return printWhole(v.workspace.Store, write)
+				}
+				return writeFile(out, write)
 			})
 		},
 	}
@@ -57,6 +63,25 @@ func exportKind(flag, path string) (string, error) {
 		return "", fault.New(fault.Invalid, "values cannot be written as %q", kind).Suggesting(kind, export.Kinds())
 	}
 	return kind, nil
+}
+
+// printWhole prints nothing until all is written, since a value that turns out to be lost is computed
+// again and the writing starts over.
+func printWhole(in *store.Store, write func(io.Writer) error) error {
+	folder, err := in.WorkFolder()
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(folder, "output")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := write(file); err != nil {
+		return err
+	}
+	_, err = io.Copy(os.Stdout, io.NewSectionReader(file, 0, math.MaxInt64))
+	return err
 }
 
 // writeOut writes to a file, or to stdout if path is "".

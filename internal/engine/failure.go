@@ -73,8 +73,11 @@ func faultsOf(n *graph.Node) (faults []error) {
 		if n.Report.Failed > 1 {
 			first.Traceback = strings.TrimRight(first.Traceback, "\n") + "\n" + others(n, failures)
 		}
-		if first.Hint == "" && n.Function != nil && n.Function.Source != nil {
-			first.Hint = "finished items are kept, and the next run tries only these; `assay debug " + n.Name + "` steps into it"
+		if first.Hint == "" && n.Function != nil && n.Function.Source != nil && !n.Function.Source.Trusted {
+			first.Hint = "finished items are kept, and only those that failed are tried again"
+			if n.Function.Description.Texts != nil {
+				first.Hint += "; `assay debug " + n.Name + "` steps into the first"
+			}
 		}
 		faults = append(faults, err.WithDetail(strings.TrimLeft(first.Traceback, "\n")).WithHint("%s", first.Hint))
 	}

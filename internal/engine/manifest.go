@@ -22,6 +22,7 @@ const (
 	Succeeded   Status = "succeeded"
 	Failed      Status = "failed"
 	Interrupted Status = "interrupted"
+	Unfinished  Status = "unfinished" // still running, or killed
 )
 
 // Manifest is the record of a run.

@@ -16,13 +16,25 @@ import (
 	"assay/internal/store"
 )
 
+// A run that takes longer than this is recorded before it ends, in case it never does.
+const recordDelay = time.Second
+
 // Run runs an experiment and records it. There is a manifest, beside any error, once work has begun.
 // after, if not nil, may read more from the plan of a run that succeeded.
 func (m *Moment) Run(request Request, after func(*Plan) error) (manifest *Manifest, err error) {
 	started := time.Now()
-	err = m.With(request, false, func(plan *Plan) error {
-		err := plan.Evaluate()
-		manifest = newManifest(request, plan, manifest)
+	err = m.With(request, false, func(plan *Plan) (err error) {
+		earlier := manifest
+		manifest = newManifest(request, plan, started)
+		if manifest.Snapshot, err = m.keepSnapshot(request, plan); err != nil {
+			return err
+		} else if earlier != nil {
+			manifest.ID = earlier.ID
+		}
+		err = m.evaluate(plan, *manifest)
+		if manifest.Blocks = plan.Reports(); earlier != nil {
+			manifest.addWork(earlier)
+		}
 		if err == nil {
 			manifest.Results, err = plan.Results(false)
 		}
@@ -32,24 +44,39 @@ func (m *Moment) Run(request Request, after func(*Plan) error) (manifest *Manife
 		if err == nil && after != nil {
 			err = after(plan)
 		}
-		var unsaved error
-		manifest.Snapshot, unsaved = m.keepSnapshot(request, plan)
-		return cmp.Or(err, unsaved)
+		return err
 	})
 	if manifest == nil {
 		return nil, err
 	}
-	manifest.Status, manifest.Started, manifest.Seconds = Succeeded, started, time.Since(started).Seconds()
+	manifest.Status, manifest.Seconds = Succeeded, time.Since(started).Seconds()
 	if err != nil && m.ctx.Err() != nil {
 		manifest.Status, err = Interrupted, fault.New(fault.Failed, "interrupted").WithHint("run again to go on; finished values are kept")
 	} else if err != nil {
 		manifest.Status = Failed
 	}
-	text, unsaved := json.Marshal(manifest)
-	if unsaved == nil {
-		unsaved = m.Records.SaveRun(store.Run{ID: manifest.ID, Experiment: manifest.Experiment, Manifest: string(text)}, started)
+	return manifest, cmp.Or(err, m.save(manifest))
+}
+
+func (m *Moment) evaluate(plan *Plan, unfinished Manifest) error {
+	recorded := make(chan struct{})
+	timer := time.AfterFunc(recordDelay, func() {
+		defer close(recorded)
+		_ = m.save(&unfinished) // the final record reports any trouble
+	})
+	err := plan.Evaluate()
+	if !timer.Stop() {
+		<-recorded
 	}
-	return manifest, cmp.Or(err, unsaved)
+	return err
+}
+
+func (m *Moment) save(manifest *Manifest) error {
+	text, err := json.Marshal(manifest)
+	if err != nil {
+		return err
+	}
+	return m.Records.SaveRun(store.Run{ID: manifest.ID, Experiment: manifest.Experiment, Manifest: string(text)}, manifest.Started)
 }
 
 // Hash is the same for plans that must give the same results.
@@ -69,11 +96,11 @@ func (p *Plan) Hash() string {
 // A database of more files than this is a folder of items, whose digests would swamp the manifest.
 const mostTables = 16
 
-// newManifest adds in the work of an earlier attempt, if there was one.
-func newManifest(request Request, plan *Plan, earlier *Manifest) *Manifest {
+func newManifest(request Request, plan *Plan, started time.Time) *Manifest {
 	experiment := request.Experiment
 	manifest := &Manifest{
 		Hash: plan.Hash(), Experiment: experiment.Path, Settings: request.Settings, Seed: experiment.Seed, Limit: request.Limit,
+		Status: Unfinished, Started: started, Blocks: plan.Reports(),
 		Data: Data{File: experiment.Database.Path, Database: plan.Database.Identity, Files: len(plan.Database.Files)}, Results: []Result{},
 	}
 	manifest.ID = manifest.Hash + "-" + strings.ToLower(rand.Text()[:6])
@@ -87,13 +114,16 @@ func newManifest(request Request, plan *Plan, earlier *Manifest) *Manifest {
 			manifest.Data.Tables[name] = file.Content
 		}
 	}
-	manifest.Blocks = plan.Reports()
-	for i := 0; earlier != nil && i < len(earlier.Blocks); i++ {
-		report, before := manifest.Blocks[i], earlier.Blocks[i]
+	return manifest
+}
+
+// addWork counts in what an earlier attempt computed.
+func (m *Manifest) addWork(earlier *Manifest) {
+	for i, before := range earlier.Blocks {
+		report := m.Blocks[i]
 		report.Computed, report.Cached = report.Computed+before.Computed, max(0, report.Cached-before.Computed)
 		report.Seconds += before.Seconds
 	}
-	return manifest
 }
 
 // Reports sums up each block's nodes.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"assay/internal/dataset"
+	"assay/internal/digest"
 	"assay/internal/engine/graph"
 	"assay/internal/fault"
 	"assay/internal/format"
@@ -50,6 +51,9 @@ func (m *Moment) view(db *spec.Database) (dataset.Source, error) {
 	content, err := values.Digest(0)
 	if err != nil {
 		return nil, err
+	}
+	if *content == format.NewHasher(list.Type, digest.Recipe{}).Sum(format.AppendCount(nil, 0)) {
+		return nil, fault.At(db.View.Place, "the view yields no items").WithHint("check the paths and filters in its code")
 	}
 	return dataset.FromBatches(db, record.Fields, func(columns []string, each func(dataset.Batch) error) error {
 		row, err := values.AppendRow(nil, 0)

@@ -31,9 +31,18 @@ func Nearest(name string, known []string) string {
 	length := utf8.RuneCountInString(name)
 	nearest, least := "", min(max(2, length/3), length-1)+1
 	for _, candidate := range known {
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
+		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
 			nearest, least = candidate, d
 		}
 	}
 	return nearest
+}
+
+// distance counts two swapped letters as one slip.
+func distance(a, b string) int {
+	d := levenshtein.ComputeDistance(a, b)
+	if d == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
+		return 1
+	}
+	return d
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 
@@ -53,9 +54,7 @@ func (s *Space) AppendRow(dst []byte, ref Ref) ([]byte, error) {
 	if errors.Is(err, ErrLost) && segment.kept() {
 		return nil, irreplaceable(s.blobPath(segment.digest(ref.row)))
 	} else if errors.Is(err, ErrLost) {
-		if err := segment.dropLostBlobs(); err != nil {
-			return nil, err
-		}
+		return nil, cmp.Or(s.checkBlobs(segment, new("")), err) // finds the segment's other losses too
 	}
 	return dst, err
 }

@@ -197,7 +197,7 @@ func (w *work) fill(ctx context.Context, wanted []int32) error {
 	}
 	w.outcome.Cached += len(keys) - len(todo) - len(twins)
 	if !computes {
-		w.outcome.Missing += len(todo) + len(twins)
+		w.outcome.Missing, w.outcome.Cached = w.outcome.Missing+len(todo), w.outcome.Cached+len(twins) // as a run would count them
 	} else if len(todo) > 0 {
 		err = newBatch(w, positions, lookup, todo).compute(ctx)
 	}

@@ -156,7 +156,7 @@ func (db *Database) count() (int, error) {
 }
 
 func (db *Database) ids() (func(int32) string, error) {
-	if db.Schema.Positional {
+	if db.Schema.Positional && len(db.Schema.Tables) == 1 {
 		return func(position int32) string { return strconv.Itoa(int(position)) }, nil
 	}
 	column, err := db.load(dataset.IDColumn)

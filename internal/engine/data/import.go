@@ -58,7 +58,7 @@ func (db *Database) load(name string) (*compute.Stored, error) {
 	}
 	defer unlock()
 	names := slices.Clone(db.wanted)
-	if !db.Schema.Positional && !slices.Contains(names, dataset.IDColumn) {
+	if (!db.Schema.Positional || len(db.Schema.Tables) > 1) && !slices.Contains(names, dataset.IDColumn) {
 		names = append(names, dataset.IDColumn) // reading them is what refuses duplicates
 	}
 	var missing []string
