@@ -48,7 +48,7 @@ func movable(file, requirements string) (text string) {
 func included(file string) []string {
 	const most = 100 // links can give one file endless names
 	files := []string{file}
-	for i := 0; i < min(len(files), most); i++ {
+	for i := 0; i < len(files) && i < most; i++ {
 		text, _ := os.ReadFile(files[i])
 		for line := range strings.Lines(string(text)) {
 			name, value := option(strings.TrimPrefix(strings.TrimSpace(line), "- "))
