@@ -1,4 +1,4 @@
-"""Positional arguments are inputs, keyword-only ones are parameters, and annotations are formats."""
+"""Positional arguments are inputs, and keyword-only ones are parameters."""
 
 from dataclasses import dataclass
 
