@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -37,6 +38,10 @@ type pass struct {
 func (s *Sweep) Run() error {
 	p := &pass{Sweep: s, ended: make(chan ending), picks: slices.Clone(s.course.Picks)}
 	slices.SortStableFunc(p.picks, func(a, b pick) int { return a.After - b.After })
+	if size := s.Space.Size(); s.Method == search.Grid && float64(s.course.Trials) < size && s.options.Emit != nil {
+		text := fmt.Sprintf("these are only the first %d of the grid's %.0f points; --method tpe or random would spread them", s.course.Trials, size)
+		s.options.Emit(0, graph.Event{Kind: graph.Warning, Text: text})
+	}
 	for p.fill(); p.running > 0; p.fill() {
 		end := <-p.ended
 		p.running--

@@ -43,7 +43,7 @@ type Definition struct {
 
 // Options say how far a sweep goes this time, and who is told.
 type Options struct {
-	Trials   int      // to draw, beside hand-picked ones; 0: as last time, else the grid or defaultTrials
+	Trials   int      // to draw, beside hand-picked ones; 0: the whole grid, else as last time or defaultTrials
 	Picks    []string // hand-picked points, each as "NAME=VALUE NAME=VALUE"
 	Average  []string // dimensions to average over, not to choose among
 	ReportOn string   // a protocol or named fold that only the winner meets
