@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ func (r *reader) algorithm(written Text) Algorithm {
 	}
 	source := written.Value[:at]
 	a := Algorithm{Text: written, Function: written.Value[at+1:]}
-	if strings.HasSuffix(source, ".py") || !isName(strings.ReplaceAll(source, ".", "_")) {
+	if slices.Contains([]string{".py", ".R", ".r", ".go", ".yaml", ".yml"}, filepath.Ext(source)) || !isName(strings.ReplaceAll(source, ".", "_")) {
 		a.File = r.existing(Text{source, written.Place}).Value
 	} else {
 		a.Module = source

@@ -110,14 +110,9 @@ func (r *reader) size(n *node, what string) int64 {
 }
 
 func (r *reader) duration(n *node) time.Duration {
-	text := strings.ReplaceAll(r.text(n, "time").Value, " ", "")
-	unit := int64(1)
-	if days, ok := strings.CutSuffix(text, "d"); ok && strings.Trim(days, "0123456789.") == "" {
-		text, unit = days+"h", 24
-	}
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration <= 0 || int64(duration) > math.MaxInt64/unit {
+	duration, err := ParseDuration(r.text(n, "time").Value)
+	if err != nil || duration == 0 {
 		r.fail(fault.At(n.place, "%s is not a length of time", n.describe()).WithHint("write one such as 90s, 1h30m or 2d"))
 	}
-	return duration * time.Duration(unit)
+	return duration
 }
