@@ -103,7 +103,7 @@ func (m *Moment) causes(n *graph.Node, plan *Plan, runs []*Manifest) (causes []s
 		return causes, nil
 	}
 	for _, conditions := range n.Report.Unmet {
-		causes = appendNew(causes, describeBroken(m.world.Broken(plan.Library.Folder, conditions)))
+		causes = appendNew(causes, describeBroken(n.Broken(conditions)))
 	}
 	if len(causes) > 0 || n.Report.Missing == 0 {
 		return causes, nil

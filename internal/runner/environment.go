@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"assay/internal/environment"
-	"assay/internal/fault"
 	"assay/internal/sandbox"
 )
 
@@ -49,12 +48,7 @@ func (l *Local) environment(ctx context.Context, source *Source) (*environment.B
 		}
 	}
 	known, _ := l.environments.Load(source.Environment)
-	built, err := known.(*environment.Environment).Build(ctx, l.options.Notice)
-	if err == nil && languageOf(source) == (rlang{}) && (isImage(built) || exists(filepath.Join(built.Folder, "bin", "Rscript"))) {
-		return nil, fault.New(fault.Invalid, "R code cannot run in the environment %s", built.File).
-			WithHint("R comes from the PATH or ASSAY_RSCRIPT: name the environment only on other blocks")
-	}
-	return built, err
+	return known.(*environment.Environment).Build(ctx, l.options.Notice)
 }
 
 func isImage(built *environment.Built) bool { return built != nil && built.Kind == environment.Image }

@@ -27,6 +27,9 @@ type Options struct {
 	Hide      []string
 	Cores     int // 0: all
 	NoSandbox bool
+	// Sealed ignores what workers say that they read. On a server they see only what their recipe
+	// covers, and checking their word would tell them about the host's files.
+	Sealed bool
 	// Notice receives a line about anything slow or surprising, such as building an environment.
 	// Several goroutines may call it.
 	Notice func(line string)
@@ -124,7 +127,7 @@ func (l *Local) Describe(ctx context.Context, source *Source, functions []string
 		w.stop()
 		return nil, err
 	}
-	task.Texts = said.Texts
+	task.Texts, said.Installation = said.Texts, installation(source)
 	w.kind = l.kindOf(task)
 	l.rest(w)
 	return &said.Description, nil

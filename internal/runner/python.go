@@ -39,6 +39,9 @@ type interpreter struct {
 func findPython() (string, error) {
 	candidates := []string{os.Getenv("ASSAY_PYTHON")}
 	if self, err := os.Executable(); candidates[0] == "" && err == nil {
+		if real, err := filepath.EvalSymlinks(self); err == nil { // macOS gives the link that was run
+			self = real
+		}
 		candidates = []string{filepath.Join(filepath.Dir(self), "python3"), "python3"}
 	}
 	var err error
@@ -49,6 +52,15 @@ func findPython() (string, error) {
 	}
 	return "", fault.New(fault.Invalid, "cannot find Python: %w", err).
 		WithHint("install Python 3.10 or later with NumPy, or name one in ASSAY_PYTHON")
+}
+
+// installation is Description.Installation.
+func installation(source *Source) string {
+	if source.Environment != "" || languageOf(source) != (python{}) {
+		return source.Environment
+	}
+	path, _ := findPython() // it has just been run
+	return filepath.Dir(path)
 }
 
 func (python) identify(ctx context.Context, l *Local, source *Source) (string, error) {

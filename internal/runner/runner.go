@@ -54,6 +54,8 @@ type Description struct {
 	Functions map[string]*Signature `json:"functions"`
 	// Texts are the local source files by path. Workers run these, whatever is on disk by then.
 	Texts map[string][]byte `json:"texts"`
+	// Installation names the place of its packages, where code can find more of them as it runs.
+	Installation string `json:"installation,omitempty"`
 	// Watched is all else that the description depends on.
 	Watched []Observation `json:"watched"`
 	// Environment is nil when the source names none.
@@ -88,6 +90,7 @@ type Input struct {
 	Name     string       `json:"name"`
 	Type     *format.Type `json:"format"` // nil takes whatever is wired
 	Many     bool         `json:"many,omitempty"`
+	Batch    bool         `json:"batch,omitempty"` // a batch function takes it stacked
 	Optional bool         `json:"optional,omitempty"`
 }
 

@@ -17,6 +17,9 @@ import (
 // takeIn handles what a worker's code reached for beyond its inputs. Without a sandbox that counts,
 // as a condition on the values. In one, a file that the code could not see is refused by name.
 func (w *worker) takeIn(said *answer) error {
+	if w.sealed {
+		said.Observed = nil
+	}
 	for _, seen := range said.Observed {
 		switch {
 		case seen.Kind == ObservedVariable && !w.source.Trusted:

@@ -44,13 +44,14 @@ type worker struct {
 	observed []Observation
 	// spent is set once a task's code has read something undeclared. It may have kept what it read,
 	// so the worker serves no other task.
-	spent bool
+	spent  bool
+	sealed bool
 }
 
 // start returns at once. The worker loads in the background, and lives until stop. It needs the mutex.
 func (l *Local) start(task *Task, debug bool) *worker {
 	ctx, stop := context.WithCancel(l.running)
-	w := &worker{kind: l.kindOf(task), ready: make(chan struct{}), stop: stop, source: task.Source, debug: debug}
+	w := &worker{kind: l.kindOf(task), ready: make(chan struct{}), stop: stop, source: task.Source, debug: debug, sealed: l.options.Sealed}
 	l.alive.Go(func() {
 		cleanUp, err := w.launch(ctx, l, task)
 		w.err = err

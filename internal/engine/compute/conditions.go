@@ -12,18 +12,23 @@ import (
 	"assay/internal/store"
 )
 
-// conditions are what code was seen to read while it computed a segment's values. They include the
-// working folder, since in another one the same relative names mean other files.
+// Setting is where code runs. In another one, the same names may lead to other files and packages.
+type Setting struct {
+	Root         string `json:"root"`
+	Installation string `json:"installation"`
+}
+
+// conditions are what code was seen to read while it computed a segment's values.
 type conditions struct {
-	Root     string               `json:"root"`
+	Setting
 	Observed []runner.Observation `json:"observed"`
 }
 
-func conditionsOf(root string, observed map[runner.Observation]bool) string {
+func conditionsOf(setting Setting, observed map[runner.Observation]bool) string {
 	if len(observed) == 0 {
 		return ""
 	}
-	text, _ := json.Marshal(conditions{root, slices.SortedFunc(maps.Keys(observed), func(a, b runner.Observation) int {
+	text, _ := json.Marshal(conditions{setting, slices.SortedFunc(maps.Keys(observed), func(a, b runner.Observation) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Digest, b.Digest))
 	})})
 	return string(text)
@@ -62,11 +67,13 @@ func (w *World) hashFile(path string) (digest.Content, error) {
 	return files[0].Content, nil
 }
 
-// Broken gives a condition that is not met for code that works in root, or nil.
-func (w *World) Broken(root, text string) *runner.Observation {
+// Broken gives a condition that is not met for code in a setting, or nil.
+func (w *World) Broken(setting Setting, text string) *runner.Observation {
 	var stored conditions
-	if json.Unmarshal([]byte(text), &stored) != nil || stored.Root != root {
+	if json.Unmarshal([]byte(text), &stored) != nil || stored.Root != setting.Root {
 		return &runner.Observation{Kind: "working folder", Name: stored.Root}
+	} else if stored.Installation != setting.Installation {
+		return &runner.Observation{Kind: "software environment", Name: stored.Installation}
 	}
 	for _, observation := range stored.Observed {
 		if !w.Holds(observation) {

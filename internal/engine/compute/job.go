@@ -64,6 +64,7 @@ type Code struct {
 	Executor  runner.Executor
 	Task      runner.Task
 	Signature *runner.Signature
+	Setting   Setting
 	// Check asks for a few items to be computed twice, unless the recipe has passed that before.
 	Check bool
 	// Alone says that the job has one value and no like to share the cores with.

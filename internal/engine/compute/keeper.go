@@ -151,7 +151,7 @@ func (k *keeper) commit() error {
 		if err := k.Code.Verify(); err != nil {
 			return err
 		}
-		conditions = conditionsOf(k.Code.Task.Source.Root, k.observed)
+		conditions = conditionsOf(k.Code.Setting, k.observed)
 	}
 	refs, err := k.writer.Commit(conditions)
 	if err != nil {

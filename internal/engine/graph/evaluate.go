@@ -11,6 +11,7 @@ import (
 	"assay/internal/engine/compute"
 	"assay/internal/engine/descent"
 	"assay/internal/fault"
+	"assay/internal/runner"
 	"assay/internal/store"
 )
 
@@ -148,9 +149,15 @@ func (n *Node) outcomeKey() (digest.Key, error) {
 
 func (n *Node) seeded() bool { return n.Function != nil && n.Function.Signature.Seeded }
 
+// Broken gives a condition of stored values that is not met for this node, or nil.
+func (n *Node) Broken(conditions string) *runner.Observation {
+	library := n.graph.Library
+	return library.World.Broken(library.Setting(n.Function), conditions)
+}
+
 func (n *Node) openShelf() (err error) {
 	if n.shelf == nil {
-		n.shelf, err = n.Space.Shelf(n.Recipe.Digest, store.Computed, n.Type, n.graph.Library.Holds)
+		n.shelf, err = n.Space.Shelf(n.Recipe.Digest, store.Computed, n.Type, func(conditions string) bool { return n.Broken(conditions) == nil })
 		if err == nil && !n.graph.Dry {
 			// Before values are found or added, so that a merge moves none that this node has placed.
 			err = n.shelf.Merge()

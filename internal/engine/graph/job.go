@@ -70,7 +70,7 @@ func (n *Node) inputs(positions []int32) (inputs []*compute.Input, err error) {
 	for _, binding := range n.Inputs {
 		input := &compute.Input{
 			Name: binding.Name, Type: binding.Type, Convert: binding.Convert, Shared: binding.Route.Shared(),
-			Whole: n.Function != nil && n.Function.Signature.Batch && binding.Many,
+			Whole: n.Function != nil && n.Function.Signature.Batch && !binding.Batch,
 		}
 		if input.Map, err = binding.Route.Map(); err == nil && binding.Many {
 			input.Many, err = n.divide(binding)

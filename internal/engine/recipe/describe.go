@@ -25,8 +25,9 @@ import (
 type Algorithm struct {
 	Signature *runner.Signature
 	// Declared are the recipe's lines for declared files and variables.
-	Declared []runner.Line
-	Source   *runner.Source // nil for a built-in analyzer
+	Declared     []runner.Line
+	Source       *runner.Source // nil for a built-in analyzer
+	Installation *string        // that of the Description, which a run of the past no longer has
 
 	Description *runner.Description `json:"-"`
 	Files       []store.File        `json:"-"`
@@ -103,6 +104,7 @@ func (l *Library) describeAll(ctx context.Context, source string, indexes []int,
 	}
 	for _, i := range indexes {
 		algorithms[i].Description, algorithms[i].Signature = description, description.Functions[blocks[i].Algorithm.Function]
+		algorithms[i].Installation = &description.Installation
 	}
 	return nil
 }
@@ -133,11 +135,25 @@ func (l *Library) recallOrDescribe(ctx context.Context, name [digest.Size]byte, 
 	if description, err = l.Executor.Describe(ctx, source, functions, needs); err != nil {
 		return nil, err
 	}
-	return description, l.Space.Remember(key, description)
+	if identity, err = l.Executor.Identify(ctx, source); err != nil { // which changes when an environment is first locked
+		return nil, err
+	}
+	return description, l.Space.Remember(digest.Of("description", identity, string(name[:])), description)
 }
 
-// Holds reports whether a segment's conditions are met.
-func (l *Library) Holds(conditions string) bool { return l.World.Broken(l.Folder, conditions) == nil }
+// Setting says where a function's code runs. One that was not described from source, or nil, runs in
+// the Python that started this process.
+func (l *Library) Setting(f *Function) compute.Setting {
+	if f != nil && f.Installation != nil {
+		return compute.Setting{Root: l.Folder, Installation: *f.Installation}
+	}
+	return compute.Setting{Root: l.Folder, Installation: filepath.Dir(os.Getenv("ASSAY_PYTHON"))}
+}
+
+// Holds reports whether a segment's conditions are met in the Python that started this process.
+func (l *Library) Holds(conditions string) bool {
+	return l.World.Broken(l.Setting(nil), conditions) == nil
+}
 
 func (l *Library) current(description *runner.Description) bool {
 	for path, text := range description.Texts {

@@ -19,11 +19,12 @@ import (
 // Function is an algorithm with a block's parameters.
 type Function struct {
 	*Algorithm
-	Block  *spec.Block
-	Params map[string]any    // with defaults filled in
-	Paths  map[string]string // the parameters that name a file or folder, made absolute
-	Files  []store.File      // all that is declared
-	lines  []runner.Line
+	Block   *spec.Block
+	Params  map[string]any    // with defaults filled in
+	Paths   map[string]string // the parameters that name a file or folder, made absolute
+	Files   []store.File      // all that is declared
+	lines   []runner.Line
+	setting compute.Setting
 }
 
 // Bind checks parameters. Of several with one name the last counts. defaults apply where they fit.
@@ -41,7 +42,7 @@ func (l *Library) Bind(algorithm *Algorithm, block *spec.Block, defaults, given 
 		Algorithm: algorithm, Block: block, Params: map[string]any{}, Paths: map[string]string{},
 		Files: slices.Clip(algorithm.Files),
 	}
-	f.lines = slices.Concat(l.codeLines(f), signature.Software, algorithm.Declared)
+	f.setting, f.lines = l.Setting(f), slices.Concat(l.codeLines(f), signature.Software, algorithm.Declared)
 	for _, declared := range slices.SortedFunc(slices.Values(signature.Params), func(a, b runner.Param) int { return strings.Compare(a.Name, b.Name) }) {
 		param, set := values[declared.Name]
 		var value any
@@ -151,7 +152,7 @@ func (f *Function) Code(executor runner.Executor, inputs []format.Field, output 
 		params[name] = JSON(value)
 	}
 	return &compute.Code{
-		Executor: executor, Signature: f.Signature, Verify: f.Verify,
+		Executor: executor, Signature: f.Signature, Verify: f.Verify, Setting: f.setting,
 		Task: runner.Task{
 			Source: f.Source, Texts: f.Description.Texts, Function: f.Block.Algorithm.Function, Params: params, Paths: f.Paths,
 			Inputs: inputs, Output: output, Threads: max(1, f.Block.Needs.Cores), Needs: f.Block.Needs,

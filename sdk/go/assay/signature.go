@@ -29,6 +29,7 @@ type argument struct {
 	Name     string `json:"name"`
 	Format   string `json:"format"`
 	Many     bool   `json:"many"`
+	Batch    bool   `json:"batch"`
 	Optional bool   `json:"optional"`
 
 	role  role
@@ -82,7 +83,7 @@ func signatureOf(name string, f Function) *signature {
 	batches := false
 	for i, name := range f.Arguments {
 		a := s.add(name, t.In(i))
-		if batches = batches || a.batched(); a.role == asChance && a.batched() != s.Batch {
+		if batches = batches || a.Batch; a.role == asChance && a.Batch != s.Batch {
 			panic(refuse("take assay.Batch[*rand.Rand] in a batch function, and only there", "%s must hold one generator for each item", name))
 		}
 	}
@@ -102,10 +103,8 @@ func withoutBatch(t reflect.Type) reflect.Type {
 	return t
 }
 
-func (a *argument) batched() bool { return a.item != a.whole }
-
 func (s *signature) add(name string, t reflect.Type) *argument {
-	a := &argument{Name: name, whole: t, item: withoutBatch(t)}
+	a := &argument{Name: name, whole: t, item: withoutBatch(t), Batch: withoutBatch(t) != t}
 	s.arguments = append(s.arguments, a)
 	switch elem := a.item; {
 	case elem == reflect.TypeFor[*rand.Rand]():

@@ -188,7 +188,7 @@ func (t *task) compute(first, end int) {
 func (t *task) apply(first, end int) {
 	given := make([]reflect.Value, len(t.arguments))
 	for j, a := range t.arguments {
-		if !a.batched() {
+		if !a.Batch {
 			given[j] = t.values[a](first)
 			continue
 		}

@@ -42,7 +42,12 @@ class Input(NamedTuple):
     optional: bool
 
     def describe(self) -> dict[str, Any]:
-        found = {"name": self.name, "many": self.many, "optional": self.optional}
+        found = {
+            "name": self.name,
+            "many": self.many,
+            "batch": self.batch,
+            "optional": self.optional,
+        }
         return {**found, "format": self.codec.format if self.codec else None}
 
 

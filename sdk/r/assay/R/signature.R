@@ -49,9 +49,10 @@ has_default <- function(name, f) !identical(formals(f)[[name]], quote(expr = ))
 describe_input <- function(name, f) {
   format <- attr(f, "assay")$inputs[[name]]
   is_many <- inherits(format, "assay_many")
-  if (is_many || inherits(format, "assay_batch")) format <- format[[1]]
+  is_batch <- inherits(format, "assay_batch")
+  if (is_many || is_batch) format <- format[[1]]
   text <- if (!identical(format, "any")) format_text(parse_format(format))
-  list(name = name, format = text, many = is_many, optional = has_default(name, f))
+  list(name = name, format = text, many = is_many, batch = is_batch, optional = has_default(name, f))
 }
 
 describe_param <- function(name, f) {
