@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -184,7 +185,7 @@ func TestManyMayCreateOneStoreAtOnce(t *testing.T) {
 func TestAnOlderFormatIsMigratedAndANewerOneRefused(t *testing.T) {
 	dir, current := t.TempDir(), migrations
 	putTexts(t, shelfIn(t, spaceIn(t, dir)), texts{"a": "old"})
-	migrations = append(current[:len(current):len(current)], `CREATE TABLE later (n INTEGER);`)
+	migrations = slices.Concat(current, []string{`CREATE TABLE later (n INTEGER);`})
 	defer func() { migrations = current }()
 	space := spaceIn(t, dir)
 	wantTexts(t, findTexts(t, shelfIn(t, space), "a"), texts{"a": "old"})

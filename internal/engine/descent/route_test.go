@@ -39,7 +39,7 @@ func newStudy(data, subjects string, crops ...int32) (s study) {
 func TestRoutes(t *testing.T) {
 	s := newStudy("", "", 2, 0, 1)
 	notes := rootOf("n", Constant(""), 3)
-	notes.Refer("about", s.root, listed(5, 5, 0))
+	notes.Refer("about", s.root, Constant(""), listed(5, 5, 0))
 	for name, c := range map[string]struct {
 		from   *Domain
 		to     Target
