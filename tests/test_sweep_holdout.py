@@ -1,4 +1,4 @@
-"""Sweeps over protocols and folds, choosing on one set and reporting on another, and the examples."""
+"""Sweeps over protocols and folds, held-out sets, and the examples."""
 
 import json
 import os

@@ -112,7 +112,7 @@ def test_python_values_arrive_as_they_are(here):
     found = assay.sweep("scores.yaml", over, points=[{"score.tag": NASTY, "score.power": 3}])
     assert [trial["params"]["score.tag"] for trial in found.trials] == ["007", "1..5", "é,", NASTY]
     compared = assay.compare(found.trials[0], found.trials[3], results="errors.auc")
-    assert [change["after"] for change in compared["runs"][1]["differences"]][0] == "3"
+    assert compared["runs"][1]["differences"][0]["after"] == "3"
 
 
 def test_python_can_rank_with_any_function(here):
@@ -125,5 +125,5 @@ def test_python_can_rank_with_any_function(here):
     assert ranked.best["number"] == by_result.best["number"]
     with pytest.raises(ZeroDivisionError):
         assay.sweep("bowl.yaml", over, better=lambda a, b: 1 / 0)
-    with pytest.raises(ValueError, match='did you mean "k"'):
+    with pytest.raises(assay.Invalid, match='did you mean "k"'):
         assay.sweep("experiment.yaml", {"loss.kk": [1]})

@@ -15,6 +15,9 @@ const mostChecked = 200
 
 // checkPoints plans each dimension's values, beside the first of the others, so that a slip costs no trial.
 func (s *Sweep) checkPoints() error {
+	if s.options.Elsewhere != nil {
+		return nil // the data is not here to plan on
+	}
 	first := make(search.Point, len(s.Space))
 	for i := range s.Space {
 		first[i] = samples(&s.Space[i])[0]

@@ -50,7 +50,7 @@ func (v View) Page(w io.Writer) error {
 	}
 	var curves []*plot.Plot
 	var err error
-	if v.ctx.Err() == nil { // after an interruption the store cannot be read
+	if v.ctx.Err() == nil && v.options.Elsewhere == nil { // else the values cannot be read
 		curves, err = v.curves()
 	}
 	if err == nil {

@@ -16,10 +16,10 @@ func (s *Sweep) assign(assignments []string) (request engine.Request, fold strin
 	request = engine.Request{Experiment: s.base.Experiment.Clone(), Settings: slices.Clone(s.base.Settings), Limit: s.base.Limit}
 	experiment := request.Experiment
 	for _, assignment := range assignments {
-		switch name, text := cutAssignment(assignment); {
-		case name == protocolName:
+		switch name, text := cutAssignment(assignment); name {
+		case protocolName:
 			err = experiment.SelectProtocol(nameIn(text))
-		case name == foldName:
+		case foldName:
 			fold = nameIn(text)
 		default:
 			assignment = inOwnFile(experiment, assignment)
@@ -64,7 +64,7 @@ func (s *Sweep) request(assignments []string, report bool) (request engine.Reque
 	if s.heldOut != "" && !report {
 		s.leaveOut(experiment)
 	}
-	if request.Algorithms, err = s.moment.Algorithms(experiment); err != nil {
+	if request.Algorithms, err = s.runner.Algorithms(experiment); err != nil {
 		return request, "", err
 	}
 	// A parameter that only another choice of algorithm takes is left out. One that none takes is still refused.

@@ -125,7 +125,7 @@ func (s *Sweep) execute(trial *Trial, request engine.Request, fold string, after
 	if s.options.Emit != nil {
 		request.Emit = func(event graph.Event) { s.options.Emit(trial.Number, event) }
 	}
-	manifest, err := s.moment.Run(request, after)
+	manifest, err := s.runner.Run(request, after)
 	return ending{trial, manifest, fold, err}
 }
 

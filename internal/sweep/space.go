@@ -72,7 +72,7 @@ func (s *Sweep) declaredParams() (map[string]runner.Param, error) {
 		if err != nil {
 			return nil, err
 		}
-		algorithms, err := s.moment.Algorithms(request.Experiment)
+		algorithms, err := s.runner.Algorithms(request.Experiment)
 		if err != nil && (assignments == nil || fault.From(err).Code != fault.Failed) {
 			return nil, asAsked(err, "--over")
 		}

@@ -13,6 +13,7 @@ import (
 
 	"assay/internal/engine"
 	"assay/internal/engine/graph"
+	"assay/internal/engine/recipe"
 	"assay/internal/fault"
 	"assay/internal/spec"
 	"assay/internal/sweep/search"
@@ -49,11 +50,19 @@ type Options struct {
 	ReportOn string   // a protocol or named fold that only the winner meets
 	Show     []string // results for the short table, beside the objective
 	Better   Better   // if nil, Definition.Better is a FILE:FUNCTION for a worker
+	// Elsewhere, if set, runs the trials in place of the engine, which then keeps only the sweep's record.
+	Elsewhere Runner
 
 	// Tell is called when a trial starts and when it ends, by the goroutine that called Run.
 	Tell func(*Trial)
 	// Emit is given each trial's events, by several goroutines. Trial 0 is the report.
 	Emit func(trial int, event graph.Event)
+}
+
+// Runner runs trials. An engine.Moment is one. after is nil for every run but the report.
+type Runner interface {
+	Algorithms(*spec.Experiment) ([]*recipe.Algorithm, error)
+	Run(request engine.Request, after func(*engine.Plan) error) (*engine.Manifest, error)
 }
 
 // Sweep is a search that has been checked, and then its trials.
@@ -72,6 +81,7 @@ type Sweep struct {
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 	moment   *engine.Moment
+	runner   Runner
 	base     engine.Request
 	offered  map[string][]string // by block, the parameters that any of its algorithms takes
 	sampler  *search.Sampler
@@ -89,7 +99,8 @@ func New(ctx context.Context, on *engine.Engine, base engine.Request, definition
 	s := &Sweep{Definition: definition, options: options, base: base}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	s.moment = on.Now(s.ctx)
-	for _, step := range []func() error{s.checkNumbers, s.holdOut, s.readSpace, s.chooseMethod, s.checkAverage, s.checkPoints, s.loadBetter, s.record} {
+	s.runner = cmp.Or[Runner](options.Elsewhere, s.moment)
+	for _, step := range []func() error{s.checkOptions, s.holdOut, s.readSpace, s.chooseMethod, s.checkAverage, s.checkPoints, s.loadBetter, s.record} {
 		if err := step(); err != nil {
 			s.stop(err)
 			return nil, err
@@ -98,7 +109,11 @@ func New(ctx context.Context, on *engine.Engine, base engine.Request, definition
 	return s, nil
 }
 
-func (s *Sweep) checkNumbers() error {
+func (s *Sweep) checkOptions() error {
+	if s.options.Elsewhere != nil && (s.options.ReportOn != "" || s.Better != "" && s.options.Better == nil) {
+		return fault.New(fault.Invalid, "--better and --report-on need the trials to run on this machine").
+			WithHint("use --maximize or --minimize, and then run the winner on the other protocol")
+	}
 	if s.options.Trials < 0 || s.options.Trials > MostTrials {
 		return fault.New(fault.Invalid, "a sweep has from 1 to %d trials, not %d", MostTrials, s.options.Trials)
 	}

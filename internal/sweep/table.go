@@ -170,7 +170,7 @@ func (v View) MeanRows() (rows [][]string, best int) {
 
 // Work says which blocks a trial had to compute.
 func (t *Trial) Work() string {
-	if t.Run == nil {
+	if t.Run == nil || len(t.Run.Blocks) == 0 {
 		return ""
 	}
 	var blocks []string
@@ -217,12 +217,9 @@ func (v View) Describe(trial *Trial, results []string) string {
 func (v View) Conclusions() (lines []string) {
 	results := v.Results()
 	if rows, best := v.MeanRows(); best > 0 {
-		var parts []string
-		for i, cell := range rows[best][:len(rows[0])-1] {
-			parts = append(parts, rows[0][i]+"="+cell)
-		}
-		parts = append(parts, rows[0][len(parts)]+" "+rows[best][len(parts)])
-		lines = append(lines, fmt.Sprintf("Best over all of %s: %s", strings.Join(v.options.Average, " and "), strings.Join(parts, ", ")))
+		last, point := len(rows[0])-1, v.Describe(&Trial{Params: v.bestMean(v.Means()).Params}, nil)
+		outcome := strings.TrimPrefix(point+", "+rows[0][last]+" "+rows[best][last], ", ")
+		lines = append(lines, fmt.Sprintf("Best over each %s: %s", strings.Join(v.options.Average, " and "), outcome))
 	} else if best := v.Best(); best != nil {
 		lines = append(lines, fmt.Sprintf("Best is trial %d: %s (run %s)", best.Number, v.Describe(best, results), best.Hash()))
 	}

@@ -40,7 +40,9 @@ func (s *Sweep) newTrial(assignments []string) *Trial {
 		name, text := cutAssignment(assignment)
 		trial.Params[name], _ = decode(text) // it has been checked
 	}
-	trial.point = s.Space.Locate(trial.Params)
+	if len(trial.Params) == len(s.Space) { // a pick that sets more is no point of the space
+		trial.point = s.Space.Locate(trial.Params)
+	}
 	return trial
 }
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ._annotations import Range
+from ._notebook.command import find_command
+from ._notebook.errors import Error, Invalid
 
 if TYPE_CHECKING:
     import pandas
@@ -146,11 +150,6 @@ def _dimension(name: str, values: Iterable[Any] | None) -> str:
 
 
 def _call(words: list[str], better: Better | None = None, folder: File | None = None) -> Json:
-    import subprocess  # every worker imports this module, and needs none of these
-    import threading
-
-    from ._notebook.command import find_command
-
     complaint: list[str] = []
     with subprocess.Popen(
         [find_command(), words[0], "--json", *words[1:]],
@@ -178,9 +177,7 @@ def _call(words: list[str], better: Better | None = None, folder: File | None = 
             relay.join()
     if process.returncode:
         message = "".join(complaint).removeprefix("error: ").rstrip()
-        raise (ValueError if process.returncode == 2 else RuntimeError)(
-            message or "assay was killed"
-        )
+        raise (Invalid if process.returncode == 2 else Error)(message or "assay was killed")
     answer: Json = json.loads(printed)
     return answer
 
