@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -36,6 +37,9 @@ func runCommand() *cobra.Command {
 				}
 				if e.repeats != nil && e.repeats.Hash != manifest.Hash && len(flags.settings) == 0 && flags.limit == 0 {
 					fmt.Fprintf(os.Stderr, "warning: code or data have changed since run %s, so this is another run\n", e.repeats.ID)
+				} else if e.repeats != nil && e.repeats.Hash == manifest.Hash && e.repeats.Status == engine.Succeeded && err == nil &&
+					!reflect.DeepEqual(e.repeats.PlainResults(), manifest.PlainResults()) {
+					fmt.Fprintf(os.Stderr, "warning: the results differ from those of run %s, so something that its code reads has changed\n", e.repeats.ID)
 				}
 				if asJSON {
 					return cmp.Or(err, printJSON(runJSON(manifest, err)))
@@ -51,6 +55,7 @@ func runCommand() *cobra.Command {
 	flags.addTo(command)
 	output.addTo(command)
 	command.Flags().BoolVar(&asJSON, "json", false, "print the results and the manifest as JSON")
+	addRemoteRun(command, &flags, &output, &asJSON)
 	return command
 }
 

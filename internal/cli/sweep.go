@@ -62,6 +62,7 @@ func sweepCommand() *cobra.Command {
 	flags.StringVar(&f.options.ReportOn, "report-on", "", "run the winner alone on this protocol or named fold (`name`)")
 	flags.StringSliceVar(&f.options.Show, "show", nil, "add these `results` to the table")
 	command.MarkFlagsMutuallyExclusive("maximize", "minimize", "better")
+	addRemoteSweep(command, &f)
 	return command
 }
 

@@ -29,7 +29,9 @@ func (a *Access) Scan(column any) error {
 }
 
 // Allows reports whether a is at least another level.
-func (a Access) Allows(least Access) bool { return slices.Index(levels, a) >= slices.Index(levels, least) }
+func (a Access) Allows(least Access) bool {
+	return slices.Index(levels, a) >= slices.Index(levels, least)
+}
 
 // Require refuses a caller whose access is less.
 func (o *Object) Require(least Access) error {

@@ -88,8 +88,7 @@ func (c *Catalogue) fill(ctx context.Context, owner *account.User, id string, d 
 	return c.ByID(ctx, owner, id)
 }
 
-// Replace changes a version that nothing uses. If base is not "", it must be the version's Digest still.
-func (c *Catalogue) Replace(ctx context.Context, caller *account.User, ref Ref, base string, d *Draft) (saved *Object, _ error) {
+func (c *Catalogue) replace(ctx context.Context, caller *account.User, ref Ref, base string, d *Draft) (saved *Object, _ error) {
 	if err := d.Files.Check(); err != nil {
 		return nil, err
 	}

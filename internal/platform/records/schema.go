@@ -110,7 +110,6 @@ CREATE TABLE runs (
 	id         TEXT PRIMARY KEY,
 	owner      TEXT NOT NULL REFERENCES users,
 	experiment TEXT NOT NULL REFERENCES objects,
-	label      TEXT NOT NULL,
 	data       TEXT NOT NULL,
 	sealed     BOOLEAN NOT NULL,
 	request    TEXT NOT NULL,

@@ -1,0 +1,161 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+type (
+	// Credentials sign a user in.
+	Credentials struct {
+		Name     string `json:"name" maxLength:"64"`
+		Password string `json:"password" maxLength:"1024"`
+	}
+	// SignUp asks for an account.
+	SignUp struct {
+		account.Newcomer
+		Invitation string `json:"invitation,omitempty" maxLength:"200"`
+	}
+	// Me is the caller.
+	Me struct {
+		account.User
+		Stored int64 `json:"stored" doc:"The bytes that count toward the quota."`
+	}
+	newUser struct {
+		account.Newcomer
+		Admin bool `json:"admin,omitempty"`
+	}
+	passwordChange struct {
+		Old string `json:"old,omitempty" maxLength:"1024"`
+		New string `json:"new" maxLength:"1024"`
+	}
+	labelled struct {
+		Label string `json:"label,omitempty" maxLength:"200"`
+	}
+	newToken struct {
+		Label string `json:"label,omitempty" maxLength:"200"`
+		Days  int    `json:"days,omitempty" minimum:"0" maximum:"3650" doc:"0: until it is revoked."`
+	}
+	membership struct {
+		Members []string `json:"members" maxItems:"10000"`
+	}
+	// TeamPath names a team.
+	TeamPath struct {
+		Owner string `path:"owner" maxLength:"64"`
+		Name  string `path:"name" maxLength:"64"`
+	}
+	user = *account.User
+)
+
+func (t TeamPath) String() string { return t.Owner + "/" + t.Name }
+
+func (s *server) accountRoutes() {
+	a := s.Accounts
+	route(s, operation("POST /sessions sign-in Exchange a password for a token", public), func(ctx context.Context, _ user, in *body[Credentials]) (*account.Token, error) {
+		return a.SignIn(ctx, in.Body.Name, in.Body.Password, callOf(ctx).address)
+	})
+	route(s, operation("POST /sign-up sign-up Make an account", public), func(ctx context.Context, _ user, in *body[SignUp]) (*account.Token, error) {
+		return a.SignUp(ctx, in.Body.Newcomer, in.Body.Invitation, callOf(ctx).address)
+	})
+	route(s, operation("GET /me get-me Describe the caller"), func(ctx context.Context, caller user, _ *nothing) (*Me, error) {
+		stored, err := s.Catalogue.Stored(ctx, caller.Name)
+		return &Me{*caller, stored}, err
+	})
+	action(s, operation("PUT /me/password set-password Set the caller's password"), func(ctx context.Context, caller user, in *body[passwordChange]) error {
+		return a.SetPassword(ctx, caller, in.Body.Old, in.Body.New, callOf(ctx).address)
+	})
+	action(s, operation("DELETE /me/cache clear-cache Remove the caller's cached values"), func(ctx context.Context, caller user, _ *nothing) error {
+		return s.Runs.ClearCache(ctx, caller)
+	})
+
+	route(s, operation("GET /tokens list-tokens List the caller's tokens"), paged(a.Tokens))
+	route(s, operation("POST /tokens make-token Make a token"), func(ctx context.Context, caller user, in *body[newToken]) (*account.Token, error) {
+		return a.NewToken(ctx, caller, in.Body.Label, in.Body.Days)
+	})
+	action(s, operation("DELETE /tokens/{id} revoke-token Revoke a token"), func(ctx context.Context, caller user, in *byID) error {
+		return a.Revoke(ctx, caller, in.ID)
+	})
+
+	route(s, operation("GET /users list-users List accounts"), paged(a.Users))
+	route(s, operation("POST /users add-user Make an account, and its first token"), func(ctx context.Context, caller user, in *body[newUser]) (*account.Token, error) {
+		return a.Add(ctx, caller, in.Body.Newcomer, in.Body.Admin)
+	})
+	route(s, operation("PUT /users/{name} set-standing Set what a user may do"), func(ctx context.Context, caller user, in *named[account.Standing]) (user, error) {
+		return a.SetStanding(ctx, caller, in.Name, in.Body)
+	})
+	route(s, operation("GET /invitations list-invitations List the invitations that can still be used"), paged(a.Invitations))
+	route(s, operation("POST /invitations invite Make an invitation"), func(ctx context.Context, caller user, in *body[labelled]) (*account.Invitation, error) {
+		return a.Invite(ctx, caller, in.Body.Label)
+	})
+	action(s, operation("DELETE /invitations/{id} withdraw-invitation Withdraw an invitation"), func(ctx context.Context, caller user, in *byID) error {
+		return a.Withdraw(ctx, caller, in.ID)
+	})
+
+	route(s, operation("GET /teams list-teams List the caller's teams"), paged(a.Teams))
+	route(s, operation("GET /teams/{owner}/{name} get-team List a team's members"), func(ctx context.Context, caller user, in *TeamPath) (*account.Team, error) {
+		return a.Team(ctx, caller, in.String())
+	})
+	route(s, operation("PUT /teams/{owner}/{name} set-team Make a team, or replace its members"), func(ctx context.Context, caller user, in *struct {
+		TeamPath
+		Body membership
+	}) (*account.Team, error) {
+		return a.SetTeam(ctx, caller, in.String(), in.Body.Members)
+	})
+	action(s, operation("DELETE /teams/{owner}/{name} leave-team Leave a team or, as its owner, end it"), func(ctx context.Context, caller user, in *TeamPath) error {
+		return a.LeaveTeam(ctx, caller, in.String())
+	})
+	s.providerRoutes()
+}
+
+type named[T any] struct {
+	Name string `path:"name" maxLength:"64"`
+	Body T
+}
+
+func paged[T any](list func(context.Context, user, records.Paging) (T, error)) func(context.Context, user, *records.Paging) (T, error) {
+	return func(ctx context.Context, caller user, paging *records.Paging) (T, error) {
+		return list(ctx, caller, *paging)
+	}
+}
+
+// CallbackPath is where an OpenID Connect provider sends a browser back to.
+const CallbackPath = Prefix + "/oidc/callback"
+
+func (s *server) providerRoutes() {
+	memo := func(value string, seconds int) http.Cookie {
+		return http.Cookie{
+			Name: "assay_sign_in", Value: value, Path: CallbackPath, MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+			Secure: s.Accounts.Provider != nil && strings.HasPrefix(s.Accounts.Provider.Callback, "https:"),
+		}
+	}
+	type redirect struct {
+		Location string      `header:"Location"`
+		Cookie   http.Cookie `header:"Set-Cookie"`
+	}
+	found := func(op *huma.Operation) { op.DefaultStatus = http.StatusFound }
+	raw(s, operation("GET /oidc/start begin-sign-in Send a browser to the identity provider", public, found), func(ctx context.Context, _ user, in *struct {
+		Name       string `query:"name" maxLength:"64" doc:"For a new account; else the provider's name is used."`
+		Invitation string `query:"invitation" maxLength:"200"`
+	}) (*redirect, error) {
+		page, kept, err := s.Accounts.BeginSignIn(ctx, in.Name, in.Invitation)
+		return &redirect{page, memo(kept, 600)}, err
+	})
+	type signedIn struct {
+		Cookie http.Cookie `header:"Set-Cookie"`
+		Body   *account.Token
+	}
+	raw(s, operation("GET /oidc/callback finish-sign-in Exchange the provider's answer for a token", public), func(ctx context.Context, _ user, in *struct {
+		Memo  string `cookie:"assay_sign_in"`
+		State string `query:"state"`
+		Code  string `query:"code"`
+	}) (*signedIn, error) {
+		token, err := s.Accounts.FinishSignIn(ctx, in.Memo, in.State, in.Code)
+		return &signedIn{memo("", -1), token}, err
+	})
+}

@@ -1,0 +1,159 @@
+// Package api is the REST interface. A route reads a request, calls one function of the platform and
+// writes its answer: it has no rule of its own. The OpenAPI document is made from the routes.
+package api
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"assay/internal/analyzer"
+	"assay/internal/format"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/plot"
+)
+
+// Prefix starts the path of every route but /healthz and /metrics.
+const Prefix = "/api/v1"
+
+// Options say how the server is reached.
+type Options struct {
+	// BehindProxy takes a caller's address from the last entry of X-Forwarded-For.
+	BehindProxy bool
+	// Closing ends event streams, which would otherwise hold up a shutdown.
+	Closing context.Context
+}
+
+type server struct {
+	*platform.Platform
+	Options
+	api     huma.API
+	traffic traffic
+}
+
+// Mount adds the routes to mux.
+func Mount(mux *http.ServeMux, p *platform.Platform, options Options) {
+	huma.NewError = newProblem
+	config := huma.DefaultConfig("Assay", "1")
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = Prefix+"/openapi", "", "", nil
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	for own, wire := range map[reflect.Type]reflect.Type{ // these write their own JSON
+		reflect.TypeFor[analyzer.Scalar](): reflect.TypeFor[[]any](),
+		reflect.TypeFor[plot.Plot]():       reflect.TypeFor[map[string]any](),
+		reflect.TypeFor[format.Type]():     reflect.TypeFor[any](),
+	} {
+		config.Components.Schemas.RegisterTypeAlias(own, wire)
+	}
+	s := &server{Platform: p, Options: options, api: humago.New(mux, config)}
+	s.api.UseMiddleware(s.observe, s.identify)
+	s.accountRoutes()
+	s.catalogueRoutes()
+	s.databaseRoutes()
+	s.runRoutes()
+	s.operationRoutes()
+	mux.HandleFunc(Prefix+"/{$}", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, Prefix+"/openapi.json", http.StatusFound)
+	})
+}
+
+// A call is who asks, and from where.
+type call struct {
+	user    *account.User // nil on a public route
+	address string
+}
+
+type callKey struct{}
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+// identify runs before a body is read, so a stranger cannot have a large one held in memory.
+func (s *server) identify(ctx huma.Context, next func(huma.Context)) {
+	c := callOf(ctx.Context())
+	c.address, _, _ = net.SplitHostPort(ctx.RemoteAddr())
+	if request, _ := humago.Unwrap(ctx); s.BehindProxy && ctx.Header("X-Forwarded-For") != "" {
+		forwarded := strings.Join(request.Header.Values("X-Forwarded-For"), ",")
+		c.address = strings.TrimSpace(forwarded[strings.LastIndexByte(forwarded, ',')+1:])
+	}
+	ctx.SetHeader("Cache-Control", "no-store")
+	ctx.SetHeader("X-Content-Type-Options", "nosniff")
+	if ctx.Operation().Security != nil {
+		var err error
+		if c.user, err = s.Accounts.Authenticate(ctx.Context(), strings.TrimPrefix(ctx.Header("Authorization"), "Bearer ")); err != nil {
+			ctx.SetHeader("WWW-Authenticate", "Bearer")
+			s.problemOf(ctx.Context(), err).write(ctx)
+			return
+		}
+	}
+	next(ctx)
+}
+
+// An operation is written "METHOD /path id Summary". It needs a token unless it is made public.
+func operation(line string, options ...func(*huma.Operation)) huma.Operation {
+	parts := strings.SplitN(line, " ", 4)
+	op := huma.Operation{
+		Method: parts[0], Path: Prefix + parts[1], OperationID: parts[2], Summary: parts[3],
+		Tags: strings.Split(parts[1], "/")[1:2], Security: []map[string][]string{{"token": {}}},
+	}
+	for _, option := range options {
+		option(&op)
+	}
+	return op
+}
+
+func public(op *huma.Operation)     { op.Security = nil }
+func unprefixed(op *huma.Operation) { op.Path = strings.TrimPrefix(op.Path, Prefix) }
+func upload(op *huma.Operation) {
+	op.MaxBodyBytes, op.BodyReadTimeout = catalogue.MostBytes*3/2, 10*time.Minute
+}
+
+// responds documents a reply that is not JSON.
+func responds(contentType string) func(*huma.Operation) {
+	return func(op *huma.Operation) {
+		op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{contentType: {}}}}
+	}
+}
+
+type (
+	body[T any] struct{ Body T }
+	nothing     struct{}
+	byID        struct {
+		ID string `path:"id" maxLength:"64"`
+	}
+	byName struct {
+		Name string `path:"name" maxLength:"64"`
+	}
+)
+
+// raw adds a route whose handler makes the whole reply.
+func raw[I, O any](s *server, op huma.Operation, handle func(context.Context, *account.User, *I) (*O, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *I) (*O, error) {
+		out, err := handle(ctx, callOf(ctx).user, in)
+		if err != nil {
+			return nil, s.problemOf(ctx, err)
+		}
+		return out, nil
+	})
+}
+
+// route adds one that answers with JSON.
+func route[I, O any](s *server, op huma.Operation, handle func(context.Context, *account.User, *I) (O, error)) {
+	raw(s, op, func(ctx context.Context, caller *account.User, in *I) (*body[O], error) {
+		out, err := handle(ctx, caller, in)
+		return &body[O]{out}, err
+	})
+}
+
+// action adds one that answers with nothing.
+func action[I any](s *server, op huma.Operation, handle func(context.Context, *account.User, *I) error) {
+	raw(s, op, func(ctx context.Context, caller *account.User, in *I) (*nothing, error) {
+		return &nothing{}, handle(ctx, caller, in)
+	})
+}

@@ -1,0 +1,97 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"assay/internal/platform/queue"
+	"assay/internal/platform/records"
+)
+
+type (
+	health struct {
+		Status string `json:"status"`
+	}
+	workerState struct {
+		State queue.State `json:"state" enum:"active,draining,disabled"`
+	}
+	text struct {
+		ContentType string `header:"Content-Type"`
+		Body        []byte
+	}
+)
+
+func (s *server) operationRoutes() {
+	q := s.Queues
+	route(s, operation("GET /healthz get-health Say whether the server can read its records", public, unprefixed), func(ctx context.Context, _ user, _ *nothing) (*health, error) {
+		_, err := s.DB.Secret(ctx)
+		return &health{"ok"}, err
+	})
+	raw(s, operation("GET /metrics get-metrics Give Prometheus metrics", unprefixed, responds("text/plain")), func(ctx context.Context, caller user, _ *nothing) (*text, error) {
+		var page bytes.Buffer
+		s.traffic.writeTo(&page)
+		err := s.Metrics(ctx, caller, &page)
+		return &text{"text/plain; version=0.0.4; charset=utf-8", page.Bytes()}, err
+	})
+	route(s, operation("GET /queues list-queues List the caller's queues"), func(ctx context.Context, caller user, _ *nothing) (*records.Page[queue.Queue], error) {
+		return q.List(ctx, caller)
+	})
+	route(s, operation("PUT /queues/{name} set-queue Make, change, drain or disable a queue"), func(ctx context.Context, caller user, in *named[queue.Settings]) (*queue.Queue, error) {
+		return q.Set(ctx, caller, in.Name, in.Body)
+	})
+	route(s, operation("GET /workers list-workers List workers"), func(ctx context.Context, caller user, _ *nothing) (*records.Page[queue.Worker], error) {
+		return q.Workers(ctx, caller)
+	})
+	action(s, operation("PUT /workers/{name} set-worker Drain, disable or enable a worker"), func(ctx context.Context, caller user, in *named[workerState]) error {
+		return q.SetWorker(ctx, caller, in.Name, in.Body.State)
+	})
+	route(s, operation("GET /jobs list-jobs List all runs that have not ended"), paged(s.Runs.Jobs))
+}
+
+// traffic counts requests by their labels.
+type traffic struct {
+	mutex   sync.Mutex
+	counts  map[string]int
+	seconds map[string]float64
+}
+
+// observe logs the operation and not the path, which may hold a code or a private name.
+func (s *server) observe(ctx huma.Context, next func(huma.Context)) {
+	started, c := time.Now(), &call{}
+	ctx = huma.WithValue(ctx, callKey{}, c)
+	next(ctx)
+	name, id, status, took := "", ctx.Operation().OperationID, cmp.Or(ctx.Status(), http.StatusOK), time.Since(started).Seconds()
+	if c.user != nil {
+		name = c.user.Name
+	}
+	if id != "get-health" {
+		s.Log.Info("request", "operation", id, "status", status, "user", name, "address", c.address, "seconds", took)
+	}
+	t, labels := &s.traffic, fmt.Sprintf(`{operation=%q,status="%d"}`, id, status)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.counts == nil {
+		t.counts, t.seconds = map[string]int{}, map[string]float64{}
+	}
+	t.counts[labels]++
+	t.seconds[labels] += took
+}
+
+func (t *traffic) writeTo(w io.Writer) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	fmt.Fprintln(w, "# TYPE assay_request_seconds summary")
+	for _, labels := range slices.Sorted(maps.Keys(t.counts)) {
+		fmt.Fprintf(w, "assay_request_seconds_count%s %d\nassay_request_seconds_sum%s %g\n", labels, t.counts[labels], labels, t.seconds[labels])
+	}
+}

@@ -1,0 +1,89 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"syscall"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+// Problem is the body of every refusal.
+type Problem struct {
+	Code    fault.Code  `json:"code" enum:"invalid,failed,limit,platform,unauthenticated,forbidden,not_found,conflict,throttled,exhausted,unavailable"`
+	Place   fault.Place `json:"place,omitzero"`
+	Message string      `json:"message"`
+	Detail  string      `json:"detail,omitempty"`
+	Hint    string      `json:"hint,omitempty"`
+
+	status int
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// GetStatus implements huma.StatusError.
+func (p *Problem) GetStatus() int { return p.status }
+
+func (p *Problem) write(ctx huma.Context) {
+	ctx.SetHeader("Content-Type", "application/json")
+	ctx.SetStatus(p.status)
+	_ = json.NewEncoder(ctx.BodyWriter()).Encode(p)
+}
+
+func statusOf(code fault.Code) int {
+	switch code {
+	case fault.Invalid:
+		return http.StatusBadRequest
+	case fault.Failed, fault.Limit:
+		return http.StatusUnprocessableEntity
+	case records.Unauthenticated:
+		return http.StatusUnauthorized
+	case records.Forbidden, records.Exhausted:
+		return http.StatusForbidden
+	case records.NotFound:
+		return http.StatusNotFound
+	case records.Conflict:
+		return http.StatusConflict
+	case records.Throttled:
+		return http.StatusTooManyRequests
+	case records.Unavailable:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+func (s *server) problemOf(ctx context.Context, err error) *Problem {
+	known := fault.From(err)
+	if known.Code == fault.Platform {
+		if known = run.PlatformFault(); ctx.Err() == nil {
+			s.Log.Error("platform fault", "error", err)
+		}
+		if errors.Is(err, syscall.ENOSPC) || s.Runs.DiskFull() {
+			known.Message = "the server's disk is full"
+		}
+	}
+	return &Problem{known.Code, known.Place, known.Message, known.Detail, known.Hint, statusOf(known.Code)}
+}
+
+// newProblem words what huma refuses by itself. It never repeats a value, which may be a password.
+func newProblem(status int, message string, errs ...error) huma.StatusError {
+	if status >= http.StatusInternalServerError {
+		return &Problem{Code: fault.Platform, Message: run.PlatformFault().Message, status: status}
+	} else if status == http.StatusUnprocessableEntity {
+		status = http.StatusBadRequest
+	}
+	var details []string
+	for _, err := range errs {
+		if detail, ok := errors.AsType[*huma.ErrorDetail](err); ok {
+			details = append(details, detail.Location+": "+detail.Message)
+		}
+	}
+	return &Problem{Code: fault.Invalid, Message: message, Detail: strings.Join(details, "\n"), Hint: "see " + Prefix + "/openapi.json", status: status}
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/privacy"
+	"assay/internal/platform/records"
+	"assay/internal/runner"
+)
+
+func (a *admin) databaseCommands() *cobra.Command {
+	var request database.Installing
+	var secrets []string
+	add := a.command("add FILE", "Install a copy of a database, sequestered", 1, func(ctx context.Context, args []string) (report, error) {
+		for _, secret := range secrets {
+			set, column, dotted := strings.Cut(secret, ".")
+			if request.Secrets = append(request.Secrets, privacy.Secret{Set: set, Column: column}); !dotted {
+				return report{}, fault.New(fault.Invalid, "--secret %s names no column", secret).WithHint("write SET.COLUMN")
+			}
+		}
+		request.File = args[0]
+		installed, warnings, err := a.Databases.Install(ctx, request)
+		if err != nil {
+			return report{}, err
+		}
+		for _, warning := range warnings {
+			fmt.Fprintln(os.Stderr, "warning: "+runner.Printable(warning))
+		}
+		return said(installed.Object, "installed %s with %d items; experiments write `database: %s`", installed.Object, installed.Count, installed.Name), nil
+	})
+	add.Example = "  assay admin database add digits.yaml --name digits --secret test.label --everyone --data /srv/assay"
+	flags := add.Flags()
+	flags.StringVar(&request.Name, "name", "", "the `name` that experiments write")
+	flags.StringVar(&request.Owner, "owner", "", "the `user` who grants its use and decides what leaves (default all administrators)")
+	flags.StringVar(&request.Description, "description", "", "`Markdown` for the catalogue")
+	flags.StringArrayVar(&secrets, "secret", nil, "keep `SET.COLUMN` from users' code; may be repeated")
+	flags.BoolVar(&request.Everyone, "everyone", false, "let all users run on it")
+	flags.BoolVar(&request.Open, "open", false, "do not sequester it: those who may use it see logs and values, and can pull it")
+	_ = add.MarkFlagRequired("name")
+	return commandGroup("database", "Install databases, and act for those that the site owns", add, a.policyCommand(),
+		a.command("grant NAME WHO", "Let a user, a team or everyone run on the latest version", 2, func(ctx context.Context, args []string) (report, error) {
+			_, err := a.Catalogue.Share(ctx, account.Operator(), catalogue.Ref{Kind: catalogue.Database, Name: args[0]}, catalogue.Share{With: args[1], Access: catalogue.View}, "")
+			return said(nil, "%s may run on %s", args[1], args[0]), err
+		}),
+		a.command("show NAME", "Print all that can leave a database, and the latest that has", 1, func(ctx context.Context, args []string) (report, error) {
+			view, err := a.Databases.Disclosure(ctx, account.Operator(), args[0], records.Paging{})
+			return report{value: view}, err
+		}))
+}
+
+func (a *admin) policyCommand() (command *cobra.Command) {
+	var given privacy.Policy
+	command = a.command("set NAME", "Change a sequestered database's policy", 1, func(ctx context.Context, args []string) (report, error) {
+		db, err := a.Databases.Find(ctx, account.Operator(), args[0], catalogue.Own)
+		if err != nil {
+			return report{}, err
+		}
+		ifGiven(command, "budget", given.Budget, &db.Policy.Budget)
+		ifGiven(command, "decimals", given.Decimals, &db.Policy.Decimals)
+		ifGiven(command, "most-results", given.MostResults, &db.Policy.MostResults)
+		ifGiven(command, "least-time", given.LeastTime, &db.Policy.LeastTime)
+		ifGiven(command, "sample", given.Sample, &db.Policy.Sample)
+		policy, err := a.Databases.SetPolicy(ctx, account.Operator(), args[0], db.Policy)
+		return report{value: policy}, err
+	})
+	flags := command.Flags()
+	flags.IntVar(&given.Budget, "budget", 0, "each user may make `N` runs")
+	flags.IntVar(&given.Decimals, "decimals", 0, "round results to `N` decimals")
+	flags.IntVar(&given.MostResults, "most-results", 0, "release at most `N` numbers from a run")
+	flags.Float64Var(&given.LeastTime, "least-time", 0, "no run seems to take fewer `seconds`")
+	flags.StringVar(&given.Sample, "sample", "", "replay failed runs on the open database of this `name`")
+	return command
+}

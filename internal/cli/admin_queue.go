@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"assay/internal/platform/account"
+	"assay/internal/platform/queue"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+func listedQueues(queues ...*queue.Queue) report {
+	return listed(queues, []string{"QUEUE", "STATE", "MEMORY", "CORES", "GPUS", "TIME", "ENVIRONMENTS", "GRANTS"}, func(q *queue.Queue) []any {
+		return []any{
+			q.Name, q.State, humanize.IBytes(uint64(q.Memory)), q.Cores, q.GPUs, time.Duration(q.Seconds) * time.Second,
+			strings.Join(q.Environments, ","), strings.Join(q.Grants, ","),
+		}
+	})
+}
+
+func (a *admin) queueCommands() *cobra.Command {
+	var given queue.Settings
+	var limit time.Duration
+	var set *cobra.Command
+	set = a.command("set NAME", "Make, change, drain or disable a queue", 1, func(ctx context.Context, args []string) (report, error) {
+		all, err := a.Queues.All(ctx)
+		if err != nil {
+			return report{}, err
+		}
+		q := queue.Usual()
+		q.Grants = []string{}
+		if i := slices.IndexFunc(all, func(q *queue.Queue) bool { return q.Name == args[0] }); i >= 0 {
+			q = all[i].Settings
+		}
+		ifGiven(set, "state", given.State, &q.State)
+		ifGiven(set, "slots", given.Slots, &q.Slots)
+		ifGiven(set, "memory", given.Memory, &q.Memory)
+		ifGiven(set, "disk", given.Disk, &q.Disk)
+		ifGiven(set, "cores", given.Cores, &q.Cores)
+		ifGiven(set, "gpus", given.GPUs, &q.GPUs)
+		ifGiven(set, "time", int64(limit.Seconds()), &q.Seconds)
+		ifGiven(set, "environments", given.Environments, &q.Environments)
+		ifGiven(set, "grant", given.Grants, &q.Grants)
+		_, err = a.Queues.Set(ctx, account.Operator(), args[0], q)
+		return listedQueues(&queue.Queue{Name: args[0], Settings: q}), err
+	})
+	flags := set.Flags()
+	flags.StringVar((*string)(&given.State), "state", "", "active, draining or disabled")
+	flags.IntVar(&given.Slots, "slots", 0, "at most `N` runs at once")
+	flags.Var((*sizeFlag)(&given.Memory), "memory", "the most memory for one of a block's processes and its children")
+	flags.Var((*sizeFlag)(&given.Disk), "disk", "the most scratch, and the most output, for a block")
+	flags.IntVar(&given.Cores, "cores", 0, "the most cores for a block")
+	flags.IntVar(&given.GPUs, "gpus", 0, "the most GPUs for a block")
+	flags.DurationVar(&limit, "time", 0, "the longest `time` for a block")
+	flags.StringSliceVar(&given.Environments, "environments", nil, "those that it offers, or * for all that are approved")
+	flags.StringSliceVar(&given.Grants, "grant", nil, "the users and teams that may use it, or everyone")
+	return commandGroup("queue", "Manage queues", set, a.command("list", "List queues", 0, func(ctx context.Context, _ []string) (report, error) {
+		all, err := a.Queues.All(ctx)
+		return listedQueues(all...), err
+	}))
+}
+
+func (a *admin) workerCommands() *cobra.Command {
+	return commandGroup("worker", "Manage workers",
+		a.command("set NAME STATE", "Make a worker active, draining or disabled", 2, func(ctx context.Context, args []string) (report, error) {
+			return said(nil, "%s is %s", args[0], args[1]), a.Queues.SetWorker(ctx, account.Operator(), args[0], queue.State(args[1]))
+		}),
+		a.command("list", "List workers", 0, func(ctx context.Context, _ []string) (report, error) {
+			workers, err := everything(func(records.Paging) (*records.Page[queue.Worker], error) {
+				return a.Queues.Workers(ctx, account.Operator())
+			})
+			return listed(workers, []string{"WORKER", "STATE", "RUNNING", "SLOTS", "CORES", "SEEN"}, func(w *queue.Worker) []any {
+				return []any{w.Name, w.State, w.Running, w.Slots, w.Cores, humanize.Time(w.Seen)}
+			}), err
+		}))
+}
+
+func (a *admin) jobsCommand() *cobra.Command {
+	return a.command("jobs", "List the runs that have not ended", 0, func(ctx context.Context, _ []string) (report, error) {
+		jobs, err := everything(func(p records.Paging) (*records.Page[run.Job], error) { return a.Runs.Jobs(ctx, account.Operator(), p) })
+		return listed(jobs, []string{"RUN", "USER", "STATE", "QUEUES", "WAITS BECAUSE"}, func(j *run.Job) []any {
+			return []any{j.ID, j.Owner, j.State, strings.Join(j.Queues, ","), j.Reason}
+		}), err
+	})
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/client"
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/run"
+	"assay/internal/spec"
+)
+
+// remoteFlags are those that send an experiment to a server.
+type remoteFlags struct {
+	remote   bool
+	database string
+	request  execute.Request
+}
+
+// divert has a command call remotely in place of its own work when --remote is given.
+func (r *remoteFlags) divert(command *cobra.Command, remotely func(*cobra.Command, *client.Client, string) error) {
+	flags := command.Flags()
+	flags.BoolVar(&r.remote, "remote", false, "run on the server of ASSAY_SERVER, or of the last login")
+	flags.StringVar(&r.database, "database", "", "with --remote, use the server's database of this `name`")
+	flags.StringVar(&r.request.Queue, "queue", "", "with --remote, the `name` of the queue for blocks that choose none")
+	flags.IntVar(&r.request.Priority, "priority", 0, "with --remote, start before your waiting runs with a lower `number`")
+	locally := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		misplaced, rule := []string{"database", "queue", "priority", "detach"}, "needs"
+		if r.remote {
+			misplaced, rule = []string{"no-sandbox", "cores"}, "cannot go with"
+		}
+		for _, flag := range misplaced {
+			if flags.Changed(flag) {
+				return fault.New(fault.Invalid, "--%s %s --remote", flag, rule)
+			}
+		}
+		if !r.remote {
+			return locally(command, args)
+		}
+		c, err := client.Find()
+		if err != nil {
+			return err
+		}
+		return remotely(command, c, experimentFile(argument(args, 0)))
+	}
+}
+
+// push sends what a file needs, unless name is an experiment that the server has.
+func (r *remoteFlags) push(ctx context.Context, c *client.Client, f *experimentFlags, name string, settings []string) (_ *spec.Experiment, err error) {
+	r.request.Settings, r.request.Protocol, r.request.Limit, r.request.NoCache = f.settings, f.protocol, f.limit, f.NoCache
+	if f.memory != "" {
+		if r.request.Memory, err = spec.ParseSize(f.memory); err != nil {
+			return nil, fault.At(fault.Place{File: "--memory " + f.memory}, "%w", err)
+		}
+	}
+	_, missing := os.Stat(name)
+	if _, unnamed := catalogue.ParseRef(catalogue.Experiment, name); missing != nil && unnamed == nil && r.database == "" {
+		r.request.Experiment = name
+		return nil, nil
+	}
+	upload, experiment, err := c.Gather(ctx, catalogue.Experiment, name, settings)
+	if err != nil {
+		return nil, err
+	}
+	object, err := c.Push(ctx, *upload, r.database)
+	r.request.Experiment = object.String()
+	return experiment, err
+}
+
+func addRemoteRun(command *cobra.Command, flags *experimentFlags, output *outputFlags, asJSON *bool) {
+	var r remoteFlags
+	var detach bool
+	command.Flags().BoolVar(&detach, "detach", false, "with --remote, print the run's id and do not wait")
+	r.divert(command, func(command *cobra.Command, c *client.Client, name string) error {
+		ctx := command.Context()
+		if err := output.check(); err != nil {
+			return err
+		} else if _, err := r.push(ctx, c, flags, name, flags.settings); err != nil {
+			return err
+		}
+		if detach {
+			submitted, err := client.Post[run.Run](ctx, c, "/runs", r.request)
+			if err != nil {
+				return err
+			}
+			return said(submitted, "%s", submitted.ID).print(*asJSON)
+		}
+		progress := newProgress(os.Stderr, flags.quiet)
+		ended, err := c.Run(ctx, r.request, progress.show)
+		if progress.end(); err != nil {
+			return err
+		}
+		return printRemoteRun(ended, output, *asJSON, flags.quiet)
+	})
+}
+
+func printRemoteRun(ended *run.Run, output *outputFlags, asJSON, quiet bool) error {
+	manifest, failure := client.Manifest(ended)
+	outcome := cmp.Or(ended.Outcome, &run.Outcome{})
+	if sample := outcome.Sample; sample != nil {
+		printReplay(sample)
+	}
+	if len(outcome.Held) > 0 {
+		warn("the results of %s wait for the database's owner; `assay remote releases %s` shows how they stand", strings.Join(outcome.Held, ", "), ended.ID)
+	}
+	for i := 0; i < len(manifest.Results) && output.folder != "" && failure == nil; i++ {
+		failure = cmp.Or(os.MkdirAll(output.folder, 0o777), output.saveResult(manifest.Results[i]))
+	}
+	if asJSON {
+		shown := map[string]any{"id": ended.ID, "status": manifest.Status, "experiment": manifest.Experiment, "results": manifest.PlainResults(), "blocks": manifest.BlocksByName()}
+		if failure != nil {
+			shown["error"] = fault.From(failure)
+		}
+		if shown["held"] = append([]string{}, outcome.Held...); manifest.Seconds > 0 {
+			shown["seconds"] = manifest.Seconds
+		}
+		return cmp.Or(printJSON(shown), failure)
+	}
+	printResults(os.Stdout, manifest.Results)
+	if !quiet {
+		fmt.Fprintf(os.Stderr, "run %s of %s %s\n", ended.ID, manifest.Experiment, ended.State)
+	}
+	return failure
+}
+
+func printReplay(sample *run.Outcome) {
+	fmt.Fprintln(os.Stderr, "the run failed, and was replayed on the database's open sample:")
+	progress := newProgress(os.Stderr, false)
+	for _, event := range sample.Events {
+		progress.show(event)
+	}
+	if progress.end(); len(sample.Errors) == 0 {
+		fmt.Fprintln(os.Stderr, "on the sample it succeeds")
+	}
+	for _, each := range sample.Errors {
+		printError(os.Stderr, each)
+	}
+}

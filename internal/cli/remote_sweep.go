@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/client"
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// addRemoteSweep keeps the search here, and makes each trial an ordinary run on the server.
+func addRemoteSweep(command *cobra.Command, f *sweepFlags) {
+	var r remoteFlags
+	r.divert(command, func(command *cobra.Command, c *client.Client, name string) (err error) {
+		ctx := command.Context()
+		if _, missing := os.Stat(name); missing != nil {
+			return fault.New(fault.Invalid, "%s does not exist", name).WithHint("a remote sweep starts from an experiment's file")
+		} else if err := f.output.check(); err != nil {
+			return err
+		}
+		experiment, err := r.push(ctx, c, &f.experimentFlags, name, slices.Concat(f.settings, otherSources(f.definition.Over)))
+		if err != nil {
+			return err
+		}
+		trials := &remoteTrials{ctx: ctx, client: c, request: r.request}
+		if err := trials.prepare(experiment, f.settings); err != nil {
+			return err
+		}
+		e := &openExperiment{request: engine.Request{Experiment: experiment, Settings: f.settings, Limit: f.limit}, progress: newProgress(os.Stderr, f.quiet)}
+		defer e.progress.end()
+		if e.Workspace, err = engine.Open(filepath.Dir(name), engine.Options{NoCache: true}); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, e.Close()) }()
+		e.Records, experiment.Path, f.options.Elsewhere = e.Space, r.request.Experiment, trials // no local sweep can resume it
+		f.definition.Settings, f.definition.Protocol, f.definition.Limit = f.settings, f.protocol, f.limit
+		return f.run(command, e)
+	})
+}
+
+// otherSources gives a setting for each algorithm that a sweep names with its file, so that it is pushed too.
+func otherSources(over []string) (settings []string) {
+	for _, dimension := range over {
+		name, values, _ := strings.Cut(dimension, "=")
+		for value := range strings.SplitSeq(values, ",") {
+			if strings.HasSuffix(name, ".algorithm") && strings.Contains(value, ":") {
+				settings = append(settings, name+"="+value)
+			}
+		}
+	}
+	return settings
+}
+
+type remoteTrials struct {
+	ctx     context.Context
+	client  *client.Client
+	request execute.Request
+	parts   map[string]*platform.Detail // by alias
+}
+
+// prepare learns the signatures and the protocols' names.
+func (t *remoteTrials) prepare(experiment *spec.Experiment, settings []string) error {
+	pushed, err := t.client.Detail(t.ctx, catalogue.Experiment, t.request.Experiment)
+	if err != nil {
+		return err
+	} else if err := readSignatures(t.ctx, t.client, pushed.Ref, ""); err != nil {
+		return err
+	}
+	t.parts = map[string]*platform.Detail{}
+	for _, part := range pushed.Parts {
+		if t.parts[part.Alias], err = t.client.Detail(t.ctx, part.Kind, part.String()); err != nil {
+			return err
+		}
+	}
+	db := &spec.Database{}
+	for _, name := range slices.Sorted(maps.Keys(t.parts[catalogue.DatabaseAlias].Outline.Protocols)) {
+		db.Protocols = append(db.Protocols, &spec.Protocol{Name: spec.Text{Value: name}})
+	}
+	for _, setting := range settings {
+		if err := experiment.Set(setting); err != nil {
+			return err
+		}
+	}
+	return experiment.Attach(db, t.request.Protocol)
+}
+
+// Algorithms gives an empty signature where it knows none. The server checks each trial in any case.
+func (t *remoteTrials) Algorithms(experiment *spec.Experiment) (algorithms []*recipe.Algorithm, _ error) {
+	for _, block := range experiment.Blocks {
+		signatures := cmp.Or(t.parts[block.Algorithm.File], &platform.Detail{}).Signatures
+		algorithms = append(algorithms, &recipe.Algorithm{Signature: cmp.Or(signatures[block.Algorithm.Function], &runner.Signature{})})
+	}
+	return algorithms, nil
+}
+
+func (t *remoteTrials) Run(trial engine.Request, _ func(*engine.Plan) error) (*engine.Manifest, error) {
+	request := t.request
+	request.Settings, request.Protocol = trial.Settings, trial.Experiment.Protocol.Value
+	ended, err := t.client.Run(t.ctx, request, func(event graph.Event) {
+		if trial.Emit != nil {
+			trial.Emit(event)
+		}
+	})
+	if err != nil && fault.From(err).Code == records.Exhausted {
+		return nil, fault.New(fault.Platform, "%w", err) // which ends the sweep
+	} else if err != nil {
+		return nil, err
+	}
+	return client.Manifest(ended)
+}

@@ -1,0 +1,108 @@
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/run"
+)
+
+// A server that has been away for this long is given up on. Its run is not.
+const patience = 2 * time.Minute
+
+// Run submits a run and follows it. If ctx ends first, the run is cancelled.
+func (c *Client) Run(ctx context.Context, request execute.Request, emit func(graph.Event)) (*run.Run, error) {
+	submitted, err := Post[run.Run](context.WithoutCancel(ctx), c, "/runs", request)
+	if err != nil {
+		return nil, err
+	}
+	ended, err := c.Follow(ctx, submitted.ID, emit)
+	if ctx.Err() != nil {
+		cancelling, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = c.Call(cancelling, http.MethodPost, "/runs/"+submitted.ID+"/cancel", nil, nil) // it may have ended
+	}
+	return ended, err
+}
+
+// Follow emits a run's events, and gives the run once it has ended.
+func (c *Client) Follow(ctx context.Context, id string, emit func(graph.Event)) (*run.Run, error) {
+	reason := ""
+	for heard := time.Now(); ; {
+		var ended *run.Run
+		err := c.watch(ctx, id, func(update run.Update) {
+			switch heard = time.Now(); {
+			case update.Event != nil:
+				emit(*update.Event)
+			case update.Run == nil:
+			case update.Run.State.Ended():
+				ended = update.Run
+			case update.Run.Reason != reason:
+				if reason = update.Run.Reason; reason != "" {
+					emit(graph.Event{Kind: graph.Notice, Text: "run " + id + " waits: " + reason})
+				}
+			}
+		})
+		switch {
+		case ended != nil:
+			return ended, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err != nil && !errors.Is(err, errUnreachable):
+			return nil, err
+		case time.Since(heard) > patience:
+			return nil, fault.New(fault.Platform, "the server does not answer").WithHint("the run goes on; `assay remote show %s` follows it", id)
+		}
+		time.Sleep(250 * time.Millisecond)
+	}
+}
+
+// watch gives an empty update for each sign of life.
+func (c *Client) watch(ctx context.Context, id string, each func(run.Update)) error {
+	body, err := c.open(ctx, http.MethodGet, "/runs/"+url.PathEscape(id)+"/events", nil)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	for lines := bufio.NewReader(body); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return nil // the caller asks again
+		}
+		var update run.Update
+		if text, data := bytes.CutPrefix(line, []byte("data: ")); data {
+			if err := json.Unmarshal(text, &update); err != nil {
+				return err
+			}
+		}
+		each(update)
+	}
+}
+
+// Manifest gives an ended run in the form of a local one, with its faults as one error.
+func Manifest(ended *run.Run) (*engine.Manifest, error) {
+	manifest := &engine.Manifest{
+		ID: ended.ID, Status: engine.Status(ended.State), Experiment: ended.Request.Experiment,
+		Protocol: ended.Request.Protocol, Settings: ended.Request.Settings,
+	}
+	if ended.Outcome == nil {
+		manifest.Status = engine.Interrupted
+		return manifest, fault.New(fault.Failed, "the run was cancelled")
+	}
+	manifest.Results, manifest.Blocks, manifest.Seconds = ended.Outcome.Results, ended.Outcome.Blocks, ended.Outcome.Seconds
+	faults := make([]error, len(ended.Outcome.Errors))
+	for i, each := range ended.Outcome.Errors {
+		faults[i] = each
+	}
+	return manifest, errors.Join(faults...)
+}

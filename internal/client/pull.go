@@ -1,0 +1,154 @@
+package client
+
+import (
+	"archive/zip"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/catalogue"
+	"assay/internal/spec"
+)
+
+// The folder in which a pulled experiment has its database.
+const dataFolder = "database"
+
+type pulling struct {
+	*Client
+	ctx    context.Context
+	folder string
+	files  catalogue.Files
+	lacks  []string
+}
+
+// Pull writes an object into a new folder. An experiment comes with its parts, its environment's lock and
+// its open or sample database, and its text is changed to name them there. lacks says what could not come.
+func (c *Client) Pull(ctx context.Context, object *platform.Detail, folder string) (main string, lacks []string, err error) {
+	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
+		return "", nil, fault.New(fault.Invalid, "%s is not empty", folder).WithHint("name a new folder")
+	}
+	p := &pulling{Client: c, ctx: ctx, folder: folder}
+	if object.Kind == catalogue.Database {
+		main, err = p.database(object.Ref, folder)
+		return main, nil, err
+	}
+	if main, p.files, err = p.withLibraries(object.Ref); err == nil && object.Kind == catalogue.Experiment {
+		err = p.parts(object, main)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	return main, p.lacks, p.files.WriteTo(folder)
+}
+
+func (p *pulling) withLibraries(ref catalogue.Ref) (main string, _ catalogue.Files, _ error) {
+	source, err := Get[platform.Source](p.ctx, p.Client, PathOf(ref)+"/files")
+	if err != nil || ref.Kind != catalogue.Algorithm && ref.Kind != catalogue.Library {
+		return source.Main, source.Files, err
+	}
+	detail, err := Get[platform.Detail](p.ctx, p.Client, PathOf(ref))
+	for i := 0; err == nil && i < len(detail.Parts); i++ {
+		var more catalogue.Files
+		if _, more, err = p.withLibraries(detail.Parts[i].Ref); err == nil {
+			err = source.Files.Add(more)
+		}
+	}
+	return source.Main, source.Files, err
+}
+
+func (p *pulling) parts(experiment *platform.Detail, main string) error {
+	places := map[string]string{} // where each alias now lies
+	for _, part := range experiment.Parts {
+		place, err := p.part(part)
+		if err != nil && fault.From(err).Code == fault.Platform {
+			return err
+		} else if err != nil {
+			p.lacks = append(p.lacks, fmt.Sprintf("the %s %s: %s", part.Kind, part.Ref, fault.From(err).Message))
+		} else {
+			places[part.Alias] = place
+		}
+	}
+	read, err := spec.Upload{File: main, Text: p.files[main], Toolchain: func(name string) ([]byte, error) { return p.files[places[name]], nil }}.Read()
+	if err != nil {
+		return nil // for want of its toolchain, which lacks says
+	}
+	written := []spec.Text{read.Toolchain}
+	for _, block := range read.Blocks {
+		written = append(written, block.Environment, spec.Text{Value: block.Algorithm.File, Place: block.Algorithm.Place})
+	}
+	if database := places[catalogue.DatabaseAlias]; database != "" && read.DatabaseName.Value != "" {
+		written, places[read.DatabaseName.Value] = append(written, read.DatabaseName), database
+	} else if database != "" {
+		inline := regexp.MustCompile(`(?m)^database:.*\n(?:(?:[ \t#].*)?\n)*`)
+		defer func() { p.files[main] = inline.ReplaceAllLiteral(p.files[main], []byte("database: "+database+"\n")) }()
+	}
+	p.files[main] = renamed(p.files[main], written, places)
+	return nil
+}
+
+// part keeps the files of a pushed folder where they were, and puts one that was named from the catalogue under that name.
+func (p *pulling) part(part *catalogue.Part) (place string, _ error) {
+	if part.Kind == catalogue.Database {
+		main, err := p.database(part.Ref, filepath.Join(p.folder, dataFolder))
+		return path.Join(dataFolder, main), err
+	}
+	main, files, err := p.withLibraries(part.Ref)
+	if err != nil || main == part.Alias {
+		return main, cmp.Or(err, p.files.Add(files))
+	}
+	moved := catalogue.Files{}
+	for name, content := range files {
+		moved[path.Join(part.String(), name)] = content
+	}
+	return path.Join(part.String(), main), p.files.Add(moved)
+}
+
+// renamed replaces names where they are written, from the end, so that the places of the others hold.
+func renamed(text []byte, written []spec.Text, places map[string]string) []byte {
+	lines, distinct := strings.Split(string(text), "\n"), map[spec.Text]bool{}
+	for _, name := range written {
+		distinct[name] = true
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(distinct), func(a, b spec.Text) int { return b.Place.Column - a.Place.Column }) {
+		if place, at := places[name.Value], name.Place.Line-1; place != "" && place != name.Value && at >= 0 && at < len(lines) {
+			line := []rune(lines[at])
+			column := min(max(name.Place.Column-1, 0), len(line))
+			lines[at] = string(line[:column]) + strings.Replace(string(line[column:]), name.Value, place, 1)
+		}
+	}
+	return []byte(strings.Join(lines, "\n"))
+}
+
+func (p *pulling) database(ref catalogue.Ref, folder string) (main string, _ error) {
+	body, err := p.open(p.ctx, http.MethodGet, fmt.Sprintf("/databases/%s/archive?version=%d", ref.Name, ref.Version), nil)
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
+	file, err := os.CreateTemp("", "assay-pull")
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	_ = os.Remove(file.Name())
+	size, err := io.Copy(file, body)
+	if err != nil {
+		return "", err
+	}
+	archive, err := zip.NewReader(file, size)
+	if err != nil {
+		return "", err
+	}
+	return path.Base(archive.Comment), os.CopyFS(folder, archive)
+}

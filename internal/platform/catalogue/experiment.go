@@ -1,0 +1,197 @@
+package catalogue
+
+import (
+	"context"
+	"maps"
+	"path"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+	"assay/internal/spec"
+)
+
+// DatabaseAlias is the name that an experiment has for its database.
+const DatabaseAlias = "database"
+
+// MostBlocks bounds an experiment on a server.
+const MostBlocks = 256
+
+// A splitter finds an uploaded experiment's parts.
+type splitter struct {
+	*Catalogue
+	ctx     context.Context
+	caller  *account.User
+	content Content
+	draft   *Draft
+	taken   Files // by parts
+}
+
+func (s *splitter) split() error {
+	files := s.content.Files
+	experiment, err := spec.Upload{File: s.draft.Main, Text: files[s.draft.Main], Toolchain: func(name string) ([]byte, error) {
+		toolchain, err := s.part(Toolchain, spec.Text{Value: name})
+		if err != nil {
+			return nil, err
+		}
+		return s.MainText(s.ctx, toolchain)
+	}}.Read()
+	if err != nil {
+		return err
+	} else if len(experiment.Blocks) > MostBlocks {
+		return fault.New(fault.Invalid, "an experiment on a server may have %d blocks", MostBlocks)
+	} else if err := s.database(experiment.DatabaseName); err != nil {
+		return err
+	}
+	blocks, err := Alternatives(experiment, s.content.Settings)
+	declared := Files{}
+	for i := 0; i < len(blocks) && err == nil; i++ {
+		err = s.block(blocks[i], declared)
+	}
+	s.draft.Files = maps.Clone(files)
+	maps.DeleteFunc(s.draft.Files, func(name string, _ []byte) bool {
+		return s.taken[name] != nil && declared[name] == nil && name != s.draft.Main
+	})
+	return err
+}
+
+// Alternatives lists an experiment's blocks as they are written, and as each of some settings leaves them.
+func Alternatives(experiment *spec.Experiment, settings []string) ([]*spec.Block, error) {
+	blocks := experiment.Clone().Blocks
+	for _, setting := range settings {
+		changed := experiment.Clone()
+		if err := changed.Set(setting); err != nil {
+			return nil, err
+		}
+		for _, block := range changed.Blocks {
+			if block.Params = append(block.Params, changed.Defaults...); strings.HasPrefix(setting, block.Name.Value+".") || block == changed.Blocks[0] {
+				blocks = append(blocks, block)
+			}
+		}
+	}
+	return blocks, nil
+}
+
+func (s *splitter) database(written spec.Text) error {
+	if chosen := s.content.Uses[DatabaseAlias]; chosen != "" {
+		written = spec.Text{Value: chosen}
+	}
+	if _, err := ParseRef(Database, written.Value); err != nil {
+		return fault.At(written.Place, "a server uses only the databases that are installed there").
+			WithHint("write `database: NAME` or pass --database NAME; `assay remote list database` shows them")
+	}
+	database, err := s.Named(s.ctx, s.caller, Database, written.Value, Execute)
+	if err == nil {
+		s.draft.Parts = append(s.draft.Parts, &Part{DatabaseAlias, *database})
+	}
+	return Placed(err, written.Place)
+}
+
+func (s *splitter) block(block *spec.Block, declared Files) (err error) {
+	for _, file := range block.Files {
+		below := s.content.Files.Below(file.Value)
+		if maps.Copy(declared, below); len(below) == 0 {
+			return fault.At(file.Place, "%s is not among the experiment's files", file.Value)
+		}
+	}
+	if named := block.Algorithm; named.File != "" {
+		_, err = s.part(Algorithm, spec.Text{Value: named.File, Place: named.Place})
+	} else if named.Module != "assay" {
+		err = fault.At(named.Place, "a server runs no installed module, since it keys code by its source").WithHint("write FILE.py:FUNCTION")
+	}
+	if err == nil && block.Environment.Value != "" {
+		_, err = s.part(Environment, block.Environment)
+	}
+	return err
+}
+
+// part saves the uploaded file of this name, or else finds the object that the name stands for.
+func (s *splitter) part(kind Kind, written spec.Text) (object *Object, err error) {
+	name, files := written.Value, s.content.Files
+	for _, known := range s.draft.Parts {
+		if known.Kind == kind && known.Alias == name {
+			return &known.Object, nil
+		}
+	}
+	if chosen := s.content.Uses[name]; chosen != "" {
+		object, err = s.Named(s.ctx, s.caller, kind, chosen, Execute)
+	} else if files[name] != nil {
+		own := Files{name: files[name]}
+		if kind == Algorithm {
+			own = Reach(name, func(path string) []byte { return files[path] })
+		}
+		maps.Copy(s.taken, own)
+		object, err = s.Push(s.ctx, s.caller, Upload{Kind: kind, Name: NameOf(name), Content: Content{Main: name, Files: own}})
+	} else if strings.Contains(name, ".") {
+		err = fault.New(fault.Invalid, "%s does not exist", name).WithHint("check the path; it starts from the experiment's folder")
+	} else {
+		object, err = s.Named(s.ctx, s.caller, kind, name, Execute)
+	}
+	if err == nil {
+		s.draft.Parts = append(s.draft.Parts, &Part{name, *object})
+	}
+	return object, Placed(err, written.Place)
+}
+
+var unfitForName = records.Lazily(`[^A-Za-z0-9_]+`)
+
+// NameOf suggests the name of the object in a file.
+func NameOf(file string) string {
+	name := strings.Trim(unfitForName().ReplaceAllString(strings.TrimSuffix(path.Base(file), path.Ext(file)), "-"), "-")
+	if name == "" {
+		return "unnamed"
+	}
+	return name[:min(len(name), 64)]
+}
+
+// Placed gives a refusal the place in a user's file that it is about, unless it has one.
+func Placed(err error, place fault.Place) error {
+	if err == nil || fault.From(err).Code == fault.Platform || fault.From(err).Place.File != "" {
+		return err
+	}
+	placed := *fault.From(err)
+	placed.Place = place
+	return &placed
+}
+
+// MainText gives an object's main file to a caller who may view it.
+func (c *Catalogue) MainText(ctx context.Context, object *Object) ([]byte, error) {
+	files, err := c.Files(ctx, object)
+	return files[object.Main], err
+}
+
+// Opened is an experiment that has been read.
+type Opened struct {
+	*spec.Experiment
+	Files Files
+	parts []*Part
+}
+
+// Open reads an experiment for a caller who may view it.
+func (c *Catalogue) Open(ctx context.Context, caller *account.User, object *Object) (_ *Opened, err error) {
+	o := &Opened{}
+	if o.Files, err = c.Files(ctx, object); err != nil {
+		return nil, err
+	} else if o.parts, err = c.Parts(ctx, caller, object); err != nil {
+		return nil, err
+	}
+	o.Experiment, err = spec.Upload{File: object.Main, Text: o.Files[object.Main], Toolchain: func(name string) ([]byte, error) {
+		toolchain, err := o.Part(Toolchain, name)
+		if err != nil {
+			return nil, err
+		}
+		return c.MainText(ctx, toolchain)
+	}}.Read()
+	return o, err
+}
+
+// Part gives what a name in the experiment stands for, if the caller may use it.
+func (o *Opened) Part(kind Kind, alias string) (*Object, error) {
+	for _, part := range o.parts {
+		if part.Kind == kind && part.Alias == alias {
+			return &part.Object, part.Require(Execute)
+		}
+	}
+	return nil, fault.New(fault.Invalid, "the experiment has no %s %s", kind, alias).WithHint("push it again, with the settings that name it")
+}

@@ -1,0 +1,108 @@
+package catalogue
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"slices"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/spec"
+)
+
+// Content is an object's files as a user sends them.
+type Content struct {
+	Main  string `json:"main" maxLength:"240" doc:"The file that the others serve."`
+	Files Files  `json:"files" doc:"Base64, by relative path."`
+	// Uses names objects of the catalogue: an algorithm's libraries or, for an experiment, what stands for
+	// a name in its text. "database" stands for its database.
+	Uses     map[string]string `json:"uses,omitempty"`
+	Settings []string          `json:"settings,omitempty" maxItems:"1000" doc:"Settings that runs will have, in case they name more algorithms."`
+}
+
+// Upload is a new version of one of the caller's names.
+type Upload struct {
+	Kind        Kind   `json:"kind" enum:"format,algorithm,library,toolchain,environment,experiment"`
+	Name        string `json:"name" maxLength:"64"`
+	Description string `json:"description,omitempty" maxLength:"65536"`
+	Content
+}
+
+// Push saves an upload. The code, toolchain and environments among an experiment's files become objects
+// of their own. Nothing that the catalogue already has from this user is saved twice.
+func (c *Catalogue) Push(ctx context.Context, caller *account.User, upload Upload) (saved *Object, _ error) {
+	err := c.DB.Transact(ctx, func(ctx context.Context) error {
+		d, err := c.draft(ctx, caller, upload.Kind, upload.Content)
+		if err == nil {
+			d.Name, d.Description = upload.Name, upload.Description
+			saved, err = c.Save(ctx, caller, d)
+		}
+		return err
+	})
+	return saved, err
+}
+
+// Edit changes a version that nothing uses. If base is not "", it must be the version's Digest still.
+func (c *Catalogue) Edit(ctx context.Context, caller *account.User, ref Ref, base string, content Content) (saved *Object, _ error) {
+	err := c.DB.Transact(ctx, func(ctx context.Context) error {
+		object, err := c.Get(ctx, caller, ref, Own)
+		if err != nil {
+			return err
+		}
+		d, err := c.draft(ctx, caller, ref.Kind, content)
+		if err == nil {
+			saved, err = c.replace(ctx, caller, object.Ref, base, d)
+		}
+		return err
+	})
+	return saved, err
+}
+
+func (c *Catalogue) draft(ctx context.Context, caller *account.User, kind Kind, content Content) (d *Draft, err error) {
+	d = &Draft{Kind: kind, Main: content.Main, Files: content.Files}
+	text, has := d.Files[d.Main]
+	if err := d.Files.Check(); err != nil {
+		return nil, err
+	} else if !has {
+		return nil, fault.New(fault.Invalid, "the main file %.250q is not among the files", d.Main)
+	}
+	switch kind {
+	case Format:
+		_, err = spec.ReadFormats(d.Main, text)
+	case Toolchain:
+		_, err = spec.CheckToolchain(d.Main, text)
+	case Environment:
+		if !slices.Contains([]string{".txt", ".in", ".yml", ".yaml"}, path.Ext(d.Main)) && path.Base(d.Main) != "pyproject.toml" {
+			err = fault.New(fault.Invalid, "a server cannot build %s", d.Main).WithHint("name a requirements file, a pyproject.toml or a conda environment")
+		}
+	case Algorithm, Library:
+		err = c.draftCode(ctx, caller, d, content.Uses)
+	case Experiment:
+		err = (&splitter{c, ctx, caller, content, d, Files{}}).split()
+	default:
+		err = fault.New(fault.Invalid, "a %s cannot be uploaded", kind)
+	}
+	return d, err
+}
+
+func (c *Catalogue) draftCode(ctx context.Context, caller *account.User, d *Draft, libraries map[string]string) error {
+	if path.Ext(d.Main) != ".py" {
+		return fault.New(fault.Invalid, "a server runs only Python, not %s", d.Main).WithHint("run this experiment locally")
+	}
+	for _, alias := range slices.Sorted(maps.Keys(libraries)) {
+		library, err := c.Named(ctx, caller, Library, libraries[alias], View) // code can read what it imports
+		if err != nil {
+			return err
+		}
+		below, err := c.AllParts(ctx, caller, library)
+		for _, each := range below {
+			err = cmp.Or(err, each.Require(View))
+		}
+		if d.Parts = append(d.Parts, &Part{alias, *library}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+// Package database installs data on a server, and keeps its owner's policy and view of what has left.
+//
+// Installing copies the items, so a version never changes, a backup is whole, and a view's code runs
+// only once, for the administrator. A database is sequestered unless it is installed as open.
+package database
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"assay/internal/dataset"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/privacy"
+	"assay/internal/platform/records"
+	"assay/internal/protocol"
+	"assay/internal/spec"
+)
+
+// Databases is the installed data.
+type Databases struct {
+	*catalogue.Catalogue
+	Folder string
+
+	arranged sync.Map // by installation and secrets
+}
+
+// An installation is all that is recorded of one version.
+type installation struct {
+	Folder    string // a random name
+	Key       string // keys the order and the seeds
+	Open      bool
+	Packed    bool // its own files are kept, for users to pull
+	Count     int
+	Schema    dataset.Schema
+	IDs       []string
+	Protocols []*spec.Protocol
+}
+
+// Installed is a version that a caller may run on.
+type Installed struct {
+	*catalogue.Object
+	installation
+	Policy privacy.Policy
+
+	databases *Databases
+}
+
+// Of gives the data of a database object.
+func (d *Databases) Of(ctx context.Context, object *catalogue.Object) (*Installed, error) {
+	installed, err := records.One(ctx, d.DB, func(i *Installed) []any { return []any{records.JSON(&i.installation), records.JSON(&i.Policy)} },
+		`SELECT installation, policy FROM databases, policies WHERE object = $1 AND name = $2`, object.ID, object.Name)
+	if err != nil {
+		return nil, err
+	} else if installed == nil {
+		return nil, records.Missing("database", object.String())
+	}
+	installed.Object, installed.databases = object, d
+	return installed, nil
+}
+
+// Find gives a database by NAME or OWNER/NAME/VERSION.
+func (d *Databases) Find(ctx context.Context, caller *account.User, name string, least catalogue.Access) (*Installed, error) {
+	object, err := d.Named(ctx, caller, catalogue.Database, name, least)
+	if err != nil {
+		return nil, err
+	}
+	return d.Of(ctx, object)
+}
+
+// Sample gives the open database that the owner attached, or nil. To attach it is to share it.
+func (i *Installed) Sample(ctx context.Context) (*Installed, error) {
+	if i.Policy.Sample == "" {
+		return nil, nil
+	}
+	return i.databases.Find(ctx, &account.User{Name: i.Owner}, i.Policy.Sample, catalogue.View)
+}
+
+func (i *Installed) path(name string) string {
+	return filepath.Join(i.databases.Folder, i.Folder, name)
+}
+
+// Spec gives the protocols, as an experiment needs them.
+func (i *Installed) Spec() *spec.Database {
+	db := &spec.Database{Path: i.String()}
+	for _, p := range i.Protocols {
+		db.Protocols = append(db.Protocols, withTrialLists(p, i.path))
+	}
+	return db
+}
+
+func withTrialLists(p *spec.Protocol, move func(path string) string) *spec.Protocol {
+	moved := func(sets spec.Sets) spec.Sets {
+		sets.Pairs = slices.Clone(sets.Pairs)
+		for n, pairs := range sets.Pairs {
+			if pairs.Table.Value != "" {
+				sets.Pairs[n].Table.Value = move(pairs.Table.Value)
+			}
+		}
+		return sets
+	}
+	clone := *p
+	clone.Sets, clone.Folds = moved(p.Sets), slices.Clone(p.Folds)
+	for n := range clone.Folds {
+		clone.Folds[n].Sets = moved(clone.Folds[n].Sets)
+	}
+	return &clone
+}
+
+// Outline is what a user must know to write an experiment. It has no value and no count.
+type Outline struct {
+	Sequestered bool                `json:"sequestered"`
+	Columns     []format.Field      `json:"columns"`
+	Protocols   map[string][]string `json:"protocols" doc:"The names of each one's sets of items."`
+	Secrets     []privacy.Secret    `json:"secrets,omitempty"`
+	Approvals   []privacy.Approval  `json:"approvals,omitempty"`
+	Sample      string              `json:"sample,omitempty"`
+	RunsLeft    *int                `json:"runs_left,omitempty"`
+}
+
+// Outline describes the database to a user.
+func (i *Installed) Outline(ctx context.Context, user string) (*Outline, error) {
+	o := &Outline{Sequestered: !i.Open, Columns: slices.Clone(i.Schema.Columns), Protocols: map[string][]string{}}
+	for _, decoded := range i.Schema.FileColumns {
+		o.Columns[slices.Index(format.Names(o.Columns), decoded.Name)] = decoded
+	}
+	for _, p := range i.Protocols {
+		o.Protocols[p.Name.Value] = setNames(p)
+	}
+	if i.Open {
+		return o, nil
+	}
+	left, err := i.RunsLeft(ctx, user)
+	o.Secrets, o.Approvals, o.Sample, o.RunsLeft = i.Policy.Secrets, i.Policy.Approvals, i.Policy.Sample, &left
+	return o, err
+}
+
+func itemSets(p *spec.Protocol) []spec.ItemSet {
+	sets := slices.Clone(p.Items)
+	for _, fold := range p.Folds {
+		sets = append(sets, fold.Items...)
+	}
+	if p.KFold != nil {
+		sets = append(sets, spec.ItemSet{Name: spec.Text{Value: protocol.Train}}, spec.ItemSet{Name: spec.Text{Value: protocol.Test}})
+	}
+	return sets
+}
+
+func setNames(p *spec.Protocol) (names []string) {
+	for _, set := range itemSets(p) {
+		if !slices.Contains(names, set.Name.Value) {
+			names = append(names, set.Name.Value)
+		}
+	}
+	return names
+}
+
+// RunsLeft is what remains of a user's budget, which all versions share.
+func (i *Installed) RunsLeft(ctx context.Context, user string) (int, error) {
+	spent, err := records.Value[int](ctx, i.databases.DB, `SELECT count(*) FROM runs WHERE data = $1 AND owner = $2 AND charged`, i.Name, user)
+	return max(0, i.Policy.BudgetOf(user)-spent), err
+}
+
+// Archive gives the path of a zip file with an open database, or with a sequestered one's sample.
+func (d *Databases) Archive(ctx context.Context, caller *account.User, ref catalogue.Ref) (string, error) {
+	object, err := d.Get(ctx, caller, ref, catalogue.Execute)
+	if err != nil {
+		return "", err
+	}
+	i, err := d.Of(ctx, object)
+	if err == nil && i.Open {
+		err = i.Require(catalogue.View)
+	} else if err == nil {
+		i, err = i.Sample(ctx)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case i == nil:
+		return "", fault.New(records.Forbidden, "the database %s is sequestered, and has no sample", object).WithHint("run on it with --remote")
+	case !i.Packed:
+		return "", fault.New(records.Conflict, "the database %s cannot be pulled, since its files were not all in one folder", i.Object)
+	}
+	return i.path(archiveName), nil
+}

@@ -1,0 +1,218 @@
+package database
+
+import (
+	"archive/zip"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"assay/internal/dataset"
+	"assay/internal/engine"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/data"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/privacy"
+	"assay/internal/platform/records"
+	"assay/internal/protocol"
+	"assay/internal/runner"
+	"assay/internal/spec"
+	"assay/internal/store"
+)
+
+const archiveName = "original.zip"
+
+// Installing asks for a database file on the server's machine to be installed.
+type Installing struct {
+	File, Name, Description string
+	Owner                   string // "": the site, for which all administrators act
+	Open, Everyone          bool
+	Secrets                 []privacy.Secret // beside those that the file marks
+}
+
+// Install adds a version, which keeps the policy and the grants of the one before. It reads the
+// machine's files and may run a view, so it is for the operator's command line alone.
+func (d *Databases) Install(ctx context.Context, request Installing) (_ *Installed, warnings []string, err error) {
+	owner := account.Operator()
+	if request.Owner != "" {
+		owner, err = d.Accounts.Find(ctx, request.Owner)
+	}
+	if err = cmp.Or(err, records.CheckName("a database", request.Name)); err != nil {
+		return nil, nil, err
+	}
+	db, err := spec.LoadDatabase(request.File)
+	if err != nil {
+		return nil, nil, err
+	}
+	i := &Installed{databases: d, installation: installation{Folder: strings.ToLower(rand.Text()), Key: rand.Text(), Open: request.Open}}
+	if warnings, err = i.copy(ctx, db); err == nil {
+		syscall.Sync() // one call, for what may be a million files
+		err = d.DB.Transact(ctx, func(ctx context.Context) error { return i.record(ctx, owner, request) })
+	}
+	if err != nil {
+		_ = os.RemoveAll(i.path(""))
+		return nil, nil, err
+	}
+	if !i.Open && len(i.Policy.Secrets) == 0 {
+		warnings = append(warnings, "no column is secret, so users' code may read the test labels; mark them with --secret SET.COLUMN")
+	}
+	return i, warnings, nil
+}
+
+// copy also resolves every protocol, since a user must never be shown a mistake in one.
+func (i *Installed) copy(ctx context.Context, db *spec.Database) (warnings []string, err error) {
+	defer os.RemoveAll(i.path("store"))
+	scratch, err := store.Open(i.path("store"))
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
+	local, space := runner.NewLocal(runner.Options{Folder: scratch.WorkFolder}), scratch.Scratch()
+	defer local.Close()
+	source, err := (&engine.Engine{Space: space, Records: space, Executor: local, Machine: compute.NewMachine(scratch.WorkFolder)}).Now(ctx).Items(db)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := source.Schema()
+	if err != nil {
+		return nil, err
+	}
+	stored := &snapshot{folder: i.path("")}
+	count, files, err := stored.take(source, schema)
+	if err != nil {
+		return nil, err
+	}
+	i.Count, i.Schema, warnings = count, stored.schema, schema.Warnings
+	for _, id := range db.ID {
+		if n := dataset.MatchColumn(id.Value, format.Names(schema.Columns)); n >= 0 {
+			i.IDs = append(i.IDs, schema.Columns[n].Name)
+		}
+	}
+	opened, err := data.Open(ctx, space, db.Path, stored)
+	for n := 0; n < len(db.Protocols) && err == nil; n++ {
+		var resolved *protocol.Resolved
+		if resolved, err = resolve(opened, db.Protocols[n]); err != nil {
+			break
+		}
+		warnings = append(warnings, resolved.Warnings...)
+		i.Protocols = append(i.Protocols, withTrialLists(db.Protocols[n], func(path string) string {
+			name := fmt.Sprintf("trials-%d%s", len(files), format.Suffix(path))
+			files, err = append(files, path), cmp.Or(err, CopyFile(path, i.path(name)))
+			return name
+		}))
+	}
+	if err == nil && i.Open {
+		err = i.pack(db, append(files, source.Paths()...))
+	}
+	return warnings, cmp.Or(err, i.forgetPlaces())
+}
+
+func resolve(db *data.Database, p *spec.Protocol) (*protocol.Resolved, error) {
+	applied, err := db.Protocol(p)
+	if err != nil {
+		return nil, err
+	}
+	return applied.Resolved()
+}
+
+var placeFile = records.Lazily(`"file":"(?:[^"\\]|\\.)*"`)
+
+// forgetPlaces keeps the operator's paths out of users' messages.
+func (i *Installed) forgetPlaces() error {
+	text, _ := json.Marshal(i.Protocols)
+	i.Protocols = nil
+	return json.Unmarshal(placeFile().ReplaceAll(text, []byte(`"file":"the database"`)), &i.Protocols)
+}
+
+// pack keeps an open database as it was written, if that would work in another folder. Its comment names the main file.
+func (i *Installed) pack(db *spec.Database, files []string) error {
+	folder := filepath.Dir(db.Path)
+	text, err := os.ReadFile(db.Path)
+	if db.View != nil {
+		view, _ := filepath.Rel(folder, db.View.File)
+		files = append(files, db.View.File)
+		for name := range catalogue.Reach(view, func(name string) []byte { content, _ := fs.ReadFile(os.DirFS(folder), name); return content }) {
+			files = append(files, filepath.Join(folder, name))
+		}
+	}
+	outside := slices.ContainsFunc(files, func(path string) bool { return !strings.HasPrefix(path, folder+"/") })
+	if i.Packed = !outside && !strings.Contains(string(text), "${") && !strings.Contains(string(text), folder+"/"); err != nil || !i.Packed {
+		return err
+	}
+	return write(i.path(archiveName), os.O_TRUNC, func(w io.Writer) error {
+		archive := zip.NewWriter(w)
+		for _, path := range slices.Compact(slices.Sorted(slices.Values(append(files, db.Path)))) {
+			entry, err := archive.Create(strings.TrimPrefix(path, folder+"/"))
+			if err == nil {
+				err = copyInto(entry, path)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return cmp.Or(archive.SetComment(filepath.Base(db.Path)), archive.Close())
+	})
+}
+
+func (i *Installed) record(ctx context.Context, owner *account.User, request Installing) error {
+	d := i.databases
+	before, err := d.latest(ctx, owner, request.Name)
+	if err != nil {
+		return err
+	}
+	if i.Policy = privacy.Default(); before != nil && before.Open != i.Open {
+		return fault.New(records.Conflict, "the versions of %s cannot be both open and sequestered", request.Name).WithHint("choose another name")
+	} else if before != nil {
+		i.Policy = before.Policy
+	}
+	for _, p := range i.Protocols {
+		for _, set := range itemSets(p) {
+			for _, column := range set.Secret {
+				request.Secrets = append(request.Secrets, privacy.Secret{Protocol: p.Name.Value, Set: set.Name.Value, Column: column.Value})
+			}
+		}
+	}
+	for _, secret := range request.Secrets {
+		if !slices.Contains(i.Policy.Secrets, secret) {
+			i.Policy.Secrets = append(i.Policy.Secrets, secret)
+		}
+	}
+	if err := i.checkSecrets(i.Policy.Secrets); err != nil {
+		return err
+	}
+	i.Object, err = d.Save(ctx, owner, &catalogue.Draft{Kind: catalogue.Database, Name: request.Name, Description: request.Description, Main: records.NewID()})
+	if err != nil {
+		return err
+	}
+	err = cmp.Or(d.Hold(ctx, i.Object, "installation"), d.DB.Exec(ctx, `INSERT INTO databases VALUES ($1, $2)`, i.ID, records.JSON(i.installation)),
+		d.DB.Audit(ctx, i.Name, records.Entry{Actor: account.Site, Action: "installed", Detail: i.String()}), i.savePolicy(ctx, account.Site))
+	if err == nil && before != nil {
+		err = d.DB.Exec(ctx, `INSERT INTO shares SELECT $1, principal, access FROM shares WHERE object = $2`, i.ID, before.ID)
+	}
+	if err == nil && request.Everyone {
+		_, err = d.Share(ctx, owner, i.Ref, catalogue.Share{With: account.Everyone, Access: catalogue.View}, "")
+	}
+	return err
+}
+
+// latest gives nil for a new name, and refuses another owner's.
+func (d *Databases) latest(ctx context.Context, owner *account.User, name string) (*Installed, error) {
+	switch has, err := records.Value[string](ctx, d.DB, `SELECT owner FROM objects WHERE kind = 'database' AND name = $1`, name); {
+	case err != nil || has == "":
+		return nil, err
+	case has != owner.Name:
+		return nil, fault.New(records.Conflict, "the database %s belongs to %s", name, has).WithHint("choose another name, or give that owner")
+	}
+	return d.Find(ctx, owner, name, catalogue.Own)
+}

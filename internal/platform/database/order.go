@@ -1,0 +1,90 @@
+package database
+
+import (
+	"context"
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+
+	"assay/internal/dataset"
+	"assay/internal/digest"
+	"assay/internal/engine/data"
+	"assay/internal/protocol"
+	"assay/internal/store"
+)
+
+// Arranged is a database's items in the order in which code meets them.
+type Arranged struct {
+	dataset.Source
+	// Hidden says, for each secret column, on which positions it is secret.
+	Hidden map[string][]bool
+}
+
+// Arrange shuffles the items that have a secret among their own positions, by the installation's key.
+// The others stay where they are, so a model is fitted as it would be at home.
+func (i *Installed) Arrange(ctx context.Context, space *store.Space) (*Arranged, error) {
+	stored := &snapshot{folder: i.path(""), schema: i.Schema, name: i.Folder}
+	if i.Open || len(i.Policy.Secrets) == 0 {
+		return &Arranged{Source: stored}, nil
+	}
+	marks, _ := json.Marshal(i.Policy.Secrets)
+	if known, found := i.databases.arranged.Load(i.Folder + string(marks)); found {
+		return known.(*Arranged), nil
+	}
+	hidden, err := i.hidden(ctx, space, stored)
+	if err != nil {
+		return nil, err
+	}
+	order, places := make([]int32, i.Count), []int32{}
+	for position := range int32(i.Count) {
+		order[position] = position
+		for _, column := range hidden {
+			if column[position] {
+				places = append(places, position)
+				break
+			}
+		}
+	}
+	chance := rand.NewChaCha8(digest.Of("order", i.Key)) // unlike Shuffle's, its output is fixed for good
+	for n := len(places) - 1; n > 0; n-- {
+		a, b := places[n], places[chance.Uint64()%uint64(n+1)]
+		order[a], order[b] = order[b], order[a]
+	}
+	for name, column := range hidden {
+		hidden[name] = slices.Clone(column)
+		for position, from := range order {
+			hidden[name][position] = column[from]
+		}
+	}
+	arranged := &Arranged{&snapshot{stored.folder, i.Schema, i.Folder + string(marks), order}, hidden}
+	i.databases.arranged.Store(i.Folder+string(marks), arranged)
+	return arranged, nil
+}
+
+func (i *Installed) hidden(ctx context.Context, space *store.Space, stored *snapshot) (map[string][]bool, error) {
+	db, err := data.Open(ctx, space, i.String(), stored)
+	if err != nil {
+		return nil, err
+	}
+	hidden := map[string][]bool{}
+	for _, p := range i.Spec().Protocols {
+		for _, secret := range i.Policy.Secrets {
+			if !secret.In(p) {
+				continue
+			}
+			resolved, err := resolve(db, p)
+			if err != nil {
+				return nil, err
+			}
+			for _, fold := range append(protocol.FoldNames(p), "") {
+				for _, position := range resolved.Items(fold, secret.Set) {
+					if hidden[secret.Column] == nil {
+						hidden[secret.Column] = make([]bool, i.Count)
+					}
+					hidden[secret.Column][position] = true
+				}
+			}
+		}
+	}
+	return hidden, nil
+}

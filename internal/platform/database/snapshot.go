@@ -1,0 +1,152 @@
+package database
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"assay/internal/dataset"
+	"assay/internal/format"
+)
+
+// A snapshot is a database's items in a folder of the server's, where nothing changes them. Column n is
+// n.rows, its rows end to end, and n.ends, where each ends. The ids come last. The files that items name
+// are copied under numbers.
+type snapshot struct {
+	folder string
+	schema dataset.Schema
+	name   string  // of these items in this order
+	order  []int32 // the stored position of each item; nil if they are the same
+}
+
+const batchSize = 1024
+
+func columnsOf(schema *dataset.Schema) []string {
+	return append(format.Names(schema.Columns), dataset.IDColumn)
+}
+
+func (s *snapshot) file(column int, suffix string) string {
+	return filepath.Join(s.folder, strconv.Itoa(column)+suffix)
+}
+
+// take copies all of a source, and gives the paths of the files that its items name.
+func (s *snapshot) take(source dataset.Source, schema *dataset.Schema) (count int, named []string, err error) {
+	s.schema = dataset.Schema{Columns: schema.Columns, Positional: schema.Positional, FileColumns: schema.FileColumns}
+	columns := columnsOf(schema)
+	sizes := make([]uint64, len(columns))
+	rows, ends := make([][]byte, len(columns)), make([][]byte, len(columns))
+	pending := 0
+	flush := func() (err error) { // a table may have more columns than a process has descriptors
+		for i := 0; i < len(columns) && err == nil; i++ {
+			err = errors.Join(appendTo(s.file(i, ".rows"), rows[i]), appendTo(s.file(i, ".ends"), ends[i]))
+			rows[i], ends[i], pending = rows[i][:0], ends[i][:0], 0
+		}
+		return err
+	}
+	err = source.Read(schema, columns, func(batch dataset.Batch) error {
+		count += len(batch[0])
+		for i, column := range batch {
+			holdsPaths := slices.Contains(format.Names(schema.FileColumns), columns[i])
+			for _, row := range column {
+				if holdsPaths {
+					path := source.Resolve(string(format.Text(row)))
+					name := fmt.Sprintf("files/%d/%d%s", len(named)/1000, len(named), format.Suffix(path))
+					if err := CopyFile(path, s.Resolve(name)); err != nil {
+						return err
+					}
+					named, row = append(named, path), format.AppendText(nil, name)
+				}
+				sizes[i], pending = sizes[i]+uint64(len(row)), pending+len(row)+8
+				rows[i], ends[i] = append(rows[i], row...), binary.LittleEndian.AppendUint64(ends[i], sizes[i])
+			}
+		}
+		if pending > 64<<20 {
+			return flush()
+		}
+		return nil
+	})
+	if err == nil {
+		err = flush()
+	}
+	return count, named, err
+}
+
+func appendTo(path string, data []byte) error {
+	return write(path, os.O_APPEND, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+func write(path string, flag int, fill func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|flag, 0o600)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(file)
+	return errors.Join(fill(buffered), buffered.Flush(), file.Close())
+}
+
+func copyInto(w io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, file)
+	return err
+}
+
+// CopyFile makes a copy that only this user can read, and its folder.
+func CopyFile(from, to string) error {
+	return write(to, os.O_TRUNC, func(w io.Writer) error { return copyInto(w, from) })
+}
+
+func (s *snapshot) Paths() []string                  { return nil }
+func (s *snapshot) Settings() string                 { return "snapshot " + s.name }
+func (s *snapshot) Schema() (*dataset.Schema, error) { return &s.schema, nil }
+func (s *snapshot) Resolve(path string) string       { return filepath.Join(s.folder, path) }
+
+func (s *snapshot) Read(_ *dataset.Schema, columns []string, each func(dataset.Batch) error) (err error) {
+	rows, ends := make([]*os.File, len(columns)), make([][]byte, len(columns))
+	count := 0
+	for i, name := range columns {
+		column := slices.Index(columnsOf(&s.schema), name)
+		if ends[i], err = os.ReadFile(s.file(column, ".ends")); err != nil {
+			return err
+		} else if rows[i], err = os.Open(s.file(column, ".rows")); err != nil {
+			return err
+		}
+		defer rows[i].Close()
+		ends[i], count = append(make([]byte, 8), ends[i]...), len(ends[i])/8
+	}
+	batch, size := make(dataset.Batch, len(columns)), 0
+	for item := 0; item < count && err == nil; item++ {
+		stored := item
+		if s.order != nil {
+			stored = int(s.order[item])
+		}
+		for i := range columns {
+			start, end := binary.LittleEndian.Uint64(ends[i][8*stored:]), binary.LittleEndian.Uint64(ends[i][8*stored+8:])
+			row := make([]byte, end-start)
+			if _, err := rows[i].ReadAt(row, int64(start)); err != nil {
+				return err
+			}
+			batch[i], size = append(batch[i], row), size+len(row)
+		}
+		if len(batch[0]) == batchSize || size > 16<<20 || item == count-1 {
+			err = each(batch)
+			batch, size = make(dataset.Batch, len(columns)), 0
+		}
+	}
+	return err
+}

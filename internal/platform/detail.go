@@ -1,0 +1,107 @@
+package platform
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/records"
+	"assay/internal/runner"
+)
+
+// Detail is all that a caller may know of an object, but its files.
+type Detail struct {
+	catalogue.Object
+	Frozen     bool                         `json:"frozen" doc:"Something uses it, so it cannot change."`
+	Parts      []*catalogue.Part            `json:"parts"`
+	Signatures map[string]*runner.Signature `json:"signatures,omitempty"`
+	Outline    *database.Outline            `json:"outline,omitempty"`
+	Approved   bool                         `json:"approved,omitempty" doc:"Of an environment."`
+}
+
+// Detail describes an object.
+func (p *Platform) Detail(ctx context.Context, caller *account.User, ref catalogue.Ref) (*Detail, error) {
+	object, err := p.Catalogue.Get(ctx, caller, ref, catalogue.Execute)
+	if err != nil {
+		return nil, err
+	}
+	d := &Detail{Object: *object}
+	var errs [3]error
+	d.Frozen, errs[0] = p.Catalogue.Used(ctx, object)
+	d.Parts, errs[1] = p.Catalogue.Parts(ctx, caller, object)
+	for _, part := range d.Parts {
+		if part.Access == catalogue.None {
+			part.Description, part.Origin = "", ""
+		}
+	}
+	switch object.Kind {
+	case catalogue.Algorithm:
+		d.Signatures, errs[2] = p.Host.Signatures(ctx, object)
+	case catalogue.Environment:
+		lock, err := p.Host.Lock(ctx, object)
+		d.Approved, errs[2] = lock != nil, err
+	case catalogue.Database:
+		installed, err := p.Databases.Of(ctx, object)
+		if errs[2] = err; err == nil {
+			d.Outline, errs[2] = installed.Outline(ctx, caller.Name)
+		}
+	}
+	return d, cmp.Or(errs[:]...)
+}
+
+// Source is an object's files. An environment's include the server's lock.
+type Source struct {
+	Main   string          `json:"main"`
+	Files  catalogue.Files `json:"files"`
+	Digest string          `json:"digest" doc:"Give it as base when you edit."`
+}
+
+// Source gives files to a caller who may view them.
+func (p *Platform) Source(ctx context.Context, caller *account.User, ref catalogue.Ref) (*Source, error) {
+	object, err := p.Catalogue.Get(ctx, caller, ref, catalogue.View)
+	if err != nil {
+		return nil, err
+	} else if object.Kind == catalogue.Database {
+		return &Source{Files: catalogue.Files{}}, nil
+	}
+	files, err := p.Catalogue.Files(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := p.Host.Lock(ctx, object)
+	for name, text := range lock {
+		files[name] = text
+	}
+	return &Source{object.Main, files, object.Digest}, err
+}
+
+// Metrics writes the installation's gauges in Prometheus's text format, for an administrator.
+func (p *Platform) Metrics(ctx context.Context, caller *account.User, w io.Writer) error {
+	if err := caller.MustAdminister(); err != nil {
+		return err
+	}
+	type sample struct {
+		label string
+		value int64
+	}
+	for _, gauge := range [][3]string{
+		{"assay_runs", "state", `SELECT state, count(*) FROM runs GROUP BY state`},
+		{"assay_objects", "kind", `SELECT kind, count(*) FROM objects GROUP BY kind`},
+		{"assay_releases", "state", `SELECT state, count(*) FROM releases GROUP BY state`},
+		{"assay_worker_slots", "state", `SELECT state, sum(slots) FROM workers GROUP BY state`},
+	} {
+		samples, err := records.All(ctx, p.DB, func(s *sample) []any { return []any{&s.label, &s.value} }, gauge[2])
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "# TYPE %s gauge\n", gauge[0])
+		for _, each := range samples {
+			fmt.Fprintf(w, "%s{%s=%q} %d\n", gauge[0], gauge[1], each.label, each.value)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package execute
+
+import (
+	"errors"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"assay/internal/digest"
+	"assay/internal/platform/database"
+	"assay/internal/runner"
+	"assay/internal/store"
+)
+
+// A bench is one run's hold on the store, and its workers. Each run opens the store as another process
+// would, so no mapping, spool or warm worker outlives it.
+type bench struct {
+	store   *store.Store
+	options runner.Options
+
+	mutex  sync.Mutex
+	locals map[string]*runner.Local
+}
+
+func (h *Host) openStore() (*store.Store, error) { return store.Open(filepath.Join(h.Dir, "store")) }
+
+func (h *Host) options(folder func() (string, error), cores int) runner.Options {
+	return runner.Options{Folder: folder, Hide: []string{h.Dir}, Cores: min(cores, runtime.GOMAXPROCS(0)), Sealed: true}
+}
+
+func (h *Host) newBench(cores int) (*bench, error) {
+	opened, err := h.openStore()
+	if err != nil {
+		return nil, err
+	}
+	return &bench{store: opened, options: h.options(opened.WorkFolder, cores), locals: map[string]*runner.Local{}}, nil
+}
+
+// executor gives workers that no other name shares.
+func (b *bench) executor(name string) *runner.Local {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.locals[name] == nil {
+		b.locals[name] = runner.NewLocal(b.options)
+	}
+	return b.locals[name]
+}
+
+func (b *bench) close() {
+	for _, local := range b.locals {
+		local.Close()
+	}
+	_ = b.store.Close() // what it leaves is only wasted space, which the next run clears
+}
+
+// The cache spaces. Whatever derives from a sequestered database is in a space with its name.
+func dataSpace(db *database.Installed) string   { return "data-" + db.ID }
+func sharedSpace(db *database.Installed) string { return "shared-" + db.ID }
+
+func userSpace(user string, db *database.Installed) string {
+	name := "user-" + digest.Bytes([]byte(user)).String()[:24] // some file systems ignore case
+	if db != nil && !db.Open {
+		return name + "-" + db.ID
+	}
+	return name
+}
+
+func (h *Host) withStore(use func(*store.Store) error) error {
+	opened, err := h.openStore()
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(opened), opened.Close())
+}
+
+// CachedBytes is the size of a user's values on open databases.
+func (h *Host) CachedBytes(user string) (total int64, _ error) {
+	err := h.withStore(func(s *store.Store) error {
+		usage, err := s.Space(userSpace(user, nil)).Usage()
+		for _, each := range usage {
+			total += each.Bytes
+		}
+		return err
+	})
+	return total, err
+}
+
+// DropCache removes a user's values on open databases.
+func (h *Host) DropCache(user string) error {
+	return h.withStore(func(s *store.Store) error { return s.Space(userSpace(user, nil)).Drop() })
+}

@@ -1,0 +1,159 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"assay/internal/digest"
+	"assay/internal/environment"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// Approve locks and builds an environment, which runs its code with a network and no sandbox.
+func (h *Host) Approve(ctx context.Context, caller *account.User, ref catalogue.Ref) error {
+	if err := caller.MustAdminister(); err != nil {
+		return err
+	} else if ref.Kind != catalogue.Environment || ref.Version == 0 {
+		return fault.New(fault.Invalid, "only an exact version of an environment can be approved").WithHint("write OWNER/NAME/VERSION")
+	}
+	object, err := h.Get(ctx, caller, ref, catalogue.View)
+	if err != nil {
+		return err
+	}
+	files, err := h.Files(ctx, object)
+	if err = cmp.Or(err, h.Hold(ctx, object, "approval")); err != nil {
+		return err
+	}
+	folder, err := os.MkdirTemp(h.Dir, "locking")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	if err := files.WriteTo(folder); err != nil {
+		return err
+	}
+	wanted, err := environment.Read(filepath.Join(folder, object.Main))
+	if err != nil {
+		return err
+	}
+	built, err := wanted.Build(ctx, func(string) {})
+	if err != nil {
+		return err
+	}
+	lock, err := os.ReadFile(built.LockFile)
+	name, _ := filepath.Rel(folder, built.LockFile)
+	if err != nil {
+		return err
+	}
+	return h.DB.Exec(ctx, `INSERT INTO environments VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, object.ID, name, string(lock))
+}
+
+// Lock gives an environment's lock as its one file, or nothing until it is approved.
+func (h *Host) Lock(ctx context.Context, object *catalogue.Object) (catalogue.Files, error) {
+	lock, err := records.One(ctx, h.DB, func(l *[2]string) []any { return []any{&l[0], &l[1]} },
+		`SELECT lock_name, lock_text FROM environments WHERE object = $1`, object.ID)
+	if lock == nil {
+		return nil, err
+	}
+	return catalogue.Files{lock[0]: []byte(lock[1])}, nil
+}
+
+func (h *Host) approvedFiles(ctx context.Context, object *catalogue.Object) (catalogue.Files, error) {
+	lock, err := h.Lock(ctx, object)
+	if err != nil {
+		return nil, err
+	} else if lock == nil {
+		return nil, fault.New(records.Forbidden, "the environment %s has not been approved", object).
+			WithHint("ask an administrator to run `assay admin environment approve %s`", object)
+	}
+	files, err := h.FilesToRun(ctx, object)
+	for name := range lock {
+		delete(files, name)
+	}
+	return lock, cmp.Or(err, lock.Add(files))
+}
+
+func (h *Host) environmentFile(ctx context.Context, object *catalogue.Object) (string, error) {
+	if object == nil {
+		return "", nil
+	}
+	files, err := h.approvedFiles(ctx, object)
+	if err != nil {
+		return "", err
+	}
+	folder, err := h.unpack(files)
+	return filepath.Join(folder, object.Main), err
+}
+
+// software is what an environment has installed, as code of our own found it.
+type software struct {
+	identity string // of the interpreter's file and of the SDK
+	digest   string // for recipes
+	folders  []runner.Observation
+}
+
+type knownSoftware struct {
+	mutex sync.Mutex
+	*software
+}
+
+const probeSource = "import assay\n\n\n@assay.algorithm\ndef probe() -> int:\n    return 0\n"
+
+// Warm looks at the server's Python, so that the first run need not.
+func (h *Host) Warm(ctx context.Context) error {
+	if err := CheckIsolation(); err != nil {
+		return err
+	}
+	_, err := h.softwareOf(ctx, "")
+	return err
+}
+
+// softwareOf covers every installed package, since hostile code cannot be asked which it imports.
+func (h *Host) softwareOf(ctx context.Context, environmentFile string) (*software, error) {
+	entry, _ := h.software.LoadOrStore(environmentFile, &knownSoftware{})
+	known := entry.(*knownSoftware)
+	known.mutex.Lock()
+	defer known.mutex.Unlock()
+	root, err := h.unpack(catalogue.Files{"probe.py": []byte(probeSource)})
+	if err != nil {
+		return nil, err
+	}
+	local := runner.NewLocal(h.options(func() (string, error) { return h.CodeFolder(), nil }, 1))
+	defer local.Close()
+	source := &runner.Source{Root: root, File: filepath.Join(root, "probe.py"), Files: []string{root}, Environment: environmentFile}
+	found := &software{}
+	if found.identity, err = local.Identify(ctx, source); err != nil {
+		return nil, fault.New(fault.Platform, "%w", err)
+	}
+	if known.software != nil && known.identity == found.identity && !slices.ContainsFunc(known.folders, func(o runner.Observation) bool { return !o.Holds(nil) }) {
+		return known.software, nil
+	}
+	description, err := local.Describe(ctx, source, []string{"probe"}, spec.Needs{})
+	if err != nil {
+		return nil, fault.New(fault.Platform, "the server's Python does not work: %w", err)
+	}
+	var parts []string
+	for _, seen := range description.Watched {
+		if seen.Kind == runner.ObservedModules {
+			found.folders, parts = append(found.folders, seen), append(parts, seen.Digest)
+		}
+	}
+	slices.Sort(parts)
+	for _, line := range description.Functions["probe"].Software {
+		parts = append(parts, line[:]...)
+	}
+	if description.Environment != nil {
+		parts = append(parts, description.Environment.Digest)
+	}
+	found.digest, known.software = digest.Content(digest.Of(parts...)).String(), found
+	return found, nil
+}

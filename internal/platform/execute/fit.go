@@ -1,0 +1,226 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"assay/internal/analyzer"
+	"assay/internal/engine"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/records"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// OpenBlock is a block without an algorithm, and what could go there.
+type OpenBlock struct {
+	Block      string       `json:"block"`
+	Candidates []*Candidate `json:"candidates"`
+}
+
+// Candidate is an algorithm for an open block.
+type Candidate struct {
+	Algorithm string              `json:"algorithm"`
+	Fits      bool                `json:"fits"`
+	Why       string              `json:"why,omitempty" doc:"Why it does not fit."`
+	Sources   map[string][]string `json:"sources,omitempty" doc:"For each input that is not wired, the SET.COLUMN that fit it."`
+}
+
+// A fitting tries signatures in a half-configured experiment. It runs no code and reads no item.
+type fitting struct {
+	moment     *engine.Moment
+	experiment *spec.Experiment
+	outline    *database.Outline
+	known      map[string]*recipe.Algorithm // by the name that a block would write
+}
+
+// Fits lists, for each open block, the built-in analyzers and the caller's 200 newest algorithms whose
+// signatures have been read. The text names its parts as the catalogue does.
+func (h *Host) Fits(ctx context.Context, caller *account.User, text string) (open []*OpenBlock, _ error) {
+	experiment, err := spec.Upload{File: "experiment", Text: []byte(text), Partial: true, Toolchain: func(name string) ([]byte, error) {
+		toolchain, err := h.Named(ctx, caller, catalogue.Toolchain, name, catalogue.View)
+		if err != nil {
+			return nil, err
+		}
+		return h.MainText(ctx, toolchain)
+	}}.Read()
+	if err != nil {
+		return nil, err
+	} else if len(experiment.Blocks) > catalogue.MostBlocks {
+		return nil, fault.New(fault.Invalid, "an experiment on a server may have %d blocks", catalogue.MostBlocks)
+	}
+	db, err := h.Find(ctx, caller, experiment.DatabaseName.Value, catalogue.Execute)
+	if err != nil {
+		return nil, err
+	} else if err := experiment.Attach(db.Spec(), ""); err != nil {
+		return nil, err
+	}
+	b, err := h.newBench(1)
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	on, _, err := engineOn(ctx, b, db)
+	if err != nil {
+		return nil, err
+	}
+	experiment.Path = filepath.Join(h.CodeFolder(), "none", "experiment")
+	f := &fitting{moment: on.Now(ctx), experiment: experiment}
+	if f.outline, err = db.Outline(ctx, caller.Name); err != nil {
+		return nil, err
+	} else if f.known, err = h.candidates(ctx, caller, experiment); err != nil {
+		return nil, err
+	}
+	for _, block := range experiment.Blocks {
+		if block.Algorithm.Value != "" {
+			continue
+		}
+		each := &OpenBlock{Block: block.Name.Value}
+		for _, name := range slices.Sorted(maps.Keys(f.known)) {
+			if each.Candidates = append(each.Candidates, f.try(block, name)); ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+		}
+		open = append(open, each)
+	}
+	return open, nil
+}
+
+func (h *Host) candidates(ctx context.Context, caller *account.User, experiment *spec.Experiment) (map[string]*recipe.Algorithm, error) {
+	known := map[string]*recipe.Algorithm{}
+	for _, name := range analyzer.Names() {
+		known[name], _ = builtIn(ctx, &spec.Block{Algorithm: algorithmNamed(name)})
+	}
+	newest, err := h.List(ctx, caller, catalogue.Filter{Kind: string(catalogue.Algorithm), Paging: records.Paging{Limit: 200}})
+	if err != nil {
+		return nil, err
+	}
+	for _, block := range experiment.Blocks {
+		if block.Algorithm.File != "" {
+			chosen, err := h.Named(ctx, caller, catalogue.Algorithm, block.Algorithm.File, catalogue.Execute)
+			if newest.Items = append(newest.Items, chosen); err != nil {
+				return nil, catalogue.Placed(err, block.Algorithm.Place)
+			}
+			block.Algorithm = algorithmNamed(chosen.String() + ":" + block.Algorithm.Function)
+		}
+	}
+	for _, object := range newest.Items {
+		signatures, err := h.Signatures(ctx, object)
+		if err != nil {
+			return nil, err
+		}
+		for name, signature := range signatures {
+			signature = confine(*signature, nil)
+			for i := range signature.Params { // they are chosen later
+				signature.Params[i].Optional = true
+			}
+			known[object.String()+":"+name] = &recipe.Algorithm{Signature: signature, Source: &runner.Source{}}
+		}
+	}
+	return known, nil
+}
+
+func algorithmNamed(name string) spec.Algorithm {
+	source, function, _ := strings.Cut(name, ":")
+	if source == "assay" {
+		return spec.Algorithm{Text: spec.Text{Value: name}, Module: source, Function: function}
+	}
+	return spec.Algorithm{Text: spec.Text{Value: name}, File: source, Function: function}
+}
+
+var errPlanned = fault.New(fault.Failed, "the plan is sound")
+
+// try asks the planner, with all blocks that do not depend on one that is still open.
+func (f *fitting) try(block *spec.Block, name string) *Candidate {
+	candidate, signature := &Candidate{Algorithm: name}, f.known[name].Signature
+	for _, wired := range block.Inputs {
+		if !slices.ContainsFunc(signature.Inputs, func(input runner.Input) bool { return input.Name == wired.Name.Value }) {
+			candidate.Why = "it has no input " + wired.Name.Value
+			return candidate
+		}
+	}
+	f.findSources(candidate, block, signature)
+	trial := f.experiment.Clone()
+	trial.Blocks[slices.Index(f.experiment.Blocks, block)].Algorithm, trial.Defaults = algorithmNamed(name), nil
+	f.dropUnsettled(trial)
+	if candidate.Why == "" && candidate.Sources == nil && slices.ContainsFunc(trial.Blocks, func(b *spec.Block) bool { return b.Name == block.Name }) {
+		request := engine.Request{Experiment: trial, Govern: func(*engine.Plan) error { return errPlanned }}
+		for _, each := range trial.Blocks {
+			request.Algorithms = append(request.Algorithms, f.known[each.Algorithm.Value])
+		}
+		if refusal := fault.From(f.moment.With(request, true, nil)); refusal.Code == fault.Invalid {
+			candidate.Why = refusal.Message
+		} else if refusal != errPlanned {
+			candidate.Why = "the server could not check it"
+		}
+	}
+	candidate.Fits = candidate.Why == ""
+	return candidate
+}
+
+func (f *fitting) dropUnsettled(trial *spec.Experiment) {
+	var gone []string
+	for before := -1; before < len(gone); {
+		before = len(gone)
+		trial.Blocks = slices.DeleteFunc(trial.Blocks, func(b *spec.Block) bool {
+			takesGone := func(wire spec.Wire) bool {
+				return slices.ContainsFunc(strings.Split(wire.Path, "."), func(part string) bool { return slices.Contains(gone, part) })
+			}
+			algorithm := f.known[b.Algorithm.Value]
+			drop := algorithm == nil || b.By != nil && takesGone(*b.By) || slices.ContainsFunc(algorithm.Signature.Inputs, func(input runner.Input) bool {
+				return takesGone(cmp.Or(wireOf(b, input.Name), spec.Wire{Path: input.Name}))
+			})
+			if drop {
+				gone = append(gone, b.Name.Value)
+			}
+			return drop
+		})
+	}
+}
+
+func wireOf(block *spec.Block, input string) spec.Wire {
+	if i := slices.IndexFunc(block.Inputs, func(each spec.Input) bool { return each.Name.Value == input }); i >= 0 {
+		return block.Inputs[i].From
+	}
+	return spec.Wire{}
+}
+
+// findSources serves a block whose wiring is open too. One that is wired takes no more inputs than it has.
+func (f *fitting) findSources(candidate *Candidate, block *spec.Block, signature *runner.Signature) {
+	var sets []string
+	if chosen := f.experiment.ChosenProtocol(); chosen != nil {
+		sets = f.outline.Protocols[chosen.Name.Value]
+	}
+	for _, input := range signature.Inputs {
+		named := slices.ContainsFunc(f.experiment.Blocks, func(b *spec.Block) bool { return b != block && b.Name.Value == input.Name })
+		if input.Optional || named || wireOf(block, input.Name).Path != "" {
+			continue
+		} else if len(block.Inputs) > 0 && f.experiment.Toolchain.Value != "" {
+			if !slices.Contains(format.Names(f.outline.Columns), input.Name) {
+				candidate.Why = "the toolchain does not wire its input " + input.Name
+			}
+			continue
+		}
+		sources := []string{}
+		for _, column := range f.outline.Columns {
+			if _, err := format.Convert(column.Type, cmp.Or(input.Type, column.Type)); err == nil {
+				for _, set := range sets {
+					sources = append(sources, set+"."+column.Name)
+				}
+			}
+		}
+		if candidate.Sources == nil {
+			candidate.Sources = map[string][]string{}
+		}
+		candidate.Sources[input.Name] = sources
+	}
+}

@@ -1,0 +1,118 @@
+package execute
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/platform/account"
+	"assay/internal/platform/privacy"
+	"assay/internal/platform/records"
+)
+
+// govern refuses a plan, or gives each node its cache space and workers. No code has met data yet.
+func (a *attempt) govern(plan *engine.Plan) (err error) {
+	for _, n := range plan.Nodes() {
+		if err := a.checkNode(n); err != nil {
+			return err
+		}
+	}
+	var knowing map[*graph.Node]bool
+	if db := a.Database; !db.Open {
+		rules := &privacy.Rules{Policy: &db.Policy, Hidden: a.arranged.Hidden, IDs: db.IDs, Analyzer: a.analyzerName}
+		if a.Verdict, err = rules.Judge(plan); err != nil {
+			return err
+		}
+		plan.Secret, knowing = db.Key, a.Verdict.Knowing
+	}
+	private := map[*graph.Node]bool{}
+	for _, n := range plan.Nodes() {
+		if n.IsColumn() {
+			continue
+		}
+		c := a.codeOf(n)
+		private[n] = a.NoCache || c != nil && (!c.public || a.extended(n)) || slices.ContainsFunc(n.Sources(), func(s *graph.Node) bool { return private[s] })
+		workers := ""
+		if n.Space = a.own; !private[n] {
+			n.Space = a.bench.store.Space(sharedSpace(a.Database))
+		}
+		if !private[n] || knowing[n] { // one block's parameters may corrupt a worker, or have it keep what it saw
+			workers = n.Name
+		}
+		if c != nil {
+			n.Executor = guarded{a.bench.executor(workers), c}
+		}
+	}
+	if !a.Touched {
+		err = a.hooks.Touch(columnsOf(plan))
+		a.Touched = err == nil
+	}
+	return err
+}
+
+// codeOf gives nil for a node that no user's code computes.
+func (a *attempt) codeOf(n *graph.Node) *code {
+	if n.Block == nil {
+		return nil
+	}
+	return a.code[n.Block.Name.Value]
+}
+
+func (a *attempt) extended(n *graph.Node) bool {
+	return a.codeOf(n).extended || len(n.Function.Paths) > 0
+}
+
+func (a *attempt) analyzerName(n *graph.Node) string {
+	c, named := a.codeOf(n), n.Block.Block.Algorithm
+	switch {
+	case c == nil:
+		return "assay:" + named.Function
+	case a.extended(n) || c.environment != nil && c.environment.Owner != account.Site && c.environment.Owner != a.Database.Owner:
+		return ""
+	}
+	return c.algorithm.String() + ":" + named.Function
+}
+
+func (a *attempt) checkNode(n *graph.Node) error {
+	c := a.codeOf(n)
+	if c == nil {
+		return nil
+	}
+	for _, path := range n.Function.Paths {
+		if c.concealed {
+			return c.refuseFiles()
+		} else if !strings.HasPrefix(filepath.Clean(path), a.folder+"/") {
+			return fault.At(n.Block.Name.Place, "block %q names a file that is not the experiment's", n.Name)
+		}
+	}
+	for _, input := range n.Inputs {
+		if !input.Source.Type.Holds(format.Opaque) && !input.Type.Holds(format.Opaque) {
+			continue
+		}
+		// To load an opaque value runs code, and one may carry its maker's.
+		from := a.codeOf(input.Source.Owner())
+		sameAuthor := from != nil && from.concealed && c.concealed && from.algorithm.Owner == c.algorithm.Owner
+		if (c.concealed || from != nil && from.concealed) && !sameAuthor {
+			refusal := fault.New(records.Forbidden, "the input %s of block %q is opaque, and would pass into or out of code that you may only execute", input.Name, n.Name)
+			refusal.Place = n.Block.Name.Place
+			return refusal.WithHint("pass arrays or records instead")
+		}
+	}
+	return nil
+}
+
+func columnsOf(plan *engine.Plan) (wires []string) {
+	for _, n := range plan.Nodes() {
+		for _, input := range n.Inputs {
+			if n.Block != nil && input.Source.Owner().IsColumn() {
+				wires = append(wires, input.On.Name+"."+input.Source.Name+" → "+n.Name)
+			}
+		}
+	}
+	slices.Sort(wires)
+	return slices.Compact(wires)
+}

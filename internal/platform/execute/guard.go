@@ -1,0 +1,89 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+const concealedFailure = "the algorithm failed, and since you may only execute it, only its owner can see why"
+
+// guarded stands between the engine and one block's workers. All that they say passes through it, so the
+// engine never holds a word from execute-only code, nor the server's path of anyone's.
+type guarded struct {
+	runner.Executor
+	code *code
+}
+
+func (g guarded) Describe(ctx context.Context, source *runner.Source, functions []string, needs spec.Needs) (*runner.Description, error) {
+	description, err := g.Executor.Describe(ctx, source, functions, needs)
+	if crash, crashed := errors.AsType[*runner.Crash](err); crashed {
+		err = fault.New(fault.Failed, "while loading the code, %s", crash.Error()).WithDetail(crash.Log)
+	}
+	return description, guardedSession{guarded: g, root: source.Root}.told(err)
+}
+
+func (g guarded) Open(ctx context.Context, task *runner.Task) (runner.Session, error) {
+	s, own := guardedSession{guarded: g, root: task.Source.Root}, *task
+	if g.code.concealed {
+		own.Print, own.Log = func(string) {}, nil
+	} else if task.Print != nil {
+		own.Print = func(line string) { task.Print(s.relative(line)) }
+	}
+	var err error
+	if s.session, err = g.Executor.Open(ctx, &own); err != nil {
+		return nil, s.told(err)
+	}
+	return s, nil
+}
+
+type guardedSession struct {
+	guarded
+	root    string
+	session runner.Session
+}
+
+func (s guardedSession) Call(ctx context.Context, shard *runner.Shard) (*runner.Reply, error) {
+	reply, err := s.session.Call(ctx, shard)
+	if err != nil {
+		return nil, s.told(err)
+	}
+	reply.Observed = nil
+	for i, f := range reply.Failures {
+		reply.Failures[i] = runner.Failure{Index: f.Index, Message: s.relative(f.Message), Traceback: s.relative(f.Traceback), Hint: f.Hint}
+		if s.code.concealed {
+			reply.Failures[i] = runner.Failure{Index: f.Index, Message: concealedFailure, Hint: "ask the owner of " + s.code.algorithm.String()}
+		}
+	}
+	return reply, nil
+}
+
+func (s guardedSession) Close() (runner.Usage, error) {
+	usage, err := s.session.Close()
+	return usage, s.told(err)
+}
+
+func (s guardedSession) relative(text string) string { return strings.ReplaceAll(text, s.root+"/", "") }
+
+// told keeps an error's kind. Limits and platform faults are in Assay's own words.
+func (s guardedSession) told(err error) error {
+	known, classified := errors.AsType[*fault.Error](err)
+	crash, crashed := errors.AsType[*runner.Crash](err)
+	switch {
+	case classified && (known.Code == fault.Limit || known.Code == fault.Platform):
+		return err
+	case classified && s.code.concealed:
+		return fault.New(fault.Failed, concealedFailure)
+	case classified:
+		return fault.New(known.Code, "%s", s.relative(known.Message)).WithDetail(s.relative(known.Detail)).WithHint("%s", known.Hint)
+	case crashed && s.code.concealed:
+		return &runner.Crash{How: "died"}
+	case crashed:
+		return &runner.Crash{How: crash.How, Log: s.relative(crash.Log)}
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"assay/internal/dataset"
+	"assay/internal/engine"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/recipe"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/privacy"
+	"assay/internal/spec"
+	"assay/internal/store"
+)
+
+// Hooks are a run's ties to its caller.
+type Hooks struct {
+	Emit func(graph.Event)
+	// Touch is called once, before any code meets the data, with the columns that are wired. An error ends the run.
+	Touch func(wires []string) error
+}
+
+// Result is all that a run gave.
+type Result struct {
+	Err error
+	// Touched says that code may have met the data. Until then Err tells nothing of it.
+	Touched bool
+	Verdict *privacy.Verdict // nil on an open database
+	Blocks  []*engine.BlockReport
+	Results []engine.Result
+	Models  map[string]Model
+}
+
+type attempt struct {
+	*Job
+	Result
+	host     *Host
+	hooks    Hooks
+	bench    *bench
+	arranged *database.Arranged
+	own      *store.Space
+	folder   string // has the experiment's files
+}
+
+// Run does a job.
+func (h *Host) Run(ctx context.Context, job *Job, hooks Hooks) *Result {
+	a, cores := &attempt{Job: job, host: h, hooks: hooks}, 1
+	for _, each := range job.Queues {
+		cores = max(cores, each.Cores)
+	}
+	if a.bench, a.Err = h.newBench(cores); a.Err != nil {
+		return &a.Result
+	}
+	defer a.bench.close()
+	if a.own = a.bench.store.Space(userSpace(job.User.Name, job.Database)); job.NoCache {
+		a.own = a.bench.store.Scratch()
+		defer func() { _ = a.own.Drop() }()
+	}
+	a.Err = a.run(ctx)
+	return &a.Result
+}
+
+// engineOn gives an engine that reads an installed database, and has no workers of its own.
+func engineOn(ctx context.Context, b *bench, db *database.Installed) (*engine.Engine, *database.Arranged, error) {
+	space := b.store.Space(dataSpace(db))
+	arranged, err := db.Arrange(ctx, space)
+	return &engine.Engine{
+		Space: space, Records: space, Machine: compute.NewMachine(b.store.WorkFolder),
+		Source: func(*spec.Database) (dataset.Source, error) { return arranged.Source, nil },
+	}, arranged, err
+}
+
+func (a *attempt) run(ctx context.Context) error {
+	on, arranged, err := engineOn(ctx, a.bench, a.Database)
+	if err != nil {
+		return err
+	} else if a.folder, err = a.host.unpack(a.Experiment.Files); err != nil {
+		return err
+	}
+	experiment := a.Experiment.Clone()
+	a.arranged, on.Records, experiment.Path = arranged, a.own, filepath.Join(a.folder, "experiment")
+	request := engine.Request{Experiment: experiment, Limit: a.Limit, Emit: a.hooks.Emit, Govern: a.govern}
+	if request.Algorithms, err = a.algorithms(ctx); err != nil {
+		return err
+	}
+	manifest, err := on.Now(ctx).Run(request, func(plan *engine.Plan) (err error) {
+		if a.Results, err = plan.Results(true); err == nil && !a.NoCache {
+			a.Models, err = a.models(plan)
+		}
+		return err
+	})
+	if manifest != nil {
+		if a.Blocks = manifest.Blocks; err != nil {
+			a.Results = manifest.Results
+		}
+		for _, block := range a.Blocks {
+			block.Recipes = []string{} // a digest would confirm a guess at the code
+		}
+	}
+	return err
+}
+
+// algorithms loads each distinct folder of code once.
+func (a *attempt) algorithms(ctx context.Context) ([]*recipe.Algorithm, error) {
+	blocks, sharing := a.Experiment.Blocks, map[[3]string][]int{}
+	algorithms, errs := make([]*recipe.Algorithm, len(blocks)), make([]error, len(blocks))
+	for i, block := range blocks {
+		if c := a.code[block.Name.Value]; c != nil {
+			key := [3]string{c.algorithm.ID, c.files.Digest(), block.Environment.Value}
+			sharing[key] = append(sharing[key], i)
+		} else {
+			algorithms[i], errs[i] = builtIn(ctx, block)
+		}
+	}
+	var loading errgroup.Group
+	for _, indexes := range sharing {
+		loading.Go(func() error {
+			var functions []string
+			for _, i := range indexes {
+				functions = append(functions, blocks[i].Algorithm.Function)
+			}
+			slices.Sort(functions)
+			first := blocks[indexes[0]]
+			described, err := a.host.describe(ctx, a.bench, a.code[first.Name.Value], slices.Compact(functions), first.Needs)
+			errs[indexes[0]] = catalogue.Placed(err, first.Algorithm.Place)
+			for n := 0; n < len(indexes) && err == nil; n++ {
+				own := *described[blocks[indexes[n]].Algorithm.Function]
+				own.Signature = confine(*own.Signature, a.Experiment.Files)
+				algorithms[indexes[n]] = &own
+			}
+			return nil
+		})
+	}
+	_ = loading.Wait()
+	return algorithms, cmp.Or(errs...)
+}
+
+// builtIn knows only the analyzers, so manual values and models, which a workspace supplies, are refused.
+func builtIn(ctx context.Context, block *spec.Block) (*recipe.Algorithm, error) {
+	algorithms, err := new(recipe.Library).Describe(ctx, []*spec.Block{block})
+	if err != nil {
+		return nil, err
+	}
+	return algorithms[0], nil
+}

@@ -1,0 +1,67 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/queue"
+	"assay/internal/platform/records"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// A signature is read outside any queue, so under tight limits, and few at a time.
+const readingSeconds = 60
+
+// Signatures gives those of an algorithm's functions that have been read.
+func (h *Host) Signatures(ctx context.Context, algorithm *catalogue.Object) (map[string]*runner.Signature, error) {
+	type named struct {
+		name      string
+		signature *runner.Signature
+	}
+	rows, err := records.All(ctx, h.DB, func(n *named) []any { return []any{&n.name, records.JSON(&n.signature)} },
+		`SELECT name, signature FROM signatures WHERE object = $1`, algorithm.ID)
+	signatures := map[string]*runner.Signature{}
+	for _, row := range rows {
+		signatures[row.name] = row.signature
+	}
+	return signatures, err
+}
+
+// ReadSignatures loads an algorithm in the sandbox, in an environment or else in the server's Python.
+func (h *Host) ReadSignatures(ctx context.Context, caller *account.User, ref catalogue.Ref, environment string) (map[string]*runner.Signature, error) {
+	algorithm, err := h.Get(ctx, caller, ref, catalogue.Execute)
+	if err := cmp.Or(err, CheckIsolation()); err != nil {
+		return nil, err
+	} else if ref.Kind != catalogue.Algorithm {
+		return nil, fault.New(fault.Invalid, "only an algorithm has signatures")
+	}
+	c, err := h.codeOf(ctx, caller, algorithm)
+	if err == nil && environment != "" {
+		c.environment, err = h.Named(ctx, caller, catalogue.Environment, environment, catalogue.View)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, busy := h.reading.LoadOrStore(caller.Name, true); busy {
+		return nil, fault.New(records.Throttled, "another of your algorithms is being read").WithHint("try again when that is done")
+	}
+	defer h.reading.Delete(caller.Name)
+	b, err := h.newBench(1)
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	limits := queue.Queue{Settings: queue.Usual()}
+	limits.Seconds, limits.Memory, limits.Disk = readingSeconds, 2<<30, 1<<30
+	needs, _ := limits.Limit(spec.Needs{})
+	described, err := h.describe(ctx, b, c, catalogue.Marked(c.files[algorithm.Main]), needs)
+	signatures := map[string]*runner.Signature{}
+	for name, each := range described {
+		signatures[name], each.Signature.Code, each.Signature.Software = each.Signature, nil, nil
+	}
+	return signatures, err
+}

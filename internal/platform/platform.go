@@ -1,0 +1,111 @@
+// Package platform is a server without its protocols. Pages, REST and `assay admin` call the packages
+// below it, each of whose functions takes the caller and holds its own rules:
+//
+//	records    SQL, paging, the audit log and the kinds of refusal
+//	account    users, tokens, invitations and teams
+//	catalogue  versions of objects, their parts and their sharing
+//	privacy    what a plan may take in and what may come out
+//	database   installed data and its owner's policy
+//	queue      queues and workers
+//	execute    one attempt on the engine
+//	run        submission, turns, outcomes and releases
+//
+// An installation is one folder. Only server.db and databases/ are precious; the rest is cache.
+package platform
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/queue"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+const (
+	recordsFile     = "server.db"
+	databasesFolder = "databases"
+)
+
+// Platform is an open installation.
+type Platform struct {
+	Dir       string
+	Log       *slog.Logger
+	DB        *records.DB
+	Accounts  *account.Accounts
+	Catalogue *catalogue.Catalogue
+	Databases *database.Databases
+	Queues    *queue.Queues
+	Host      *execute.Host
+	Runs      *run.Runs
+}
+
+// Open opens the installation in a folder, or makes one. It may be open in several processes.
+func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err error) {
+	if dir, err = filepath.Abs(dir); err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "cannot use the server's folder: %w", err).WithHint("give --data a folder that you can write to")
+	}
+	p = &Platform{Dir: dir, Log: log}
+	if p.DB, err = records.Open(ctx, filepath.Join(dir, recordsFile)); err != nil {
+		return nil, err
+	}
+	p.Accounts = &account.Accounts{DB: p.DB}
+	p.Catalogue, p.Queues = &catalogue.Catalogue{DB: p.DB, Accounts: p.Accounts}, &queue.Queues{Accounts: p.Accounts}
+	p.Databases = &database.Databases{Catalogue: p.Catalogue, Folder: filepath.Join(dir, databasesFolder)}
+	p.Host = &execute.Host{Databases: p.Databases, Queues: p.Queues, Dir: dir}
+	p.Catalogue.Cached, p.Runs = p.Host.CachedBytes, &run.Runs{Host: p.Host, Log: log}
+	if p.Host.Secret, err = p.DB.Secret(ctx); err == nil {
+		err = p.Queues.Prepare(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+// Close closes the installation.
+func (p *Platform) Close() error { return p.DB.Close() }
+
+// Work makes this process the installation's worker, with so many runs at once, until stop is called.
+func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Duration) error, err error) {
+	lock, err := os.OpenFile(filepath.Join(p.Dir, "serve.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	// A killed server's child holds the lock until it execs or dies.
+	for start := time.Now(); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; time.Sleep(20 * time.Millisecond) {
+		if time.Since(start) > 2*time.Second {
+			_ = lock.Close()
+			return nil, fault.New(fault.Invalid, "another server is using %s", p.Dir).WithHint("stop it, or give another folder")
+		}
+	}
+	var stopRuns func(time.Duration) error
+	if err = os.RemoveAll(p.Host.CodeFolder()); err == nil {
+		stopRuns, err = p.Runs.Serve(ctx, slots)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	go func() {
+		if err := p.Host.Warm(ctx); err != nil && ctx.Err() == nil {
+			p.Log.Error("no code can run", "error", err)
+		}
+	}()
+	return func(grace time.Duration) error { return errors.Join(stopRuns(grace), lock.Close()) }, nil
+}

@@ -1,0 +1,143 @@
+package privacy
+
+import (
+	"slices"
+
+	"assay/internal/analyzer"
+	"assay/internal/dataset"
+	"assay/internal/engine"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+// Rules judge one plan.
+type Rules struct {
+	*Policy
+	// Hidden says, for each secret column, on which of the database's positions it is secret.
+	Hidden map[string][]bool
+	// IDs are the columns that the items' ids are made of.
+	IDs []string
+	// Analyzer gives the name by which an Approval knows a node's function, or "" if the user has added to its code.
+	Analyzer func(*graph.Node) string
+
+	plan    *engine.Plan
+	verdict *Verdict
+	idsSeen map[string]bool
+	known   map[hiddenOn]bool
+}
+
+// Verdict is what an accepted plan may release.
+type Verdict struct {
+	*Policy
+	// Knowing are the nodes whose values derive from a secret.
+	Knowing map[*graph.Node]bool
+	// Held are the blocks with results that no approval covers.
+	Held []string
+
+	approved map[string]*Approval // by block
+}
+
+// Judge refuses a plan in which code would see what it must not.
+func (r *Rules) Judge(plan *engine.Plan) (*Verdict, error) {
+	if plan.Limit != 0 {
+		return nil, fault.New(fault.Invalid, "a sequestered database is used whole").WithHint("leave out --limit")
+	}
+	r.plan, r.idsSeen, r.known = plan, map[string]bool{}, map[hiddenOn]bool{}
+	v := &Verdict{Policy: r.Policy, Knowing: map[*graph.Node]bool{}, approved: map[string]*Approval{}}
+	r.verdict = v
+	uncovered := map[string]bool{}
+	for _, n := range plan.Nodes() {
+		if n.Block == nil {
+			continue
+		}
+		approval, why := r.approvalOf(n)
+		if err := r.checkInputs(n, approval, why); err != nil {
+			return nil, err
+		}
+		name := n.Block.Name.Value
+		if uncovered[name] = uncovered[name] || approval == nil; uncovered[name] {
+			approval = nil
+		}
+		v.approved[name] = approval
+	}
+	for _, target := range plan.Targets {
+		if name := target.Block.Name.Value; engine.IsResult(target) && uncovered[name] && !slices.Contains(v.Held, name) {
+			v.Held = append(v.Held, name)
+		}
+	}
+	return v, nil
+}
+
+// approvalOf says why, if it gives nil.
+func (r *Rules) approvalOf(n *graph.Node) (_ *Approval, why string) {
+	name := r.Analyzer(n)
+	i := slices.IndexFunc(r.Approvals, func(a Approval) bool { return a.Analyzer == name })
+	if i < 0 || name == "" {
+		return nil, "only an analyzer that the database's owner has approved may take it"
+	}
+	const whole = "an approval covers an analyzer over whole sets, with its truth wired straight from the database"
+	if !onProtocol(n, n.Domain) || n.Domain != descent.One && n.Domain.Kind != descent.Groups {
+		return nil, whole
+	}
+	for _, input := range n.Inputs {
+		switch truth := slices.Contains(r.Approvals[i].Truth, input.Name); {
+		case input.Source.Type.Holds(format.Opaque) || input.Type.Holds(format.Opaque):
+			return nil, "an approval covers no analyzer that takes an opaque value, since to load one runs code"
+		case truth && !(input.Many && input.Source.Owner().IsColumn()), input.Many && !onProtocol(n, input.Members):
+			return nil, whole
+		}
+	}
+	return &r.Approvals[i], ""
+}
+
+// onProtocol reports whether the database alone decides a domain's items. Code that yields or groups
+// items could otherwise pick those that are scored.
+func onProtocol(n *graph.Node, d *descent.Domain) bool {
+	if d.Kind != descent.Groups {
+		return d.Kind != descent.Children
+	}
+	return !slices.ContainsFunc(graph.Upstream(n), func(above *graph.Node) bool {
+		cuts := slices.ContainsFunc(above.Inputs, func(input *graph.Binding) bool { return input.Groups == d })
+		return cuts && slices.ContainsFunc(above.Keys(), func(key *graph.Node) bool { return !key.Owner().IsColumn() })
+	})
+}
+
+func (r *Rules) checkInputs(n *graph.Node, approval *Approval, why string) error {
+	refuse := func(what string, args ...any) *fault.Error {
+		return fault.At(n.Block.Name.Place, "block %q "+what, append([]any{n.Block.Name.Value}, args...)...)
+	}
+	for _, input := range n.Inputs {
+		if input.Name == analyzer.QueryInput && n.Analyzer() != nil {
+			continue
+		}
+		source, truth := input.Source.Owner(), approval != nil && slices.Contains(approval.Truth, input.Name)
+		secret, err := r.secret(source, input.On)
+		switch {
+		case err != nil:
+			return err
+		case !truth && r.revealsIDs(source):
+			return refuse("takes the items' ids, which no code may see").WithHint("use other columns")
+		case secret && approval == nil:
+			return refuse("takes %s, which is secret", input.Source.Name).WithHint("%s", why)
+		case secret && !truth && (source.IsColumn() || input.Many):
+			return refuse("takes %s, which is secret, as %s", input.Source.Name, input.Name).WithHint("it may only be the analyzer's truth")
+		}
+		r.verdict.Knowing[n] = r.verdict.Knowing[n] || secret
+	}
+	column, err := r.shapingSecret(n)
+	if r.verdict.Knowing[n] = r.verdict.Knowing[n] || column != ""; column != "" && approval == nil {
+		return refuse("runs over items that are grouped or chosen by %s, which is secret", column).WithHint("%s", why)
+	}
+	return err
+}
+
+// revealsIDs reports whether a value, with those taken so far, makes up the ids.
+func (r *Rules) revealsIDs(source *graph.Node) bool {
+	if source.IsColumn() && slices.Contains(r.IDs, source.Name) {
+		r.idsSeen[source.Name] = true
+		return len(r.idsSeen) == len(r.IDs)
+	}
+	return source.IsColumn() && source.Name == dataset.IDColumn
+}

@@ -1,0 +1,124 @@
+package privacy
+
+import (
+	"maps"
+	"slices"
+
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/format"
+	"assay/internal/protocol"
+	"assay/internal/spec"
+)
+
+type hiddenOn struct {
+	column string
+	set    *descent.Domain
+}
+
+// secret reports whether a column, or a block's value, tells a secret when it is taken on a domain.
+func (r *Rules) secret(source *graph.Node, on *descent.Domain) (bool, error) {
+	if !source.IsColumn() {
+		return r.verdict.Knowing[source], nil
+	}
+	return r.hides(source.Name, on)
+}
+
+// hides goes by items, not by the names of sets, so a secret holds in every protocol.
+func (r *Rules) hides(column string, on *descent.Domain) (bool, error) {
+	hidden := r.Hidden[column]
+	if hidden == nil {
+		return false, nil
+	}
+	sets := on.Sets()
+	for _, set := range sets {
+		found, known := r.known[hiddenOn{column, set}]
+		if !known {
+			route, err := set.RouteTo(descent.Target{Domain: set.RootOf()})
+			if err != nil {
+				return true, err
+			}
+			positions, err := route.Map()
+			if err != nil {
+				return true, err
+			}
+			items, err := set.Items()
+			if err != nil {
+				return true, err
+			}
+			for item := int32(0); int(item) < items.Count && !found; item++ {
+				found = hidden[positions.At(item)]
+			}
+			r.known[hiddenOn{column, set}] = found
+		}
+		if found {
+			return true, nil
+		}
+	}
+	return len(sets) == 0, nil
+}
+
+// shapingSecret names a secret that decides which items a node runs over, or which come together.
+func (r *Rules) shapingSecret(n *graph.Node) (name string, _ error) {
+	domains := []*descent.Domain{n.Domain}
+	for _, input := range n.Inputs {
+		if domains = append(domains, input.On); !input.Many {
+			continue
+		}
+		domains = append(domains, input.Members)
+		for _, key := range n.Keys() {
+			if input.Groups == descent.One {
+				continue
+			} else if secret, err := r.secret(key.Owner(), input.Groups); secret || err != nil {
+				return key.Name, err
+			}
+		}
+	}
+	for _, column := range slices.Sorted(maps.Keys(r.Hidden)) {
+		for _, domain := range domains {
+			for _, d := range append(domain.Sets(), domain) {
+				if !r.chosenBy(d, column) {
+					continue
+				} else if secret, err := r.hides(column, d); secret || err != nil {
+					return column, err
+				}
+			}
+		}
+	}
+	return "", nil
+}
+
+// chosenBy reports whether the protocol reads a column to make a set or its pairs. A set that the owner
+// marked is exempt: to be in it is what makes an item secret.
+func (r *Rules) chosenBy(d *descent.Domain, column string) bool {
+	p := r.plan.Protocol
+	if p == nil || d.Kind != descent.Set && d.Kind != descent.Pairs || slices.ContainsFunc(r.Secrets, func(s Secret) bool {
+		return s.Column == column && s.Set == d.Name && s.In(p.Protocol)
+	}) {
+		return false
+	}
+	others := slices.DeleteFunc(slices.Clone(r.plan.Database.Schema.Columns), func(f format.Field) bool { return f.Name == column })
+	reads := func(sets spec.Sets) bool { return protocol.Check(&spec.Protocol{Sets: sets}, others) != nil }
+	cut := p.KFold != nil && (d.Name == protocol.Train || d.Name == protocol.Test)
+	if cut && (p.KFold.Together.Value == column || p.KFold.Stratify.Value == column) {
+		return true
+	}
+	for _, level := range append([]spec.Fold{{Sets: p.Sets}}, p.Folds...) {
+		for _, set := range level.Items {
+			if (set.Name.Value == d.Name || cut && set.Name.Value == p.KFold.Of.Value) && reads(spec.Sets{Items: []spec.ItemSet{{Name: set.Name, Where: set.Where}}}) {
+				return true
+			}
+		}
+		for _, pairs := range level.Pairs {
+			sides := slices.CompactFunc([]spec.ItemSet{{Name: pairs.Sides[0].Set}, {Name: pairs.Sides[1].Set}},
+				func(a, b spec.ItemSet) bool { return a.Name.Value == b.Name.Value })
+			if pairs.Table = (spec.Text{}); pairs.Name.Value == d.Name && reads(spec.Sets{Items: sides, Pairs: []spec.PairSet{pairs}}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// In reports whether a mark applies to a protocol.
+func (s Secret) In(p *spec.Protocol) bool { return s.Protocol == "" || s.Protocol == p.Name.Value }

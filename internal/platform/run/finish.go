@@ -1,0 +1,97 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/platform/privacy"
+	"assay/internal/platform/records"
+	"assay/internal/schedule"
+)
+
+// Results beyond this many bytes of JSON fail a run, or on a sequestered database are not kept for release.
+const mostResultBytes = 32 << 20
+
+// finish records how a turn ended, in a transaction.
+func (rs *Runs) finish(ctx context.Context, run *Run, turn schedule.Turn, end *ending) error {
+	if end.platform {
+		return rs.retry(ctx, run, turn, end)
+	}
+	whole := &Outcome{Results: end.Results, Errors: told(end.Err), Blocks: end.Blocks, Seconds: end.seconds}
+	if text, err := json.Marshal(whole); err != nil || len(text) > mostResultBytes {
+		whole = &Outcome{Errors: told(fault.New(fault.Limit, "the results are larger than %d MiB", mostResultBytes>>20))}
+	}
+	shown, events, hidden := whole, end.events, kept{Models: end.Models}
+	if run.Sequestered {
+		whole.Events = end.events
+		shown, events, hidden.Outcome = filtered(end), nil, whole
+	}
+	state := Succeeded
+	if len(shown.Errors) > 0 {
+		state = Failed
+	}
+	err := cmp.Or(rs.update(ctx, turn, `state = $3, charged = charged AND touched`, state), rs.record(ctx, run, shown, events, hidden))
+	if err != nil || !run.Sequestered || !end.Touched {
+		return err
+	}
+	for _, block := range shown.Held {
+		err = cmp.Or(err, rs.enqueue(ctx, run, Wanted{Results, block}))
+	}
+	return cmp.Or(err, rs.DB.Audit(ctx, run.Database, records.Entry{
+		Actor: run.Owner, Action: string(state), Run: run.ID, Leaving: true, Detail: Outcome{Results: shown.Results, Errors: shown.Errors},
+	}))
+}
+
+// filtered is all that the user of a sequestered database sees. A run that fails releases no result.
+func filtered(end *ending) *Outcome {
+	switch {
+	case !end.Touched:
+		return &Outcome{Errors: told(end.Err)}
+	case end.Err != nil:
+		return &Outcome{Errors: []*fault.Error{privacy.Failure(end.Blocks)}, Sample: end.sample}
+	}
+	return &Outcome{Results: end.Verdict.Release(end.Results), Held: end.Verdict.Held}
+}
+
+func (rs *Runs) record(ctx context.Context, run *Run, shown *Outcome, events []graph.Event, hidden kept) error {
+	return rs.DB.Exec(ctx, `INSERT INTO outcomes VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, run.ID, records.JSON(shown), records.JSON(events), records.JSON(hidden))
+}
+
+// retry puts a run back after a platform fault, or at last fails it and returns the budget.
+func (rs *Runs) retry(ctx context.Context, run *Run, turn schedule.Turn, end *ending) error {
+	faults, err := records.Value[int](ctx, rs.DB, `SELECT faults FROM runs WHERE id = $1`, run.ID)
+	reason := diskIsFull
+	if !end.full {
+		faults, reason = faults+1, "a platform fault; it will be tried again"
+	}
+	if err == nil && run.Sequestered && end.Touched {
+		err = rs.DB.Audit(ctx, run.Database, records.Entry{Actor: run.Owner, Action: "met a platform fault", Run: run.ID, Leaving: true})
+	}
+	if faults < mostFaults && turn.Attempt < mostAttempts {
+		return cmp.Or(err, rs.update(ctx, turn, `state = 'waiting', worker = '', faults = $3, reason = $4, not_before = $5`, faults, reason, records.Now()+2))
+	}
+	return cmp.Or(err, rs.update(ctx, turn, `state = 'failed', charged = FALSE`), rs.record(ctx, run, &Outcome{Errors: []*fault.Error{PlatformFault()}}, nil, kept{}))
+}
+
+// PlatformFault is all that a user is told of one, since its text may name the server's paths or quote data.
+func PlatformFault() *fault.Error {
+	return fault.New(fault.Platform, "the server failed, through no fault of yours").WithHint("try again; its log tells the operator why")
+}
+
+// told lists an error's faults as a user may read them.
+func told(err error) (faults []*fault.Error) {
+	if joined, several := err.(interface{ Unwrap() []error }); several { //nolint:errorlint // only the outermost join is a list of faults
+		for _, each := range joined.Unwrap() {
+			faults = append(faults, told(each)...)
+		}
+		return faults
+	} else if err == nil {
+		return nil
+	} else if fault.From(err).Code == fault.Platform {
+		return []*fault.Error{PlatformFault()}
+	}
+	return []*fault.Error{fault.From(err)}
+}

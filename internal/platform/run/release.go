@@ -1,0 +1,198 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+)
+
+// What can be asked out of a run.
+const (
+	Results = "results" // a block's, whole and unrounded
+	Model   = "model"
+	Log     = "log" // with errors, counts and times
+)
+
+// Wanted is something that a sequestered run made.
+type Wanted struct {
+	Kind  string `json:"kind" enum:"results,model,log"`
+	Block string `json:"block,omitempty" maxLength:"200" doc:"Not for a log."`
+}
+
+// Release is a place in the queue of a database's owner.
+type Release struct {
+	ID       string `json:"id"`
+	Run      string `json:"run"`
+	User     string `json:"user"`
+	Database string `json:"database"`
+	Wanted
+	State string `json:"state" enum:"waiting,approved,denied"`
+}
+
+const selectReleases = `SELECT e.id, run, owner, e.data, kind, block, e.state FROM releases e JOIN runs r ON r.id = run WHERE `
+
+func (r *Release) fields() []any {
+	return []any{&r.ID, &r.Run, &r.User, &r.Database, &r.Kind, &r.Block, &r.State}
+}
+
+func (rs *Runs) enqueue(ctx context.Context, run *Run, wanted Wanted) error {
+	return rs.DB.Exec(ctx, `INSERT INTO releases VALUES ($1, $2, $3, $4, $5, 'waiting') ON CONFLICT DO NOTHING`,
+		records.NewID(), run.ID, run.Database, wanted.Kind, wanted.Block)
+}
+
+// Ask puts something in the owner's queue. Whether it exists is not told, since that could depend on the data.
+func (rs *Runs) Ask(ctx context.Context, caller *account.User, id string, wanted Wanted) (*Release, error) {
+	run, err := rs.own(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	asked, err := records.Value[int](ctx, rs.DB, `SELECT count(*) FROM releases WHERE run = $1`, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case !run.Sequestered || run.State != Succeeded && run.State != Failed:
+		return nil, fault.New(records.Conflict, "only a run that has finished on a sequestered database holds anything back")
+	case !slices.Contains([]string{Results, Model, Log}, wanted.Kind) || (wanted.Kind == Log) != (wanted.Block == ""):
+		return nil, fault.New(fault.Invalid, "ask for the log, or for a block's results or model")
+	case asked > 2*catalogue.MostBlocks:
+		return nil, fault.New(records.Throttled, "too much has been asked of that run")
+	}
+	if err := rs.enqueue(ctx, run, wanted); err != nil {
+		return nil, err
+	}
+	return records.One(ctx, rs.DB, (*Release).fields, selectReleases+`run = $1 AND kind = $2 AND block = $3`, id, wanted.Kind, wanted.Block)
+}
+
+func releases(condition string) records.List[Release] {
+	return records.List[Release]{Query: selectReleases + condition, Key: "e.id", Descending: true, Fields: (*Release).fields}
+}
+
+// ReleasesOf lists what has been asked of one of the caller's runs.
+func (rs *Runs) ReleasesOf(ctx context.Context, caller *account.User, id string, paging records.Paging) (*records.Page[Release], error) {
+	if _, err := rs.own(ctx, caller, id); err != nil {
+		return nil, err
+	}
+	return releases(`run = $1`).Page(ctx, rs.DB, paging, id)
+}
+
+// ReleaseQueue lists what has been asked of a database, for its owner.
+func (rs *Runs) ReleaseQueue(ctx context.Context, caller *account.User, database string, paging records.Paging) (*records.Page[Release], error) {
+	db, err := rs.Find(ctx, caller, database, catalogue.Own)
+	if err != nil {
+		return nil, err
+	}
+	return releases(`e.data = $1`).Page(ctx, rs.DB, paging, db.Name)
+}
+
+// release is for the user who asked and for the database's owner.
+func (rs *Runs) release(ctx context.Context, caller *account.User, id string) (release *Release, decides bool, err error) {
+	if release, err = records.One(ctx, rs.DB, (*Release).fields, selectReleases+`e.id = $1`, id); release != nil {
+		_, refused := rs.Find(ctx, caller, release.Database, catalogue.Own)
+		if decides = refused == nil; decides || release.User == caller.Name {
+			return release, decides, nil
+		}
+	}
+	return nil, false, cmp.Or[error](err, records.Missing("release", id))
+}
+
+// Decide approves or denies a release. The owner may change their mind, which stops only later reading.
+func (rs *Runs) Decide(ctx context.Context, caller *account.User, id string, approve bool) (*Release, error) {
+	release, decides, err := rs.release(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	} else if !decides {
+		return nil, fault.New(records.Forbidden, "only the database's owner decides what leaves it")
+	}
+	if release.State = "denied"; approve {
+		release.State = "approved"
+	}
+	return release, rs.DB.Transact(ctx, func(ctx context.Context) error {
+		return cmp.Or(rs.DB.Exec(ctx, `UPDATE releases SET state = $2 WHERE id = $1`, id, release.State),
+			rs.DB.Audit(ctx, release.Database, records.Entry{Actor: caller.Name, Action: release.State, Run: release.Run, Detail: release, Leaving: approve}))
+	})
+}
+
+// Released is a release with what it holds.
+type Released struct {
+	Release
+	Content *Outcome `json:"content,omitempty" doc:"For the database's owner and, once approved, for the user."`
+	Model   []byte   `json:"model,omitempty" doc:"The file that assay model import reads."`
+}
+
+// Read gives a release. The audit log has each time that its content is read.
+func (rs *Runs) Read(ctx context.Context, caller *account.User, id string) (*Released, error) {
+	release, decides, err := rs.release(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	read := &Released{Release: *release}
+	if !decides && release.State != "approved" {
+		return read, nil
+	}
+	hidden, err := rs.keptOf(ctx, release.Run)
+	if err != nil {
+		return nil, err
+	}
+	whole := cmp.Or(hidden.Outcome, &Outcome{})
+	switch model, found := hidden.Models[release.Block]; {
+	case release.Kind == Log:
+		read.Content = &Outcome{Errors: whole.Errors, Blocks: whole.Blocks, Seconds: whole.Seconds, Events: whole.Events}
+	case release.Kind == Results:
+		read.Content = &Outcome{Results: slices.DeleteFunc(whole.Results, func(r engine.Result) bool { return !strings.HasPrefix(r.Name+"@", release.Block+"@") })}
+	case found:
+		if read.Model, err = rs.Export(ctx, model, release.Block, release.User, release.Run); err != nil {
+			return nil, err
+		}
+	}
+	if err := rs.DB.Audit(ctx, release.Database, records.Entry{Actor: caller.Name, Action: "read", Run: release.Run, Detail: release, Leaving: !decides}); err != nil {
+		return nil, err
+	}
+	return read, nil
+}
+
+func (rs *Runs) keptOf(ctx context.Context, run string) (*kept, error) {
+	hidden, err := records.One(ctx, rs.DB, func(k *kept) []any { return []any{records.JSON(k)} }, `SELECT kept FROM outcomes WHERE run = $1`, run)
+	return cmp.Or(hidden, &kept{}), err
+}
+
+// Publish puts a block's one value in the catalogue. From a sequestered database it must have been released.
+func (rs *Runs) Publish(ctx context.Context, caller *account.User, id, block, name string) (*catalogue.Object, error) {
+	run, err := rs.own(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	file, err := rs.modelFile(ctx, caller, run, block)
+	if err != nil {
+		return nil, err
+	} else if file == nil {
+		return nil, fault.New(records.NotFound, "that run kept no model %.200q", block).WithHint("name a block of yours that has one value")
+	}
+	main := name + ".model"
+	return rs.Save(ctx, caller, &catalogue.Draft{Kind: catalogue.Model, Name: name, Main: main, Files: catalogue.Files{main: file}, Origin: "run " + id})
+}
+
+func (rs *Runs) modelFile(ctx context.Context, caller *account.User, run *Run, block string) ([]byte, error) {
+	if !run.Sequestered {
+		hidden, err := rs.keptOf(ctx, run.ID)
+		if model, found := hidden.Models[block]; found {
+			return rs.Export(ctx, model, block, caller.Name, run.ID)
+		}
+		return nil, err
+	}
+	id, err := records.Value[string](ctx, rs.DB, `SELECT id FROM releases WHERE run = $1 AND kind = $2 AND block = $3 AND state = 'approved'`, run.ID, Model, block)
+	if err != nil || id == "" {
+		return nil, cmp.Or[error](err, fault.New(records.Forbidden, "the database's owner has not released that model").WithHint("ask with `assay remote request`"))
+	}
+	read, err := rs.Read(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	return read.Model, nil
+}

@@ -1,0 +1,166 @@
+// Package run takes experiments from submission to an outcome, and is the only way by which anything that
+// a run made reaches a person.
+//
+// A run is a row that is waiting, running or ended. Each change is one transaction that names the attempt,
+// so a worker that was killed, cancelled or replaced changes nothing. On a sequestered database the row's
+// outcome holds only what privacy allows, and the rest is kept apart for the release queue.
+package run
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/schedule"
+)
+
+// Runs is the runs of one installation.
+type Runs struct {
+	*execute.Host
+	Log *slog.Logger
+
+	jobs   *schedule.Jobs // nil unless this process serves
+	feeds  feeds
+	active sync.Map // the function that cancels each schedule.Turn under way here
+}
+
+// State is how far a run has come.
+type State string
+
+// The states of a run.
+const (
+	Waiting   State = "waiting"
+	Running   State = "running"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Ended reports whether a state is final.
+func (s State) Ended() bool { return s != Waiting && s != Running }
+
+// Run is a run as one caller may see it.
+type Run struct {
+	ID          string          `json:"id"`
+	Owner       string          `json:"owner"`
+	Request     execute.Request `json:"request"`
+	Database    string          `json:"database"`
+	Sequestered bool            `json:"sequestered"`
+	State       State           `json:"state" enum:"waiting,running,succeeded,failed,cancelled"`
+	Reason      string          `json:"reason,omitempty" doc:"What it waits for."`
+	Submitted   time.Time       `json:"submitted"`
+	Outcome     *Outcome        `json:"outcome,omitempty" doc:"Once it has ended; not in lists."`
+
+	experiment string
+}
+
+// Outcome is what a run gave.
+type Outcome struct {
+	Results []engine.Result       `json:"results,omitempty"`
+	Errors  []*fault.Error        `json:"errors,omitempty"`
+	Blocks  []*engine.BlockReport `json:"blocks,omitempty"`
+	Seconds float64               `json:"seconds,omitempty"`
+	Held    []string              `json:"held,omitempty" doc:"Blocks whose results wait in the owner's release queue."`
+	Sample  *Outcome              `json:"sample,omitempty" doc:"A failed run, replayed on the open sample."`
+	Events  []graph.Event         `json:"events,omitempty" doc:"Of a replay, or of a released log."`
+}
+
+// kept is what no one sees without a further decision.
+type kept struct {
+	Outcome *Outcome // unfiltered, on a sequestered database
+	Models  map[string]execute.Model
+}
+
+const selectRuns = `SELECT r.id, r.owner, r.request, r.data, r.sealed, r.state, r.reason, r.created, r.experiment FROM runs r WHERE `
+
+// Others see the runs that an experiment's owner made, if they may view it.
+const visible = `(r.owner = $1 OR EXISTS (SELECT 1 FROM objects o WHERE o.id = r.experiment AND o.owner = r.owner AND ` + catalogue.Viewable + `))`
+
+func (r *Run) fields() []any {
+	return []any{&r.ID, &r.Owner, records.JSON(&r.Request), &r.Database, &r.Sequestered, &r.State, &r.Reason, records.Time(&r.Submitted), &r.experiment}
+}
+
+func (rs *Runs) find(ctx context.Context, caller *account.User, id string) (*Run, error) {
+	run, err := records.One(ctx, rs.DB, (*Run).fields, selectRuns+visible+` AND r.id = $3`, caller.Name, caller.Admin, id)
+	if run == nil && err == nil {
+		err = records.Missing("run", id)
+	}
+	return run, err
+}
+
+func (rs *Runs) own(ctx context.Context, caller *account.User, id string) (*Run, error) {
+	run, err := rs.find(ctx, caller, id)
+	if err == nil && run.Owner != caller.Name {
+		err = fault.New(records.Forbidden, "only the user who made that run may do that")
+	}
+	return run, err
+}
+
+// Get gives a run with its outcome. Only its owner sees what its code said, since that may quote the source.
+func (rs *Runs) Get(ctx context.Context, caller *account.User, id string) (*Run, error) {
+	run, err := rs.find(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	} else if !run.State.Ended() {
+		if rs.DiskFull() { // which may be why no reason could be written
+			run.Reason = diskIsFull
+		}
+		return run, nil
+	}
+	outcome, err := records.One(ctx, rs.DB, func(o *Outcome) []any { return []any{records.JSON(o)} }, `SELECT shown FROM outcomes WHERE run = $1`, id)
+	if run.Outcome = outcome; outcome != nil && run.Owner != caller.Name {
+		run.Outcome = &Outcome{Results: outcome.Results, Seconds: outcome.Seconds}
+	}
+	return run, err
+}
+
+// Filter narrows a list of runs.
+type Filter struct {
+	Experiment string `query:"experiment" maxLength:"200" doc:"OWNER/NAME/VERSION. Without it, your own runs."`
+	records.Paging
+}
+
+// List gives runs, newest first.
+func (rs *Runs) List(ctx context.Context, caller *account.User, filter Filter) (*records.Page[Run], error) {
+	list := records.List[Run]{Query: selectRuns + `r.owner = $1`, Key: "r.id", Descending: true, Fields: (*Run).fields}
+	if filter.Experiment == "" {
+		return list.Page(ctx, rs.DB, filter.Paging, caller.Name)
+	}
+	experiment, err := rs.Named(ctx, caller, catalogue.Experiment, filter.Experiment, catalogue.View)
+	if err != nil {
+		return nil, err
+	}
+	list.Query = selectRuns + visible + ` AND r.experiment = $3`
+	return list.Page(ctx, rs.DB, filter.Paging, caller.Name, caller.Admin, experiment.ID)
+}
+
+// Job is as much of an unfinished run as an administrator needs.
+type Job struct {
+	ID     string   `json:"id"`
+	Owner  string   `json:"owner"`
+	State  State    `json:"state"`
+	Reason string   `json:"reason,omitempty"`
+	Worker string   `json:"worker,omitempty"`
+	Queues []string `json:"queues"`
+}
+
+// Jobs lists all that runs or waits.
+func (rs *Runs) Jobs(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Job], error) {
+	if err := caller.MustAdminister(); err != nil {
+		return nil, err
+	}
+	return records.List[Job]{
+		Query: `SELECT id, owner, state, reason, worker, queues FROM runs WHERE ` + unfinished, Key: "id",
+		Fields: func(j *Job) []any {
+			return []any{&j.ID, &j.Owner, &j.State, &j.Reason, &j.Worker, records.JSON(&j.Queues)}
+		},
+	}.Page(ctx, rs.DB, paging)
+}

@@ -1,0 +1,93 @@
+package run
+
+import (
+	"cmp"
+	"context"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/queue"
+	"assay/internal/platform/records"
+)
+
+const (
+	unfinished = `state IN ('waiting', 'running')`
+	// A user may have this many runs that have not ended.
+	mostUnfinished = 500
+)
+
+// Submit accepts a run, and charges it to the user's budget. It is durable once this returns.
+func (rs *Runs) Submit(ctx context.Context, caller *account.User, request execute.Request) (*Run, error) {
+	job, err := rs.Prepare(ctx, caller, request, nil)
+	if err != nil {
+		return nil, err
+	} else if err := rs.CheckQuota(ctx, caller); err != nil {
+		return nil, err
+	}
+	var queues []string
+	for _, each := range job.Queues {
+		if queues = append(queues, each.Name); each.State != queue.Active {
+			return nil, fault.New(records.Conflict, "the queue %s is %s, and takes no new runs", each.Name, each.State).WithHint("choose another, or try later")
+		}
+	}
+	id, db := records.NewID(), job.Database
+	err = rs.change(ctx, func(ctx context.Context) error {
+		if err := cmp.Or(rs.checkAllowance(ctx, job), rs.Hold(ctx, job.Object, "runs")); err != nil {
+			return err
+		}
+		return rs.DB.Exec(ctx, `INSERT INTO runs (id, owner, experiment, data, sealed, request, queues, priority, state, charged, created)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'waiting', $5, $9)`,
+			id, caller.Name, job.Object.ID, db.Name, !db.Open, records.JSON(job.Request), records.JSON(queues), request.Priority, records.Now())
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rs.Get(ctx, caller, id)
+}
+
+func (rs *Runs) unfinishedOf(ctx context.Context, user string) (int, error) {
+	return records.Value[int](ctx, rs.DB, `SELECT count(*) FROM runs WHERE `+unfinished+` AND owner || '' = $1`, user)
+}
+
+func (rs *Runs) checkAllowance(ctx context.Context, job *execute.Job) error {
+	if count, err := rs.unfinishedOf(ctx, job.User.Name); err != nil {
+		return err
+	} else if count >= mostUnfinished {
+		return fault.New(records.Throttled, "you have %d runs that have not ended", count).WithHint("wait for some, or cancel them")
+	}
+	if job.Database.Open {
+		return nil
+	}
+	left, err := job.Database.RunsLeft(ctx, job.User.Name)
+	if left == 0 && err == nil {
+		return fault.New(records.Exhausted, "you have spent your budget of runs on %s", job.Database.Name).WithHint("ask its owner for more")
+	}
+	return err
+}
+
+// Cancel ends a run, for its owner or an administrator. The budget is returned if no code met the data.
+func (rs *Runs) Cancel(ctx context.Context, caller *account.User, id string) error {
+	if _, err := rs.own(ctx, caller, id); err != nil && !caller.Admin {
+		return err
+	}
+	return rs.change(ctx, func(ctx context.Context) error {
+		changed, err := rs.DB.Changed(ctx, `UPDATE runs SET state = 'cancelled', reason = '', charged = charged AND touched WHERE id = $1 AND `+unfinished, id)
+		if !changed && err == nil {
+			return fault.New(records.Conflict, "that run is neither waiting nor running")
+		}
+		return err
+	})
+}
+
+// ClearCache frees the part of a user's quota that cached values take.
+func (rs *Runs) ClearCache(ctx context.Context, caller *account.User) error {
+	return rs.DB.Transact(ctx, func(ctx context.Context) error { // no run can start meanwhile
+		if count, err := rs.unfinishedOf(ctx, caller.Name); err != nil {
+			return err
+		} else if count > 0 {
+			return fault.New(records.Conflict, "some of your runs have not ended").WithHint("wait for them, or cancel them")
+		}
+		return rs.DropCache(caller.Name)
+	})
+}

@@ -1,0 +1,161 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/schedule"
+)
+
+const (
+	// A run fails after so many platform faults, a full disk aside, or so many turns for any reason.
+	mostFaults, mostAttempts = 3, 200
+	// With less room than this the disk counts as full.
+	leastRoom  = 8 << 20
+	diskIsFull = "a platform fault: the server's disk is full"
+
+	thisTurn = ` WHERE id = $1 AND attempt = $2 AND state = 'running'`
+)
+
+var errTurnOver = errors.New("the turn is over")
+
+// DiskFull reports whether the server has no room to work.
+func (rs *Runs) DiskFull() bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(rs.Dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastRoom
+}
+
+// work does one turn. If ctx ends, the run has been cancelled or put back, or will be when the server next starts.
+func (rs *Runs) work(ctx context.Context, turn schedule.Turn) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	rs.active.Store(turn, cancel)
+	defer rs.active.Delete(turn)
+	var run *Run
+	rs.insist(ctx, func() (err error) {
+		run, err = records.One(ctx, rs.DB, (*Run).fields, selectRuns+`id = $1 AND attempt = $2 AND state = 'running'`, turn.Run, turn.Attempt)
+		return err
+	})
+	if run == nil {
+		return
+	}
+	started, feed := time.Now(), rs.feeds.open(run.ID)
+	defer rs.feeds.close(run.ID, feed)
+	end := rs.attempt(ctx, run, turn, feed)
+	if end.job != nil && run.Sequestered && end.Touched {
+		select { // it keeps its slot, or the start of the next run would tell the time
+		case <-ctx.Done():
+		case <-time.After(end.job.Database.Policy.Seeming(time.Since(started)) - time.Since(started)):
+		}
+		if end.Err != nil && !end.platform {
+			end.sample = rs.replay(ctx, end.job)
+		}
+	}
+	rs.insist(ctx, func() error {
+		return rs.change(ctx, func(ctx context.Context) error { return rs.finish(ctx, run, turn, end) })
+	})
+	rs.Log.Info("turn ended", "run", run.ID, "user", run.Owner, "attempt", turn.Attempt, "failed", end.Err != nil, "interrupted", ctx.Err() != nil)
+}
+
+// insist outlasts a full disk.
+func (rs *Runs) insist(ctx context.Context, try func() error) {
+	for ctx.Err() == nil {
+		err := try()
+		if err == nil || errors.Is(err, errTurnOver) {
+			return
+		}
+		rs.Log.Error("cannot record a run", "error", err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// An ending is a turn's result before any filter.
+type ending struct {
+	*execute.Result
+	job            *execute.Job // nil if it could not be prepared
+	seconds        float64
+	events         []graph.Event
+	sample         *Outcome
+	platform, full bool
+}
+
+func (rs *Runs) attempt(ctx context.Context, run *Run, turn schedule.Turn, feed *feed) (end *ending) {
+	end = &ending{Result: &execute.Result{}}
+	started := time.Now()
+	if run.Sequestered {
+		feed = newFeed() // that no one watches
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			end.Result = &execute.Result{Err: fault.New(fault.Platform, "panic: %v\n%s", cause, debug.Stack())}
+		}
+		// The user's code fails too when its scratch folder cannot be written.
+		end.full = end.Err != nil && (errors.Is(end.Err, syscall.ENOSPC) || rs.DiskFull())
+		end.platform = end.full || end.Err != nil && fault.From(end.Err).Code == fault.Platform
+		if end.seconds, end.events = time.Since(started).Seconds(), feed.lasting(); end.platform && ctx.Err() == nil {
+			rs.Log.Error("platform fault", "run", run.ID, "error", end.Err)
+		}
+	}()
+	if turn.Attempt > mostAttempts {
+		end.Err = fault.New(fault.Platform, "the run has been started %d times", turn.Attempt)
+		return end
+	}
+	user, err := rs.Accounts.Find(ctx, run.Owner)
+	if err == nil && user.Disabled {
+		err = fault.New(records.Forbidden, "the account is disabled")
+	}
+	if err == nil {
+		end.job, err = rs.Prepare(ctx, user, run.Request, nil)
+	}
+	if end.Err = err; err == nil {
+		end.Result = rs.Run(ctx, end.job, execute.Hooks{Emit: feed.add, Touch: func(wires []string) error { return rs.touch(ctx, end.job, turn, wires) }})
+	}
+	return end
+}
+
+// touch puts the access in the audit log before it happens. From then on only a platform fault returns the budget.
+func (rs *Runs) touch(ctx context.Context, job *execute.Job, turn schedule.Turn, wires []string) error {
+	if job.Database.Open {
+		return nil
+	}
+	return rs.DB.Transact(ctx, func(ctx context.Context) error {
+		return cmp.Or(rs.update(ctx, turn, `touched = TRUE`), rs.DB.Audit(ctx, job.Database.Name, records.Entry{
+			Actor: job.User.Name, Action: "ran", Run: turn.Run, Detail: map[string]any{"database": job.Database.String(), "request": job.Request, "wires": wires},
+		}))
+	})
+}
+
+func (rs *Runs) update(ctx context.Context, turn schedule.Turn, assignments string, args ...any) error {
+	changed, err := rs.DB.Changed(ctx, `UPDATE runs SET `+assignments+thisTurn, append([]any{turn.Run, turn.Attempt}, args...)...)
+	if err == nil && !changed {
+		return errTurnOver
+	}
+	return err
+}
+
+// replay runs a failed job on its database's open sample, if it has one.
+func (rs *Runs) replay(ctx context.Context, failed *execute.Job) *Outcome {
+	sample, err := failed.Database.Sample(ctx)
+	if err != nil || sample == nil || !sample.Open {
+		return nil
+	}
+	feed, result := newFeed(), &execute.Result{}
+	job, err := rs.Prepare(ctx, failed.User, failed.Request, sample)
+	if result.Err = err; err == nil {
+		result = rs.Run(ctx, job, execute.Hooks{Emit: feed.add, Touch: func([]string) error { return nil }})
+	}
+	return &Outcome{Results: result.Results, Errors: told(result.Err), Blocks: result.Blocks, Events: feed.lasting()}
+}

@@ -1,0 +1,71 @@
+package schedule
+
+import (
+	"context"
+	"database/sql"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
+)
+
+// Turn is one attempt at a run. Work on an attempt that is no longer the latest must change nothing.
+type Turn struct {
+	Run     string `json:"run"`
+	Attempt int    `json:"attempt"`
+}
+
+// Kind implements river.JobArgs.
+func (Turn) Kind() string { return "turn" }
+
+// Jobs carries turns to workers, each of which has a River queue of its own name.
+type Jobs struct{ client *river.Client[*sql.Tx] }
+
+// NewJobs migrates River's tables. Once started, it calls work for each turn of one worker.
+func NewJobs(ctx context.Context, db *sql.DB, log *slog.Logger, worker string, work func(context.Context, Turn)) (*Jobs, error) {
+	driver := riversqlite.New(db)
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
+	if err != nil {
+		return nil, err
+	} else if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return nil, err
+	}
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[Turn]) error {
+		work(ctx, job.Args)
+		return nil
+	}))
+	client, err := river.NewClient(driver, &river.Config{
+		Logger: log, Workers: workers, Queues: map[string]river.QueueConfig{worker: {MaxWorkers: river.QueueNumWorkersMax}},
+		JobTimeout: -1, MaxAttempts: 1, // limits are each block's, and another attempt needs another turn
+		PollOnly: true, FetchCooldown: time.Millisecond, FetchPollInterval: 25 * time.Millisecond,
+	})
+	return &Jobs{client}, err
+}
+
+// Give queues a turn for a worker, if tx commits.
+func (j *Jobs) Give(ctx context.Context, tx *sql.Tx, worker string, turn Turn) error {
+	_, err := j.client.InsertTx(ctx, tx, turn, &river.InsertOpts{Queue: worker})
+	return err
+}
+
+// Forget drops the jobs of a worker that has died. River would wait for a time limit, and a run has none.
+func (j *Jobs) Forget(ctx context.Context, tx *sql.Tx, worker string) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM river_job WHERE queue = $1`, worker)
+	return err
+}
+
+// Start begins to take turns.
+func (j *Jobs) Start(ctx context.Context) error { return j.client.Start(context.WithoutCancel(ctx)) }
+
+// Stop lets the turns under way go on for a time, and then cancels them.
+func (j *Jobs) Stop(grace time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	if j.client.Stop(ctx) == nil {
+		return nil
+	}
+	return j.client.StopAndCancel(context.Background())
+}

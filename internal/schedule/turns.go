@@ -1,0 +1,126 @@
+// Package schedule decides whose turn it is, and has River carry each turn to a worker.
+//
+// Decide is a pure function of what runs and what waits. Its caller applies the decision and inserts
+// the jobs in one transaction, so a run is either waiting with a reason or has exactly one live job.
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Run is an experiment that runs or waits. IDs sort by the time of submission.
+type Run struct {
+	ID, User string
+	Queues   []string // all that its blocks use
+	Priority int      // among its user's runs
+	Worker   string   // "" while it waits
+}
+
+// User is a user's share.
+type User struct {
+	Slots, Priority int
+	Served          string // sorts by the time of the last turn
+}
+
+// Capacity is how many runs a queue or a worker takes at once.
+type Capacity struct {
+	Name   string
+	Slots  int
+	Closed string // why it starts nothing, if so
+}
+
+// World is all that a decision depends on.
+type World struct {
+	Runs            []Run
+	Users           map[string]User
+	Queues, Workers []Capacity
+}
+
+type turns struct {
+	World
+	byUser, byQueue, byWorker map[string]int
+	lastTurn                  map[string]int // within this decision
+}
+
+// Decide gives the runs to start, each with its worker, and why every other waits. Users take turns: the
+// next is the one with the highest priority, then the fewest runs going, then the longest since a turn.
+func Decide(world World) (starts []Run, reasons map[string]string) {
+	t := &turns{world, map[string]int{}, map[string]int{}, map[string]int{}, map[string]int{}}
+	var waiting []Run
+	for _, run := range world.Runs {
+		if run.Worker == "" {
+			waiting = append(waiting, run)
+		} else {
+			t.count(run)
+		}
+	}
+	for {
+		next, reasons := -1, map[string]string{}
+		for i, run := range waiting {
+			if _, reason := t.place(run); reason != "" {
+				reasons[run.ID] = reason
+			} else if next < 0 || t.compare(run, waiting[next]) < 0 {
+				next = i
+			}
+		}
+		if next < 0 {
+			return starts, reasons
+		}
+		run := waiting[next]
+		run.Worker, _ = t.place(run)
+		t.count(run)
+		starts, waiting = append(starts, run), slices.Delete(waiting, next, next+1)
+		t.lastTurn[run.User] = len(starts)
+	}
+}
+
+func (t *turns) count(run Run) {
+	t.byUser[run.User]++
+	t.byWorker[run.Worker]++
+	for _, queue := range run.Queues {
+		t.byQueue[queue]++
+	}
+}
+
+func (t *turns) compare(a, b Run) int {
+	if a.User == b.User {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
+	}
+	x, y := t.Users[a.User], t.Users[b.User]
+	return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(t.byUser[a.User], t.byUser[b.User]),
+		cmp.Compare(t.lastTurn[a.User], t.lastTurn[b.User]), cmp.Compare(x.Served, y.Served), cmp.Compare(a.User, b.User))
+}
+
+// place gives the least busy worker, or else what the run waits for.
+func (t *turns) place(run Run) (worker, reason string) {
+	for _, queue := range t.Queues {
+		if !slices.Contains(run.Queues, queue.Name) {
+			continue
+		} else if queue.Closed != "" {
+			return "", fmt.Sprintf("the queue %s is %s", queue.Name, queue.Closed)
+		} else if t.byQueue[queue.Name] >= queue.Slots {
+			reason = fmt.Sprintf("the queue %s is full", queue.Name)
+		}
+	}
+	if slots := t.Users[run.User].Slots; t.byUser[run.User] >= slots {
+		return "", fmt.Sprintf("your slots (%d) are all in use", slots)
+	} else if reason != "" {
+		return "", reason
+	}
+	reason, mostFree := "there is no worker", 0
+	for _, each := range t.Workers {
+		if free := each.Slots - t.byWorker[each.Name]; each.Closed == "" && free > mostFree {
+			worker, mostFree = each.Name, free
+		} else if each.Closed == "" {
+			reason = "all workers are busy"
+		} else if reason == "there is no worker" {
+			reason = fmt.Sprintf("the worker %s is %s", each.Name, each.Closed)
+		}
+	}
+	if worker != "" {
+		return worker, ""
+	}
+	return "", reason
+}

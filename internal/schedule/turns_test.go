@@ -1,0 +1,66 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestUsersTakeTurns(t *testing.T) {
+	world := World{
+		Users:   map[string]User{"ann": {Slots: 9}, "bob": {Slots: 9}, "dean": {Slots: 9, Priority: 1}},
+		Workers: []Capacity{{Name: "w", Slots: 6}},
+		Runs: []Run{
+			{ID: "a1", User: "ann"}, {ID: "a2", User: "ann"}, {ID: "a3", User: "ann", Priority: 1}, {ID: "a4", User: "ann"},
+			{ID: "b1", User: "bob"}, {ID: "b2", User: "bob"}, {ID: "d1", User: "dean"},
+		},
+	}
+	starts, reasons := Decide(world)
+	var order []string
+	for _, run := range starts {
+		order = append(order, run.ID)
+	}
+	if got := strings.Join(order, " "); got != "d1 a3 b1 a1 b2 a2" || reasons["a4"] != "all workers are busy" {
+		t.Errorf("started %s, and the rest wait for %v", got, reasons)
+	}
+}
+
+func TestEveryRunStartsWithinLimitsOrHasAReason(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		slots, closed := rapid.IntRange(0, 4), rapid.SampledFrom([]string{"", "", "disabled"})
+		world, limits := World{Users: map[string]User{}}, map[string]int{}
+		for i := range 3 {
+			world.Users[fmt.Sprint("u", i)] = User{Slots: slots.Draw(t, "slots"), Priority: slots.Draw(t, "priority")}
+			world.Queues = append(world.Queues, Capacity{fmt.Sprint("q", i), slots.Draw(t, "slots"), closed.Draw(t, "closed")})
+			world.Workers = append(world.Workers, Capacity{fmt.Sprint("w", i), slots.Draw(t, "slots"), closed.Draw(t, "closed")})
+			limits[fmt.Sprint("u", i)] = world.Users[fmt.Sprint("u", i)].Slots
+		}
+		for _, each := range slices.Concat(world.Queues, world.Workers) {
+			if each.Closed == "" {
+				limits[each.Name] = each.Slots
+			}
+		}
+		for i := range rapid.IntRange(0, 20).Draw(t, "runs") {
+			queues := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"q0", "q1", "q2"}), 1, 3, rapid.ID).Draw(t, "queues")
+			world.Runs = append(world.Runs, Run{ID: fmt.Sprint(i), User: fmt.Sprint("u", rapid.IntRange(0, 2).Draw(t, "user")), Queues: queues})
+		}
+		starts, reasons := Decide(world)
+		for _, run := range starts {
+			for _, name := range append([]string{run.User, run.Worker}, run.Queues...) {
+				if limits[name]--; limits[name] < 0 {
+					t.Fatalf("%s is over its limit", name)
+				}
+			}
+		}
+		for _, run := range world.Runs {
+			started := slices.ContainsFunc(starts, func(r Run) bool { return r.ID == run.ID })
+			full := slices.ContainsFunc(append([]string{run.User}, run.Queues...), func(name string) bool { return limits[name] == 0 })
+			if started == (reasons[run.ID] != "") || !started && !full && limits["w0"]+limits["w1"]+limits["w2"] > 0 {
+				t.Fatalf("run %s: started %v, reason %q", run.ID, started, reasons[run.ID])
+			}
+		}
+	})
+}
