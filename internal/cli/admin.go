@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"assay/internal/client"
@@ -14,6 +15,7 @@ import (
 	"assay/internal/platform/account"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/records"
+	"assay/internal/spec"
 )
 
 func init() { commands = append(commands, adminCommand) }
@@ -77,7 +79,7 @@ func commandGroup(use, short string, members ...*cobra.Command) *cobra.Command {
 func adminCommand() *cobra.Command {
 	a := &admin{}
 	command := commandGroup("admin", "Manage a server from its own machine, whether it runs or not",
-		a.userCommands(), a.inviteCommand(), a.databaseCommands(), a.queueCommands(), a.workerCommands(), a.jobsCommand(), a.environmentCommands(),
+		a.userCommands(), a.inviteCommand(), a.databaseCommands(), a.queueCommands(), a.workerCommands(), a.jobsCommand(), a.environmentCommands(), a.gcCommand(),
 		a.command("backup FOLDER", "Copy the records and the databases to a new folder", 1, func(ctx context.Context, args []string) (report, error) {
 			return said(nil, "saved in %s", args[0]), a.Backup(ctx, args[0])
 		}),
@@ -103,6 +105,20 @@ func (a *admin) command(use, short string, arguments int, do func(context.Contex
 		}
 		return result.print(a.asJSON)
 	}}
+}
+
+func (a *admin) gcCommand() *cobra.Command {
+	var age string
+	command := a.command("gc", "Remove cached values that have not been used for a while", 0, func(ctx context.Context, _ []string) (report, error) {
+		olderThan, err := spec.ParseDuration(age)
+		if err != nil {
+			return report{}, err
+		}
+		freed, err := a.Host.Collect(ctx, olderThan)
+		return said(map[string]int64{"bytes": freed}, "removed %s", humanize.IBytes(uint64(freed))), err
+	})
+	command.Flags().StringVar(&age, "older-than", "30d", "remove what has been unused for this `time`")
+	return command
 }
 
 func (a *admin) environmentCommands() *cobra.Command {

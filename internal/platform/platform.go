@@ -96,7 +96,7 @@ func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Du
 		}
 	}
 	var stopRuns func(time.Duration) error
-	if err = os.RemoveAll(p.Host.CodeFolder()); err == nil {
+	if err = p.Host.Tidy(); err == nil {
 		stopRuns, err = p.Runs.Serve(ctx, slots)
 	}
 	if err != nil {

@@ -15,6 +15,7 @@ type Run struct {
 	ID, User string
 	Queues   []string // all that its blocks use
 	Priority int      // among its user's runs
+	Alone    bool     // nothing else of its user's may run beside it
 	Worker   string   // "" while it waits
 }
 
@@ -41,13 +42,14 @@ type World struct {
 type turns struct {
 	World
 	byUser, byQueue, byWorker map[string]int
-	lastTurn                  map[string]int // within this decision
+	alone                     map[string]bool // by user
+	lastTurn                  map[string]int  // within this decision
 }
 
 // Decide gives the runs to start, each with its worker, and why every other waits. Users take turns: the
 // next is the one with the highest priority, then the fewest runs going, then the longest since a turn.
 func Decide(world World) (starts []Run, reasons map[string]string) {
-	t := &turns{world, map[string]int{}, map[string]int{}, map[string]int{}, map[string]int{}}
+	t := &turns{world, map[string]int{}, map[string]int{}, map[string]int{}, map[string]bool{}, map[string]int{}}
 	var waiting []Run
 	for _, run := range world.Runs {
 		if run.Worker == "" {
@@ -79,6 +81,7 @@ func Decide(world World) (starts []Run, reasons map[string]string) {
 func (t *turns) count(run Run) {
 	t.byUser[run.User]++
 	t.byWorker[run.Worker]++
+	t.alone[run.User] = t.alone[run.User] || run.Alone
 	for _, queue := range run.Queues {
 		t.byQueue[queue]++
 	}
@@ -106,6 +109,8 @@ func (t *turns) place(run Run) (worker, reason string) {
 	}
 	if slots := t.Users[run.User].Slots; t.byUser[run.User] >= slots {
 		return "", fmt.Sprintf("your slots (%d) are all in use", slots)
+	} else if t.alone[run.User] || run.Alone && t.byUser[run.User] > 0 {
+		return "", "a run on a sequestered database and your other runs take turns"
 	} else if reason != "" {
 		return "", reason
 	}

@@ -28,6 +28,16 @@ func TestUsersTakeTurns(t *testing.T) {
 	}
 }
 
+func TestARunThatIsAloneWaitsOnlyForItsUser(t *testing.T) {
+	world := World{Users: map[string]User{"ann": {Slots: 9}, "bob": {Slots: 9}}, Workers: []Capacity{{Name: "w", Slots: 9}}}
+	for _, first := range []bool{true, false} {
+		world.Runs = []Run{{ID: "1", User: "ann", Alone: first, Worker: "w"}, {ID: "2", User: "ann", Alone: !first}, {ID: "3", User: "bob", Alone: true}}
+		if starts, reasons := Decide(world); len(starts) != 1 || starts[0].ID != "3" || reasons["2"] == "" {
+			t.Errorf("started %v", starts)
+		}
+	}
+}
+
 func TestEveryRunStartsWithinLimitsOrHasAReason(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		slots, closed := rapid.IntRange(0, 4), rapid.SampledFrom([]string{"", "", "disabled"})

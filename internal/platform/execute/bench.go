@@ -1,10 +1,14 @@
 package execute
 
 import (
+	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
+	"time"
 
 	"assay/internal/digest"
 	"assay/internal/platform/database"
@@ -88,4 +92,36 @@ func (h *Host) CachedBytes(user string) (total int64, _ error) {
 // DropCache removes a user's values on open databases.
 func (h *Host) DropCache(user string) error {
 	return h.withStore(func(s *store.Store) error { return s.Space(userSpace(user, nil)).Drop() })
+}
+
+func (h *Host) eachSpace(use func(*store.Space) error) error {
+	return h.withStore(func(s *store.Store) (err error) {
+		spaces, _ := os.ReadDir(filepath.Join(s.Dir, "spaces"))
+		for i := 0; i < len(spaces) && err == nil; i++ {
+			err = use(s.Space(spaces[i].Name()))
+		}
+		return err
+	})
+}
+
+// Collect removes cached values from every space, and gives their size. It spares what running work uses.
+func (h *Host) Collect(ctx context.Context, olderThan time.Duration) (freed int64, _ error) {
+	err := h.eachSpace(func(space *store.Space) error {
+		removed, err := space.Collect(ctx, store.Collection{OlderThan: &olderThan})
+		for _, each := range removed {
+			freed += each.Bytes
+		}
+		return err
+	})
+	return freed, err
+}
+
+// Tidy removes what a killed server left. No run may be under way.
+func (h *Host) Tidy() error {
+	return errors.Join(os.RemoveAll(h.codeFolder()), h.eachSpace(func(space *store.Space) error {
+		if strings.HasPrefix(space.Name, "scratch-") {
+			return space.Drop()
+		}
+		return nil
+	}))
 }

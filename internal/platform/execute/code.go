@@ -22,6 +22,8 @@ import (
 	"assay/internal/spec"
 )
 
+const mostSignatureBytes = 512 << 10
+
 // code is all that one block's workers can read.
 type code struct {
 	algorithm   *catalogue.Object
@@ -59,18 +61,30 @@ func (c *code) refuseFiles() error {
 		WithHint("declare files on your own blocks, not on the whole experiment")
 }
 
-// CodeFolder holds unpacked files. They are not synced, so a server empties it when it starts.
-func (h *Host) CodeFolder() string { return filepath.Join(h.Dir, "code") }
+// trusts reports whether the environment is the server's or one that an owner chose. Its packages run beside the code.
+func (c *code) trusts(owner string) bool {
+	return c.environment == nil || c.environment.Owner == account.Site || c.environment.Owner == owner
+}
+
+func (c *code) checkEnvironment() error {
+	if c.concealed && !c.trusts(c.algorithm.Owner) {
+		return fault.New(records.Forbidden, "you may only execute %s, so it runs only in its owner's environments or the site's", c.algorithm)
+	}
+	return nil
+}
+
+// codeFolder holds unpacked files. They are not synced, so a server empties it when it starts.
+func (h *Host) codeFolder() string { return filepath.Join(h.Dir, "code") }
 
 // unpack gives a folder with these files and no others. Its name cannot be guessed from them.
 func (h *Host) unpack(files catalogue.Files) (string, error) {
-	folder := filepath.Join(h.CodeFolder(), digest.Content(digest.Of(h.Secret, files.Digest())).String()[:32])
+	folder := filepath.Join(h.codeFolder(), digest.Content(digest.Of(h.Secret, files.Digest())).String()[:32])
 	if _, err := os.Stat(folder); err == nil {
 		return folder, nil
-	} else if err := os.MkdirAll(h.CodeFolder(), 0o700); err != nil {
+	} else if err := os.MkdirAll(h.codeFolder(), 0o700); err != nil {
 		return "", err
 	}
-	draft, err := os.MkdirTemp(h.CodeFolder(), "partial")
+	draft, err := os.MkdirTemp(h.codeFolder(), "partial")
 	if err != nil {
 		return "", err
 	}
@@ -113,6 +127,9 @@ func (h *Host) describe(ctx context.Context, b *bench, c *code, functions []stri
 		description.Watched = nil
 		for _, signature := range description.Functions {
 			signature.Code, signature.Software, signature.Version = nil, nil, ""
+		}
+		if text, _ := json.Marshal(description.Functions); len(text) > mostSignatureBytes {
+			return nil, fault.New(fault.Failed, "the signatures of %s take more than %d KiB", c.algorithm, mostSignatureBytes>>10)
 		}
 		if err := cmp.Or(h.recordSignatures(ctx, c, description.Functions), notes.Remember(key, description)); err != nil {
 			return nil, err

@@ -73,7 +73,7 @@ func (h *Host) Fits(ctx context.Context, caller *account.User, text string) (ope
 	if err != nil {
 		return nil, err
 	}
-	experiment.Path = filepath.Join(h.CodeFolder(), "none", "experiment")
+	experiment.Path = filepath.Join(h.codeFolder(), "none", "experiment")
 	f := &fitting{moment: on.Now(ctx), experiment: experiment}
 	if f.outline, err = db.Outline(ctx, caller.Name); err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 	"assay/internal/engine/graph"
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/platform/account"
 	"assay/internal/platform/privacy"
 	"assay/internal/platform/records"
 )
@@ -71,7 +70,7 @@ func (a *attempt) analyzerName(n *graph.Node) string {
 	switch {
 	case c == nil:
 		return "assay:" + named.Function
-	case a.extended(n) || c.environment != nil && c.environment.Owner != account.Site && c.environment.Owner != a.Database.Owner:
+	case a.extended(n) || !c.trusts(a.Database.Owner):
 		return ""
 	}
 	return c.algorithm.String() + ":" + named.Function

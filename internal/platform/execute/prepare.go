@@ -29,7 +29,20 @@ type Host struct {
 	Secret string
 
 	software sync.Map // by environment file
-	reading  sync.Map // the users whose signatures are being read
+	alone    sync.Map // a mutex for each user
+}
+
+// Alone keeps a user's code from being read outside a run, until release is called. Code that has met
+// sequestered data could signal, through the machine that they share, to code whose words are shown.
+func (h *Host) Alone(user string) (release func()) {
+	mutex := h.aloneFor(user)
+	mutex.Lock()
+	return mutex.Unlock
+}
+
+func (h *Host) aloneFor(user string) *sync.Mutex {
+	mutex, _ := h.alone.LoadOrStore(user, &sync.Mutex{})
+	return mutex.(*sync.Mutex)
 }
 
 // Request asks for a run.
@@ -107,6 +120,7 @@ func (h *Host) prepareBlock(ctx context.Context, job *Job, block *spec.Block, gr
 		return fault.New(records.Forbidden, "there is no queue %q that you may use", name).WithHint("`assay remote queues` lists yours")
 	}
 	chosen := granted[i]
+	block.Keep = false // the disk is the operator's
 	if !slices.Contains(job.Queues, chosen) {
 		job.Queues = append(job.Queues, chosen)
 	}
@@ -138,5 +152,5 @@ func (h *Host) prepareBlock(ctx context.Context, job *Job, block *spec.Block, gr
 		return fault.New(records.Forbidden, "the queue %s does not offer the environment %s", name, c.environment).WithHint("`assay remote queues` lists those that do")
 	}
 	_, err = h.approvedFiles(ctx, c.environment)
-	return cmp.Or(err, c.files.Check())
+	return cmp.Or(err, c.checkEnvironment(), c.files.Check())
 }

@@ -43,13 +43,17 @@ func (h *Host) ReadSignatures(ctx context.Context, caller *account.User, ref cat
 	if err == nil && environment != "" {
 		c.environment, err = h.Named(ctx, caller, catalogue.Environment, environment, catalogue.View)
 	}
+	if err == nil {
+		err = c.checkEnvironment()
+	}
 	if err != nil {
 		return nil, err
 	}
-	if _, busy := h.reading.LoadOrStore(caller.Name, true); busy {
-		return nil, fault.New(records.Throttled, "another of your algorithms is being read").WithHint("try again when that is done")
+	alone := h.aloneFor(caller.Name)
+	if !alone.TryLock() {
+		return nil, fault.New(records.Throttled, "other code of yours is being read, or runs on a sequestered database").WithHint("try again when that is done")
 	}
-	defer h.reading.Delete(caller.Name)
+	defer alone.Unlock()
 	b, err := h.newBench(1)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,11 @@ func (rs *Runs) Serve(ctx context.Context, slots int) (stop func(grace time.Dura
 	}
 	worker := queue.Worker{Name: LocalWorker, Slots: slots, Cores: runtime.NumCPU()}
 	err = rs.change(ctx, func(ctx context.Context) error {
-		return cmp.Or(rs.Queues.Announce(ctx, worker), rs.jobs.Forget(ctx, records.Tx(ctx), LocalWorker), rs.DB.Exec(ctx, requeue+`worker = $1`, LocalWorker))
+		return cmp.Or(rs.Queues.Announce(ctx, worker), rs.jobs.Forget(ctx, records.Tx(ctx), LocalWorker),
+			// A run that is there at many deaths may be their cause, so it gives way for longer each time.
+			rs.DB.Exec(ctx, `UPDATE runs SET not_before = $2 + 5 * (attempt - 5), reason = 'the server keeps stopping during this run'
+				WHERE state = 'running' AND worker = $1 AND attempt > 5`, LocalWorker, records.Now()),
+			rs.DB.Exec(ctx, requeue+`worker = $1`, LocalWorker))
 	})
 	if err = cmp.Or(err, rs.jobs.Start(ctx)); err != nil {
 		return nil, err
@@ -100,8 +104,8 @@ type pending struct {
 // dispatch gives the turns that are under way afterwards.
 func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error) {
 	runs, err := records.All(ctx, rs.DB, func(p *pending) []any {
-		return []any{&p.ID, &p.User, records.JSON(&p.Queues), &p.Priority, &p.Worker, &p.attempt, &p.reason, &p.notBefore, &p.user.Slots, &p.user.Priority, &p.user.Served}
-	}, `SELECT id, owner, queues, r.priority, worker, attempt, reason, not_before, slots, u.priority, served
+		return []any{&p.ID, &p.User, records.JSON(&p.Queues), &p.Priority, &p.Alone, &p.Worker, &p.attempt, &p.reason, &p.notBefore, &p.user.Slots, &p.user.Priority, &p.user.Served}
+	}, `SELECT id, owner, queues, r.priority, sealed, worker, attempt, reason, not_before, slots, u.priority, served
 		FROM runs r JOIN users u ON name = owner WHERE `+unfinished)
 	if err != nil || len(runs) == 0 {
 		return nil, err

@@ -15,6 +15,8 @@ const (
 	unfinished = `state IN ('waiting', 'running')`
 	// A user may have this many runs that have not ended.
 	mostUnfinished = 500
+	// Code that found a way to cause platform faults would learn from each for nothing, so a day has only so many.
+	mostFreeRuns = 5
 )
 
 // Submit accepts a run, and charges it to the user's budget. It is durable once this returns.
@@ -58,6 +60,12 @@ func (rs *Runs) checkAllowance(ctx context.Context, job *execute.Job) error {
 	}
 	if job.Database.Open {
 		return nil
+	}
+	if free, err := records.Value[int](ctx, rs.DB, `SELECT count(*) FROM runs WHERE data = $1 AND owner = $2 AND touched AND NOT charged AND created > $3`,
+		job.Database.Name, job.User.Name, records.Now()-24*60*60); err != nil {
+		return err
+	} else if free >= mostFreeRuns {
+		return fault.New(records.Throttled, "%d of your runs on %s met platform faults today", free, job.Database.Name).WithHint("tell the operator, and try tomorrow")
 	}
 	left, err := job.Database.RunsLeft(ctx, job.User.Name)
 	if left == 0 && err == nil {

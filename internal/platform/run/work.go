@@ -19,7 +19,7 @@ import (
 
 const (
 	// A run fails after so many platform faults, a full disk aside, or so many turns for any reason.
-	mostFaults, mostAttempts = 3, 200
+	mostFaults, mostAttempts = 3, 50
 	// With less room than this the disk counts as full.
 	leastRoom  = 8 << 20
 	diskIsFull = "a platform fault: the server's disk is full"
@@ -48,6 +48,9 @@ func (rs *Runs) work(ctx context.Context, turn schedule.Turn) {
 	})
 	if run == nil {
 		return
+	}
+	if run.Sequestered {
+		defer rs.Alone(run.Owner)()
 	}
 	started, feed := time.Now(), rs.feeds.open(run.ID)
 	defer rs.feeds.close(run.ID, feed)
