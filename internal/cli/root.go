@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -27,12 +28,17 @@ const (
 	exitWrong  = 2 // a call or a file
 )
 
+// The collector runs whenever the heap has doubled, which is very often while it is small. This much of it
+// is never touched, and so takes no memory.
+const heapBallast = 32 << 20
+
 // commands has a constructor for each top-level command. Each command's file adds its own.
 var commands []func() *cobra.Command
 
 // Main runs the command in os.Args, and gives the exit status.
 func Main() int {
 	sandbox.Launch()
+	defer runtime.KeepAlive(make([]byte, heapBallast))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait
@@ -74,7 +80,7 @@ func version() string {
 }
 
 func printError(w io.Writer, err error) {
-	if joined, several := err.(interface{ Unwrap() []error }); several { //nolint:errorlint // only the outermost join is a list of faults
+	if joined, several := err.(interface{ Unwrap() []error }); several {
 		for _, each := range joined.Unwrap() {
 			printError(w, each)
 		}

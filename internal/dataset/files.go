@@ -138,18 +138,23 @@ func sampleRate(path string) (int, error) {
 }
 
 // DecodeFile gives the row of a file in one of a schema's FileColumns, from the file's bytes.
-func DecodeFile(t *format.Type, path string, data []byte) (row []byte, err error) {
+func DecodeFile(t *format.Type, path string, data []byte) ([]byte, error) {
+	return AppendFile(nil, t, path, data)
+}
+
+// AppendFile appends the row that DecodeFile gives.
+func AppendFile(dst []byte, t *format.Type, path string, data []byte) (row []byte, err error) {
 	switch t.Kind {
 	case format.File:
-		row = format.AppendText(make([]byte, 0, len(data)+64), format.Suffix(path))
+		row = format.AppendText(dst, format.Suffix(path))
 		return format.AppendText(row, data), nil
 	case format.String, format.Bytes:
-		row = format.AppendText(make([]byte, 0, len(data)+8), data)
-		err = format.Check(t, row)
+		row = format.AppendText(dst, data)
+		err = format.Check(t, row[len(dst):])
 	default:
 		var array format.NDArray
 		if array, err = media.Decode(data); err == nil {
-			row, err = format.Append(make([]byte, 0, len(array.Data)+64), t, array)
+			row, err = format.Append(dst, t, array)
 		}
 	}
 	if err != nil {

@@ -60,7 +60,7 @@ func resultsOf(n *graph.Node, withPlots bool) (results *analyzer.Results, _ erro
 		return nil, err
 	}
 	key := digest.Of("results", values, domain)
-	if !withPlots {
+	if !withPlots && n.Report.Computed == 0 {
 		if found, err := n.Space.Recall(key, &results); found || err != nil {
 			return results, err
 		}

@@ -172,6 +172,8 @@ func (python) launch(ctx context.Context, l *Local, source *Source) (*launch, er
 		command: []string{found.Executable, "-X", "faulthandler", "-c", pythonStart, found.sdk},
 		env: append([]string{
 			"PATH=" + filepath.Dir(found.Executable) + ":" + systemPath, "PYTHONUSERBASE=" + found.UserBase,
+			// glibc would give large arrays back at once, and each new one would fault in page by page.
+			"MALLOC_MMAP_THRESHOLD_=16777216", "MALLOC_TRIM_THRESHOLD_=33554432",
 			"PYTHONHASHSEED=0", "PYTHONUNBUFFERED=1", "PYTHONUTF8=1", "MPLBACKEND=agg",
 		}, found.settings...),
 		read: read,

@@ -25,15 +25,16 @@ func (s *Space) blobPath(content *digest.Content) string {
 	return filepath.Join(s.blobFolder(), content.String())
 }
 
-// writeBlob trusts a blob that is already there, unless the value could not be computed again.
-func (s *Space) writeBlob(content *digest.Content, row []byte, kept bool) error {
+// startBlob gives nil for a blob that is already there. It trusts that one, unless the value could not
+// be computed again.
+func (s *Space) startBlob(content *digest.Content, row []byte, kept bool) (*partial, error) {
 	path := s.blobPath(content)
 	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(row)+crc32.Size) && !kept {
 		if now := time.Now(); os.Chtimes(path, now, now) == nil { // collection spares what is young
-			return nil
+			return nil, nil
 		}
 	}
-	return writeFile(path, func(file *os.File) error {
+	return startFile(path, func(file *os.File) error {
 		if _, err := file.Write(row); err != nil {
 			return err
 		}

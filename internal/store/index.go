@@ -144,6 +144,9 @@ func (l *Lookup) Missing() (distinct []int32, twins [][2]int32) {
 	}
 	for i, ref := range l.Refs {
 		if !ref.Valid() && !isTwin[i] {
+			if distinct == nil {
+				distinct = make([]int32, 0, len(l.Refs)-i)
+			}
 			distinct = append(distinct, int32(i))
 		}
 	}

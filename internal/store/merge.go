@@ -3,7 +3,7 @@ package store
 import "errors"
 
 const (
-	smallSegment = 4 << 20
+	smallSegment = 2 << 20
 	// Merging moves values, which costs each remembered outcome a search by key, so it waits for many.
 	mostSmallSegments = 32
 )

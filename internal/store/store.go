@@ -71,31 +71,3 @@ func (s *Store) Close() error {
 	}
 	return errors.Join(s.work.remove(), s.catalogue.close())
 }
-
-// writeFile makes a whole, synced file appear at path. The caller syncs the folder.
-func writeFile(path string, write func(*os.File) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "*.partial")
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(write(file), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-		return fault.New(fault.Platform, "cannot write to the store: %w", err).
-			WithHint("free some disk space and run again; finished values are kept")
-	}
-	return nil
-}
-
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}

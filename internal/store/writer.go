@@ -6,16 +6,22 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"assay/internal/digest"
 	"assay/internal/format"
 )
 
-const fullSegment = 16 << 20
+const (
+	fullSegment = 8 << 20
+	mostSyncing = 8
+)
 
 // Writer gathers values for a shelf, and commits them as segments. It serves one goroutine at a time.
 type Writer struct {
 	shelf *Shelf
 	draft *draft
+	blobs *errgroup.Group // those being synced
 	seen  map[string]bool // segments known to hold none of the keys that this writer is given
 }
 
@@ -40,13 +46,25 @@ func (s *Space) NewKeptWriter(recipe digest.Recipe, t *format.Type) *Writer {
 // Add takes a value. The key is nil on a shelf that is only read by position.
 func (w *Writer) Add(key *digest.Key, content *digest.Content, row []byte) error {
 	if len(row) >= blobThreshold {
-		if err := w.shelf.space.writeBlob(content, row, w.draft.prefix != ""); err != nil {
+		blob, err := w.shelf.space.startBlob(content, row, w.draft.prefix != "")
+		if err != nil {
 			return err
+		} else if blob != nil {
+			w.finishBlob(blob)
 		}
 		w.draft.blobBytes, row = w.draft.blobBytes+int64(len(row)), nil
 	}
 	w.draft.add(key, content, row)
 	return nil
+}
+
+// finishBlob syncs in the background, so that the disk and the processors work at the same time.
+func (w *Writer) finishBlob(blob *partial) {
+	if w.blobs == nil {
+		w.blobs = &errgroup.Group{}
+		w.blobs.SetLimit(mostSyncing)
+	}
+	w.blobs.Go(blob.finish)
 }
 
 // Full reports whether enough has been added for one segment.
@@ -56,6 +74,11 @@ func (w *Writer) Full() bool { return w.draft.size >= fullSegment }
 // Where another writer has committed the same key first, the place is that of its value.
 func (w *Writer) Commit(conditions string) ([]Ref, error) {
 	defer w.draft.reset()
+	if blobs := w.blobs; blobs != nil {
+		if w.blobs = nil; blobs.Wait() != nil {
+			return nil, blobs.Wait()
+		}
+	}
 	refs, pending := make([]Ref, w.draft.length()), w.draft
 	for pending.length() > 0 {
 		written, err := w.commit(pending, conditions, refs)

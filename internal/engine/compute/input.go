@@ -108,6 +108,8 @@ type list struct {
 
 func newList() *list { return &list{pending: append(make([]byte, 0, 512), "list"...)} }
 
+func (l *list) reset() { l.pending, l.incomplete = append(l.pending[:0], "list"...), false }
+
 func (l *list) add(content *digest.Content, err error) error {
 	if content == nil {
 		l.incomplete = true

@@ -6,9 +6,11 @@
 package compute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -128,15 +130,15 @@ func (m *Machine) Run(ctx context.Context, job *Job) (*Outcome, error) {
 	for _, input := range job.Inputs {
 		input.prepare()
 	}
+	var err error
 	if job.Stretches != nil {
-		reused, err := job.Stretches.reuse(job)
-		if outcome.Cached += reused; err != nil {
-			return outcome, err
-		}
+		outcome.Cached, err = job.Stretches.reuse(job)
 	}
-	err := job.eachWindow(func(positions []int32) error { return work.fill(ctx, positions) })
-	if err == nil && job.Stretches != nil && outcome.Lacking() == 0 {
-		err = job.Stretches.remember(job)
+	if err == nil {
+		err = job.eachWindow(func(positions []int32) error { return work.fill(ctx, positions) })
+	}
+	if job.Stretches != nil {
+		err = cmp.Or(err, job.Stretches.remember(job, err == nil && outcome.Lacking() == 0))
 	}
 	return outcome, err
 }
@@ -146,7 +148,7 @@ func (j *Job) eachWindow(fill func(positions []int32) error) error {
 	if j.Positions != nil {
 		count = len(j.Positions)
 	}
-	var window []int32
+	window := make([]int32, 0, min(count, windowSize))
 	for i := range int32(count) {
 		position := i
 		if j.Positions != nil {
@@ -194,7 +196,9 @@ func (w *work) fill(ctx context.Context, wanted []int32) error {
 			return err
 		}
 		defer unlock()
-		todo, twins = lookup.Missing()
+		if slices.ContainsFunc(todo, func(item int32) bool { return lookup.Refs[item].Valid() }) {
+			todo, twins = lookup.Missing()
+		}
 	}
 	w.outcome.Cached += len(keys) - len(todo) - len(twins)
 	if !computes {

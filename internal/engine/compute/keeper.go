@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"cmp"
 	"os"
 	"time"
 
@@ -34,29 +35,40 @@ func (r *results) row(i int) []byte {
 	return r.rows[r.ends[i-1]:r.ends[i]]
 }
 
-// A keeper checks, digests and commits one worker's values while the worker goes on.
+// A keeper checks and digests one worker's values while the worker goes on, and commits them while
+// it goes on itself.
 type keeper struct {
 	*batch
 	full, free chan *results
 	ended      chan struct{}
 	err        error
 
-	writer   *store.Writer
 	hasher   *format.Hasher
-	pending  []int32
 	observed map[runner.Observation]bool
+	filling  *parcel
+	spare    chan *parcel // the other one, once it has been committed
+}
+
+// A parcel is the values of one segment.
+type parcel struct {
+	writer *store.Writer
+	items  []int32
+	err    error // of its last commit
 }
 
 func startKeeper(b *batch) *keeper {
 	k := &keeper{
 		batch: b, full: make(chan *results, 2), free: make(chan *results, 2), ended: make(chan struct{}),
-		writer: b.Shelf.NewWriter(), hasher: format.NewHasher(b.Output, b.Producer), observed: map[runner.Observation]bool{},
+		hasher: format.NewHasher(b.Output, b.Producer), observed: map[runner.Observation]bool{},
+		filling: &parcel{writer: b.Shelf.NewWriter()}, spare: make(chan *parcel, 1),
 	}
+	k.spare <- &parcel{writer: b.Shelf.NewWriter()}
 	k.free <- &results{}
 	k.free <- &results{}
 	go func() {
 		defer close(k.ended)
 		k.err = k.run()
+		k.err = cmp.Or(k.send(), (<-k.spare).err, k.err)
 	}()
 	return k
 }
@@ -81,25 +93,22 @@ func (k *keeper) finish() error {
 	return k.err
 }
 
-func (k *keeper) run() error {
+func (k *keeper) run() (err error) {
 	due := time.NewTicker(commitInterval)
 	defer due.Stop()
-	for {
-		var err error
+	for err == nil {
 		select {
 		case <-due.C:
-			err = k.commit()
+			err = k.send()
 		case r, more := <-k.full:
 			if !more {
-				return k.commit()
+				return nil
 			}
 			err = k.take(r)
 			k.free <- r
 		}
-		if err != nil {
-			return err
-		}
 	}
+	return err
 }
 
 func (k *keeper) take(r *results) error {
@@ -114,12 +123,12 @@ func (k *keeper) take(r *results) error {
 			continue
 		}
 		content := k.hasher.Sum(row)
-		if err := k.writer.Add(&k.lookup.Keys[item], &content, row); err != nil {
+		if err := k.filling.writer.Add(&k.lookup.Keys[item], &content, row); err != nil {
 			return err
 		}
-		k.pending, good = append(k.pending, item), good+1
-		if k.writer.Full() {
-			if err := k.commit(); err != nil {
+		k.filling.items, good = append(k.filling.items, item), good+1
+		if k.filling.writer.Full() {
+			if err := k.send(); err != nil {
 				return err
 			}
 		}
@@ -131,37 +140,52 @@ func (k *keeper) take(r *results) error {
 	k.mutex.Unlock()
 	k.report()
 	if k.Code != nil && k.Code.Task.Needs.Output > 0 && output > k.Code.Task.Needs.Output {
-		if err := k.commit(); err != nil {
-			return err
-		}
 		return runner.PassedLimit(runner.LimitOutput, k.Code.Task.Needs.Output)
 	}
 	return nil
 }
 
-func (k *keeper) commit() error {
-	if len(k.pending) == 0 {
+// send starts to commit the parcel that has been filled, once the one before it is done.
+func (k *keeper) send() error {
+	sent := k.filling
+	if len(sent.items) == 0 {
 		return nil
 	}
-	if <-k.trusted; k.refusal != nil {
-		return k.refusal
+	next := <-k.spare
+	if next.err != nil {
+		k.spare <- next
+		return next.err
 	}
+	k.filling = next
 	var conditions string
 	if k.Code != nil {
-		if err := k.Code.Verify(); err != nil {
-			return err
-		}
 		conditions = conditionsOf(k.Code.Setting, k.observed)
 	}
-	refs, err := k.writer.Commit(conditions)
+	go func() {
+		sent.err = k.commit(sent, conditions)
+		sent.items = sent.items[:0]
+		k.spare <- sent
+	}()
+	return nil
+}
+
+func (b *batch) commit(p *parcel, conditions string) error {
+	if <-b.trusted; b.refusal != nil {
+		return b.refusal
+	}
+	if b.Code != nil {
+		if err := b.Code.Verify(); err != nil {
+			return err
+		}
+	}
+	refs, err := p.writer.Commit(conditions)
 	if err != nil {
 		return fault.From(err)
 	}
-	for i, item := range k.pending {
-		if k.lookup.Refs[item] = refs[i]; k.Code != nil && k.Code.Signature.Checkpoint {
-			_ = os.RemoveAll(k.Space.CheckpointFolder(k.lookup.Keys[item])) // else collection takes it
+	for i, item := range p.items {
+		if b.lookup.Refs[item] = refs[i]; b.Code != nil && b.Code.Signature.Checkpoint {
+			_ = os.RemoveAll(b.Space.CheckpointFolder(b.lookup.Keys[item])) // else collection takes it
 		}
 	}
-	k.pending = k.pending[:0]
 	return nil
 }

@@ -16,7 +16,7 @@ func (j *Job) Keys(wanted []int32) (positions []int32, keys []digest.Key, err er
 		input.prepare()
 	}
 	keys = make([]digest.Key, len(wanted))
-	err = inParallel(len(wanted), func(first, end int) (err error) {
+	err = inParallel(len(wanted), 8192, func(first, end int) (err error) {
 		text := append(make([]byte, 0, (len(j.Inputs)+3)*digest.Size), j.Recipe[:]...)
 		for i := first; i < end && err == nil; i++ {
 			keys[i], err = j.key(text, wanted[i])
@@ -50,9 +50,9 @@ func (j *Job) key(text []byte, position int32) (_ digest.Key, err error) {
 	return sha256.Sum256(text), err
 }
 
-// inParallel cuts count cheap steps into one run per core, unless they are too few to be worth it.
-func inParallel(count int, run func(first, end int) error) error {
-	parts := min(runtime.GOMAXPROCS(0), count/8192)
+// inParallel cuts count steps into one run per core, each of least steps or more.
+func inParallel(count, least int, run func(first, end int) error) error {
+	parts := min(runtime.GOMAXPROCS(0), count/least)
 	if parts <= 1 {
 		return run(0, count)
 	}

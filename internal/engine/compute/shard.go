@@ -8,17 +8,21 @@ import (
 	"assay/internal/runner"
 )
 
-// A shard's inputs stop growing past this many bytes; a batch function's past four times as many.
-const shardBytes = 8 << 20
+const (
+	// A shard stops growing past this much of its items' own inputs, so that it stays in the processor's cache.
+	shardBytes = 512 << 10
+	// It may have this much for a batch function, and of inputs that several items share.
+	largeShardBytes = 32 << 20
+)
 
 // A codeCaller sends items to one worker.
 type codeCaller struct {
 	*batch
-	session runner.Session
-	shard   runner.Shard
-	readers []Reader
-	sent    []map[int32]int32 // for each shared input, the place in this shard of each value
-	bytes   int
+	session               runner.Session
+	shard                 runner.Shard
+	readers               []Reader
+	sent                  []map[int32]int32 // for each shared input, the place in this shard of each value
+	ownBytes, sharedBytes int
 }
 
 func newCodeCaller(b *batch, session runner.Session) *codeCaller {
@@ -69,14 +73,14 @@ func (c *codeCaller) build(items []int32) error {
 	c.reset()
 	most := shardBytes
 	if c.Code.Signature.Batch {
-		most *= 4
+		most = largeShardBytes
 	}
 	if c.Code.Signature.Checkpoint {
 		items = items[:1]
 		c.shard.Checkpoint = c.Space.CheckpointFolder(c.lookup.Keys[items[0]])
 	}
 	for _, item := range items {
-		if c.bytes >= most || !c.sharesWholeInputs(c.positions[items[0]], c.positions[item]) {
+		if c.ownBytes >= most || c.sharedBytes >= largeShardBytes || !c.sharesWholeInputs(c.positions[items[0]], c.positions[item]) {
 			break
 		}
 		if err := c.add(c.positions[item]); err != nil {
@@ -88,7 +92,7 @@ func (c *codeCaller) build(items []int32) error {
 }
 
 func (c *codeCaller) reset() {
-	c.shard.Count, c.shard.Seeds, c.bytes = 0, c.shard.Seeds[:0], 0
+	c.shard.Count, c.shard.Seeds, c.ownBytes, c.sharedBytes = 0, c.shard.Seeds[:0], 0, 0
 	for i := range c.shard.Arguments {
 		argument := &c.shard.Arguments[i]
 		if argument.Index, argument.Ranges = argument.Index[:0], argument.Ranges[:0]; argument.Values != nil {
@@ -130,8 +134,11 @@ func (c *codeCaller) add(position int32) (err error) {
 		if err != nil {
 			return err
 		}
-		argument.Values.Append(row)
-		c.bytes += len(row)
+		if argument.Values.Append(row); input.Shared {
+			c.sharedBytes += len(row)
+		} else {
+			c.ownBytes += len(row)
+		}
 	}
 	if c.Seeds != nil {
 		c.shard.Seeds, err = c.Seeds.AppendRow(c.shard.Seeds, position)

@@ -1,7 +1,9 @@
 package compute
 
 import (
+	"encoding/binary"
 	"slices"
+	"sync"
 
 	"assay/internal/digest"
 	"assay/internal/engine/descent"
@@ -23,8 +25,9 @@ type Stretches struct {
 	// or removing one leaves the others' stretches as they were.
 	Probe *descent.Map
 
-	ends    []int32
-	digests []digest.Content
+	ends     []int32
+	digests  []digest.Content
+	digested func() error
 }
 
 type stretchNote struct {
@@ -47,12 +50,16 @@ func (s *Stretches) cut(count int32) {
 
 // reuse fills in the positions of the stretches that are as they were, and gives their number.
 func (s *Stretches) reuse(job *Job) (reused int, err error) {
-	s.cut(int32(len(job.Refs)))
-	if err := s.digest(job); err != nil {
-		return 0, err
-	}
+	s.digested = sync.OnceValue(func() error { return s.digest(job) })
 	var last stretchNote
 	if found, err := job.Space.Recall(s.Note, &last); !found || !job.Shelf.Has(last.Places) {
+		if job.Code != nil || job.Native != nil {
+			go s.digested() //nolint:errcheck // only the next run needs them, and Run waits for the result
+		} else {
+			s.digested = func() error { return nil }
+		}
+		return 0, err
+	} else if err := s.digested(); err != nil {
 		return 0, err
 	}
 	refs, known, start := job.Space.Refs(last.Places), map[digest.Content][]store.Ref{}, int32(0)
@@ -67,7 +74,11 @@ func (s *Stretches) reuse(job *Job) (reused int, err error) {
 	return reused, nil
 }
 
-func (s *Stretches) remember(job *Job) error {
+// remember must be called, whatever became of the job, before its inputs may go.
+func (s *Stretches) remember(job *Job, complete bool) error {
+	if err := s.digested(); err != nil || !complete || s.digests == nil {
+		return err
+	}
 	note := stretchNote{Ends: s.ends, Places: job.Space.Places(job.Refs)}
 	for _, content := range s.digests {
 		note.Digests = append(note.Digests, content[:]...)
@@ -77,29 +88,35 @@ func (s *Stretches) remember(job *Job) error {
 
 // digest leaves zero the digest of a stretch that lacks an input. No note holds such a one.
 func (s *Stretches) digest(job *Job) error {
-	columns := make([]column, len(job.Inputs))
-	for i, input := range job.Inputs {
-		columns[i].input = input
-	}
-	if job.Seeds != nil {
-		columns = append(columns, column{input: &Input{Values: job.Seeds}})
-	}
+	s.cut(int32(len(job.Refs)))
 	s.digests = make([]digest.Content, len(s.ends))
-	start := int32(0)
-	for i, end := range s.ends {
-		all := newList()
-		_ = all.add(new(digest.Content{byte(end - start), byte((end - start) >> 8), byte((end - start) >> 16), byte((end - start) >> 24)}), nil)
-		for c := range columns {
-			if err := all.add(columns[c].digest(start, end)); err != nil {
-				return err
+	inputs := slices.Clone(job.Inputs)
+	if job.Seeds != nil {
+		inputs = append(inputs, &Input{Values: job.Seeds})
+	}
+	return inParallel(len(s.ends), 16, func(first, end int) error {
+		columns, all := make([]column, len(inputs)), newList()
+		for i, input := range inputs {
+			columns[i] = column{input: input, list: newList()}
+		}
+		for i := first; i < end; i++ {
+			start := int32(0)
+			if i > 0 {
+				start = s.ends[i-1]
+			}
+			all.reset()
+			all.pending = binary.LittleEndian.AppendUint32(all.pending, uint32(s.ends[i]-start))
+			for c := range columns {
+				if err := all.add(columns[c].digest(start, s.ends[i])); err != nil {
+					return err
+				}
+			}
+			if sum := all.sum(); sum != nil {
+				s.digests[i] = *sum
 			}
 		}
-		if sum := all.sum(); sum != nil {
-			s.digests[i] = *sum
-		}
-		start = end
-	}
-	return nil
+		return nil
+	})
 }
 
 // A column digests one input stretch by stretch. Among pairs, one side stays the same within a
@@ -108,6 +125,7 @@ type column struct {
 	input           *Input
 	sources, before []int32
 	last            *digest.Content
+	list            *list
 }
 
 func (c *column) digest(start, end int32) (*digest.Content, error) {
@@ -121,7 +139,8 @@ func (c *column) digest(start, end int32) (*digest.Content, error) {
 		c.sources = c.sources[:1]
 	}
 	if !slices.Equal(c.sources, c.before) {
-		all := newList()
+		all := c.list
+		all.reset()
 		for _, source := range c.sources {
 			if err := all.add(c.input.digest(source)); err != nil {
 				return nil, err

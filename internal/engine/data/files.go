@@ -1,6 +1,7 @@
 package data
 
 import (
+	"bytes"
 	"os"
 	"sync"
 
@@ -30,18 +31,28 @@ func (f *Files) Digest(position int32) (*digest.Content, error) {
 // AppendRow implements compute.Values.
 func (f *Files) AppendRow(dst []byte, position int32) ([]byte, error) {
 	file := &f.Files[position]
-	content, err := os.ReadFile(file.Path)
-	if err != nil {
+	buffer := fileBuffers.Get().(*bytes.Buffer)
+	defer fileBuffers.Put(buffer)
+	if err := readInto(buffer, file.Path); err != nil {
 		return nil, fault.New(fault.Failed, "cannot read the file: %w", err)
 	}
 	if err := file.Unchanged(); err != nil {
 		return nil, err
 	}
-	row, err := dataset.DecodeFile(f.Type, file.Path, content)
-	if len(dst) == 0 {
-		return row, err
+	return dataset.AppendFile(dst, f.Type, file.Path, buffer.Bytes())
+}
+
+var fileBuffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
+
+func readInto(buffer *bytes.Buffer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
 	}
-	return append(dst, row...), err
+	defer file.Close()
+	buffer.Reset()
+	_, err = buffer.ReadFrom(file)
+	return err
 }
 
 // Identity is equal whenever all the values are.

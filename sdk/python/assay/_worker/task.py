@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import repeat
+from itertools import repeat, starmap
 from time import monotonic
 from typing import Any
 
@@ -101,16 +101,22 @@ class Task:
         freeze, measure, keep = output.freeze, output.size, frozen.append
         columns = [each.items(0, count) for each in arguments.values()]
         deadline, done, size = monotonic() + _SECONDS, 0, 0
-        for given in zip(*columns, strict=True) if columns else repeat((), count):
+        # A map goes on with the next item after an exception, and calls faster than a loop.
+        results = map(function, *columns) if columns else starmap(function, repeat((), count))
+        while done < count and size <= _BYTES and (done == 0 or monotonic() < deadline):
             try:
-                value = freeze(function(*given))
-                keep(value)
-                size += measure(value)
+                for value in map(freeze, results):
+                    keep(value)
+                    size += measure(value)
+                    done += 1
+                    if size > _BYTES or monotonic() > deadline:
+                        break
+                else:
+                    if done < count:  # the loop took the function's exception for its own end
+                        raise StopIteration("raised by the function")
             except (Exception, SystemExit) as error:
                 self._fail(done, error)
-            done += 1
-            if size > _BYTES or monotonic() > deadline:
-                break
+                done += 1
         return done, output.write(frozen)
 
     def _in_batches(self, count: int, arguments: dict[str, Argument]) -> tuple[int, list[Buffer]]:

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"assay/internal/fault"
+)
+
+// A partial is a file that is written, and not yet in its place.
+type partial struct {
+	file *os.File
+	path string
+}
+
+func startFile(path string, write func(*os.File) error) (*partial, error) {
+	file, err := os.CreateTemp(filepath.Dir(path), "*.partial")
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+			file, err = os.CreateTemp(filepath.Dir(path), "*.partial")
+		}
+	}
+	if err != nil {
+		return nil, unwritable(err)
+	}
+	p := &partial{file, path}
+	if err := write(file); err != nil {
+		p.abandon()
+		return nil, unwritable(err)
+	}
+	return p, nil
+}
+
+// finish makes the whole, synced file appear in its place. The caller syncs the folder.
+func (p *partial) finish() error {
+	err := errors.Join(p.file.Sync(), p.file.Close())
+	if err == nil {
+		err = os.Rename(p.file.Name(), p.path)
+	}
+	if err != nil {
+		p.abandon()
+		return unwritable(err)
+	}
+	return nil
+}
+
+func (p *partial) abandon() { _, _ = p.file.Close(), os.Remove(p.file.Name()) }
+
+func writeFile(path string, write func(*os.File) error) error {
+	p, err := startFile(path, write)
+	if err != nil {
+		return err
+	}
+	return p.finish()
+}
+
+func unwritable(err error) error {
+	return fault.New(fault.Platform, "cannot write to the store: %w", err).
+		WithHint("free some disk space and run again; finished values are kept")
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
