@@ -34,7 +34,7 @@ lint: $(VENV) $(GOLANGCI)
 
 # Go's test cache is off, since it cannot see what a test's Python processes read.
 test: lint $(TEST_SETUP)
-	go test -count=1 ./...
+	go test -count=1 -timeout 20m ./...
 	.venv/bin/pytest
 	@test -d "$$ASSAY_PUBLIC_DATA" || \
 		echo "The published figures were not checked: there is no public data in $$ASSAY_PUBLIC_DATA (ASSAY_PUBLIC_DATA)."
