@@ -2,12 +2,20 @@ import pytest
 
 pytest.register_assert_rewrite("project")
 
+from cells import Notebook  # noqa: E402
 from project import PUBLIC_DATA, Project  # noqa: E402
 
 
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path.resolve() / "my project")
+
+
+@pytest.fixture
+def nb(project, monkeypatch):
+    notebook = Notebook(project, monkeypatch)
+    yield notebook
+    notebook.close()
 
 
 @pytest.fixture(scope="module")

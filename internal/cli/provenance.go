@@ -16,7 +16,7 @@ import (
 	"assay/internal/runner"
 )
 
-func init() { commands = append(commands, provenanceCommand, graphCommand) }
+func init() { commands = append(commands, provenanceCommand, needsCommand, graphCommand) }
 
 func provenanceCommand() *cobra.Command {
 	var flags valueFlags
@@ -61,6 +61,24 @@ func provenanceOf(v chosenValue, ids []string) (*engine.Provenance, error) {
 		return nil, err
 	}
 	return engine.Trace(ref.Node, positions[0])
+}
+
+func needsCommand() *cobra.Command {
+	var flags valueFlags
+	command := &cobra.Command{
+		Use:     "needs TABLE VALUE",
+		Short:   "Print as JSON the ids, models, parameters, columns and manual values that a table's value takes",
+		Example: "  assay needs annotations matches",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(command *cobra.Command, args []string) error {
+			flags.table = args[0]
+			return flags.withTable(command, func(session *notebook.Session, choices notebook.Choices) error {
+				needs, err := session.Needs(args[0], args[1], choices)
+				return printList(needs, nil, true, err)
+			})
+		},
+	}
+	return command
 }
 
 func graphCommand() *cobra.Command {

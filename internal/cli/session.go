@@ -25,27 +25,28 @@ func sessionCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			ctx, end := context.WithCancel(command.Context())
 			defer end()
-			go outliveNoParent(end)
+			go outliveNoParent(ctx, end)
 			// A copy of stdout, since a failed write to the original would end the process at once.
 			replies, err := syscall.Dup(int(os.Stdout.Fd()))
 			if err != nil {
 				return err
 			}
 			syscall.CloseOnExec(replies)
+			caller := runner.NewPeer(os.Stdin, os.NewFile(uintptr(replies), "replies"))
 			workspace, err := engine.Open(".", engine.Options{})
 			if err != nil {
-				return err
+				return notebook.Refuse(caller, err)
 			}
 			defer func() { err = cmp.Or(err, workspace.Close()) }()
-			return notebook.NewSession(ctx, workspace, runner.NewPeer(os.Stdin, os.NewFile(uintptr(replies), "replies"))).Serve()
+			return notebook.NewSession(ctx, workspace, caller).Serve()
 		},
 	}
 }
 
-// outliveNoParent ends the process when its parent dies. The pipes cannot tell that, since the parent's
+// outliveNoParent ends the process when its parent dies or dismisses it. The pipes cannot tell that, since the parent's
 // other children may hold them open.
-func outliveNoParent(end func()) {
-	for parent := os.Getppid(); os.Getppid() == parent; {
+func outliveNoParent(ctx context.Context, end func()) {
+	for parent := os.Getppid(); os.Getppid() == parent && ctx.Err() == nil; {
 		time.Sleep(250 * time.Millisecond)
 	}
 	end()

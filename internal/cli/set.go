@@ -15,6 +15,8 @@ import (
 
 func init() { commands = append(commands, setCommand, requestsCommand, historyCommand) }
 
+const authorHelp = "credit this `name` (default $ASSAY_AUTHOR, or your login name)"
+
 func setCommand() *cobra.Command {
 	var flags valueFlags
 	var sheet, author string
@@ -54,7 +56,7 @@ func setCommand() *cobra.Command {
 	}
 	flags.addTo(command)
 	command.Flags().StringVar(&sheet, "from", "", "read ids and values from this CSV or .xlsx `file`")
-	command.Flags().StringVar(&author, "author", "", "credit this `name` (default $ASSAY_AUTHOR, or your login name)")
+	command.Flags().StringVar(&author, "author", "", authorHelp)
 	return command
 }
 

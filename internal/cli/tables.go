@@ -1,20 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"assay/internal/engine"
 	"assay/internal/format"
 	"assay/internal/notebook"
-	"assay/internal/runner"
 )
 
-func init() { commands = append(commands, tablesCommand, tagCommand) }
+func init() { commands = append(commands, tablesCommand, putCommand, removeCommand) }
 
 func tablesCommand() *cobra.Command {
 	var asJSON bool
@@ -44,28 +47,53 @@ func tablesCommand() *cobra.Command {
 	return command
 }
 
-func tagCommand() *cobra.Command {
-	var remove bool
+func putCommand() *cobra.Command {
+	var sheet notebook.Sheet
 	command := &cobra.Command{
-		Use:     "tag TABLE TAG [ID…]",
-		Short:   "Tag items of a table or, without ids, list those that have a tag",
-		Example: "  assay tag annotations blurry a17 a20\n  assay tag annotations blurry",
+		Use:     "put TABLE FILE",
+		Short:   "Add or change a table's items, from a CSV or any file that a database can have",
+		Example: "  assay put images images.csv --id name --paths file",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if sheet.Path, err = filepath.Abs(args[1]); err != nil {
+				return err
+			}
+			w, err := engine.Open(".", engine.Options{})
+			if err != nil {
+				return err
+			}
+			defer func() { err = cmp.Or(err, w.Close()) }()
+			session := notebook.NewSession(command.Context(), w, nil)
+			if err := session.Recall(""); err != nil {
+				return err
+			}
+			count, err := session.PutSheet(args[0], sheet)
+			if err == nil {
+				fmt.Fprintf(os.Stderr, "%s: %d put\n", args[0], count)
+			}
+			return err
+		},
+	}
+	command.Flags().StringVar(&sheet.ID, "id", "id", "take the ids from this `column`")
+	command.Flags().StringSliceVar(&sheet.Paths, "paths", nil, "these `columns` name files, from the folder of FILE")
+	command.Flags().StringVar(&sheet.Author, "author", "", authorHelp)
+	return command
+}
+
+func removeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "remove TABLE ID…",
+		Short:   "Take items out of a table; their values stay in the history",
+		Example: "  assay remove annotations a17 a20",
 		Args:    cobra.MinimumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			return withSession(command, args[0], func(session *notebook.Session) error {
 				table, err := session.Table(args[0])
 				if err != nil {
 					return err
-				} else if len(args) > 2 {
-					return table.Tag(command.Context(), args[1], args[2:], !remove, "")
 				}
-				for _, id := range table.Tags()[args[1]] {
-					fmt.Println(runner.Printable(id))
-				}
-				return nil
+				return table.Remove(command.Context(), args[1:], "", session.Tables)
 			})
 		},
 	}
-	command.Flags().BoolVar(&remove, "remove", false, "take the tag off")
-	return command
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -37,7 +36,6 @@ func duCommand() *cobra.Command {
 
 func printUsage(usage []store.Usage, summary string, asJSON bool, err error) error {
 	blocks, total := store.ByBlock(usage), int64(0)
-	slices.SortStableFunc(blocks, func(a, b *store.BlockUsage) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	rows := [][]string{{"BLOCK", "SIZE", "KEPT", "VALUES", "RECIPES", "LAST USED"}}
 	for _, block := range blocks {
 		total += block.Bytes

@@ -73,12 +73,12 @@ func boxesOf(nodes []*graph.Node) (columns [][]*box) {
 		columns[b.column] = append(columns[b.column], b)
 	}
 	for _, n := range graph.Upstream(nodes...) {
-		if n.Owner() != n || byName[n.Name] != nil || strings.HasSuffix(n.Name, "#id") || n.Name == "position" {
+		if n.Owner() != n || byName[shownName(n)] != nil || strings.HasSuffix(n.Name, "#id") || n.Name == "position" {
 			continue
 		}
 		b := newBox(n)
 		for _, input := range n.Inputs {
-			source := byName[input.Source.Owner().Name]
+			source := byName[shownName(input.Source.Owner())]
 			if source != nil && !slices.Contains(b.from, wireFrom{source, input.Many}) {
 				b.from, b.column = append(b.from, wireFrom{source, input.Many}), max(b.column, source.column+1)
 			}
@@ -89,17 +89,17 @@ func boxesOf(nodes []*graph.Node) (columns [][]*box) {
 				place(wire.box)
 			}
 		}
-		byName[n.Name] = b
+		byName[shownName(n)] = b
 		place(b)
 	}
 	return columns
 }
 
 func newBox(n *graph.Node) *box {
-	b := &box{name: n.Name, detail: "per item", fill: "#e8f0fe"}
+	b := &box{name: shownName(n), detail: "per item", fill: "#e8f0fe"}
 	switch {
 	case n.IsColumn():
-		b.detail, b.fill = n.Type.String(), "#f1f3f4"
+		b.detail, b.fill = "column", "#f1f3f4"
 	case n.Block.Algorithm.Signature.Analyzer:
 		b.detail, b.fill = "analyzer", "#e6f4ea"
 	case n.Domain == descent.One:
@@ -112,9 +112,6 @@ func newBox(n *graph.Node) *box {
 		b.detail = "per group"
 	case n.Domain.Kind == descent.Pairs:
 		b.detail = "per pair"
-	}
-	if letters := []rune(b.detail); len(letters) > 28 {
-		b.detail = string(letters[:27]) + "…"
 	}
 	return b
 }

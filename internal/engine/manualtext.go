@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,7 +66,7 @@ func readManualFile(path string, t *format.Type) ([]byte, error) {
 	return format.Append(nil, t, mask)
 }
 
-// ReadManual reads values from a table with the columns "id" and name, or just two columns in that order.
+// ReadManual reads values from a table with the columns "id" and name, or with two columns of which one is so named.
 func ReadManual(path, name string, t *format.Type) (ids []string, rows [][]byte, _ error) {
 	file := spec.Text{Value: path, Place: fault.Place{File: path}}
 	header, cells, lines, err := dataset.ReadCells(file)
@@ -76,29 +75,48 @@ func ReadManual(path, name string, t *format.Type) (ids []string, rows [][]byte,
 	}
 	id, value := dataset.MatchColumn("id", header), dataset.MatchColumn(name, header)
 	if len(header) == 2 && max(id, value) >= 0 {
-		id, value = map[bool]int{true: id, false: 1 - value}[id >= 0], map[bool]int{true: value, false: 1 - id}[value >= 0]
+		if id < 0 {
+			id = 1 - value
+		}
+		value = 1 - id
 	} else if id < 0 || value < 0 {
 		return nil, nil, fault.At(file.Place, "it needs the columns id and %s, and has: %s", name, strings.Join(header, ", ")).WithHint("add a header, or rename its columns")
 	}
-	if present := cmp.Or(t.Elem, t); t.Kind.Numeric() || t.Kind == format.Optional && present.Kind.Numeric() {
-		rows, err = readNumbers(file, header[value], t)
-	}
-	for i := 0; i < len(cells) && err == nil; i++ {
-		if ids = append(ids, cells[i][id]); len(rows) > i {
-			continue
+	var numbers [][]byte
+	if t.Kind.Numeric() || t.Kind == format.Optional && t.Elem.Kind.Numeric() {
+		if numbers, err = readNumbers(file, header[value], t); err != nil {
+			return nil, nil, err
 		}
+	}
+	for i, line := range cells {
 		var row []byte
-		if row, err = ParseManual(cells[i][value], filepath.Dir(path), t); err != nil {
-			located := *fault.From(err)
-			located.Place, err = fault.Place{File: path, Line: lines[i]}, &located
+		switch {
+		case t.Kind != format.Optional && strings.TrimSpace(line[value]) == "":
+			continue // not filled in yet
+		case numbers == nil:
+			row, err = ParseManual(line[value], filepath.Dir(path), t)
+		case t.Kind == format.Optional:
+			row = numbers[i]
+		default:
+			if _, row = format.Count(numbers[i]); len(row) == 0 {
+				err = fault.New(fault.Invalid, "%.60q is no %s", line[value], t).WithHint("write a number, or leave the cell empty")
+			}
 		}
-		rows = append(rows, row)
+		if err != nil {
+			located := *fault.From(err)
+			located.Place = fault.Place{File: path, Line: lines[i]}
+			return nil, nil, &located
+		}
+		ids, rows = append(ids, line[id]), append(rows, row)
 	}
-	return ids, rows, err
+	return ids, rows, nil
 }
 
-// readNumbers reads a column as a database would, with its locale's decimal point.
+// readNumbers reads a column as a database would, with its locale's decimal point. Its rows are optional.
 func readNumbers(file spec.Text, column string, t *format.Type) (rows [][]byte, _ error) {
+	if t.Kind != format.Optional {
+		t = format.OptionalOf(t)
+	}
 	source, err := dataset.Open(&spec.Database{
 		Path: file.Value, Tables: []spec.Table{{Path: file}}, Columns: []spec.Column{{Name: spec.Text{Value: column, Place: file.Place}, Type: t}},
 	})

@@ -50,7 +50,7 @@ func trace(n *graph.Node, position int32, seen map[traced]bool) (_ *Provenance, 
 	if n.Domain == descent.One {
 		position = 0
 	}
-	p := &Provenance{Value: n.Name, Origin: string(store.Computed), Repeated: seen[traced{n, position}] && !n.IsColumn()}
+	p := &Provenance{Value: shownName(n), Origin: string(store.Computed), Repeated: seen[traced{n, position}] && !n.IsColumn()}
 	if seen[traced{n, position}] = true; n.IsColumn() {
 		p.Origin = "data"
 	}
@@ -69,6 +69,9 @@ func trace(n *graph.Node, position int32, seen map[traced]bool) (_ *Provenance, 
 		}
 	}
 	for i, binding := range n.Inputs {
+		if binding.Name == ledger.ItemInput && n.Block != nil && n.Function.Source == nil && n.Block.Supply != nil {
+			continue // it only ties a manual value to its item
+		}
 		input, err := traceInput(n, i, position, seen)
 		if err != nil {
 			return nil, err
@@ -76,6 +79,14 @@ func trace(n *graph.Node, position int32, seen map[traced]bool) (_ *Provenance, 
 		input.Input, p.Inputs = binding.Name, append(p.Inputs, input)
 	}
 	return p, nil
+}
+
+// shownName leaves out the form in which a table's column is taken, as in "file#image".
+func shownName(n *graph.Node) string {
+	if name, _, _ := strings.Cut(n.Name, "#"); n.IsColumn() && strings.Contains(name, "/") && !strings.HasSuffix(name, "/") {
+		return name
+	}
+	return strings.Replace(n.Name, "#id", "id", 1)
 }
 
 func (p *Provenance) identify(n *graph.Node, position int32) error {

@@ -17,8 +17,14 @@ const sizesRemembered = 32
 // An augmentation is a model that was made by adding members to another. It answers no ordinary key:
 // only a request that has the same augmenting function finds it.
 type augmentation struct {
-	Places store.Places
-	From   []int // the number of members that it had before each addition
+	Base  store.Places   // the computed model that it started from
+	Steps []store.Places // the model after each addition
+	From  []int          // the number of members that it had before each
+}
+
+// holds reports whether no step has been collected, or rests on a file that has changed since.
+func (a *augmentation) holds(computed, augmented *store.Shelf) bool {
+	return computed.Has(a.Base) && !slices.ContainsFunc(a.Steps, func(step store.Places) bool { return !augmented.Has(step) })
 }
 
 // sizesOf gives the number of members of each input of a model's job, or 0 for a plain input.
@@ -86,10 +92,10 @@ func (h *hook) find(ctx context.Context, n *graph.Node, job *compute.Job, sizes 
 		return model, nil, key, err
 	}
 	key = digest.Of("augmented", keys[0].String(), adding.Recipe.String())
-	if found, err := n.Space.Recall(key, &made); !found || !adding.Shelf.Has(made.Places) {
+	if found, err := n.Space.Recall(key, &made); !found || !made.holds(job.Shelf, adding.Shelf) {
 		return model, nil, key, err
 	}
-	return n.Space.Refs(made.Places)[0], made, key, nil
+	return n.Space.Refs(made.Steps[len(made.Steps)-1])[0], made, key, nil
 }
 
 // augment supplies a model by adding to one whose members are the first of these. Only then do the
@@ -141,21 +147,20 @@ func (h *hook) grow(ctx context.Context, n *graph.Node, job *compute.Job, before
 	if err != nil || !adding.Refs[0].Valid() {
 		return none, err
 	}
-	grown := augmentation{Places: n.Space.Places(adding.Refs)}
-	if made != nil {
-		grown.From = made.From
+	if made == nil {
+		made = &augmentation{Base: n.Space.Places([]store.Ref{model})}
 	}
-	grown.From = append(grown.From, slices.Max(before))
-	return adding.Refs[0], n.Space.Remember(key, grown)
+	made.Steps, made.From = append(made.Steps, n.Space.Places(adding.Refs)), append(made.From, slices.Max(before))
+	return adding.Refs[0], n.Space.Remember(key, made)
 }
 
 func (h *hook) augmentedOrigin(n *graph.Node, job *compute.Job, _ int32) (map[string]any, error) {
 	if n.Domain != descent.One {
 		return nil, nil
 	}
-	_, made, _, err := h.find(h.view.session.ctx, n, job, sizesOf(job))
+	_, made, key, err := h.find(h.view.session.ctx, n, job, sizesOf(job))
 	if made == nil {
 		return nil, err
 	}
-	return map[string]any{"origin": string(store.Augmented), "augmented_from": made.From}, nil
+	return map[string]any{"origin": string(store.Augmented), "augmented_from": made.From, "key": key.String()}, nil
 }

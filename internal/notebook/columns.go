@@ -116,13 +116,6 @@ func storedPath(space *store.Space, path string) string {
 	return strings.TrimPrefix(path, filepath.Dir(space.Store().Dir)+"/")
 }
 
-func absolutePath(space *store.Space, stored string) string {
-	if filepath.IsAbs(stored) {
-		return stored
-	}
-	return filepath.Join(filepath.Dir(space.Store().Dir), stored)
-}
-
 func (l *fileList) path(position int32) (string, error) {
 	if content, err := l.paths.Digest(position); content == nil {
 		return "", err
@@ -131,7 +124,7 @@ func (l *fileList) path(position int32) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return absolutePath(l.view.session.Space, string(format.Text(row))), nil
+	return from(filepath.Dir(l.view.session.Store.Dir), string(format.Text(row))), nil
 }
 
 func (l *fileList) hash(positions []int32) ([]store.File, error) {

@@ -2,13 +2,9 @@ package notebook
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
 
 	"assay/internal/engine/recipe"
 	"assay/internal/fault"
-	"assay/internal/format"
 	"assay/internal/runner"
 	"assay/internal/spec"
 )
@@ -21,6 +17,7 @@ const (
 	Derived   Role = "derive"
 	Manual    Role = "manual"
 	Analyzer  Role = "analyzer"
+	Published Role = "model"
 	Adapter   Role = "adapt"
 	Fetcher   Role = "fetch"
 	Augmenter Role = "augment"
@@ -49,7 +46,7 @@ type ModelChoice struct {
 }
 
 func (d *Definition) isValue() bool {
-	return d.Role == Derived || d.Role == Manual || d.Role == Analyzer
+	return d.Role == Derived || d.Role == Manual || d.Role == Analyzer || d.Role == Published
 }
 
 func (d *Definition) block() string { return d.Table + "/" + d.Name }
@@ -67,140 +64,4 @@ func (d *Definition) text(value string) spec.Text { return spec.Text{Value: valu
 func (d *Definition) algorithm(folder string) (spec.Algorithm, *recipe.Algorithm) {
 	return spec.Algorithm{Text: d.text(d.Name), Module: "notebook", Function: d.key()},
 		&recipe.Algorithm{Signature: d.Signature, Source: &runner.Source{Root: folder}, Description: &runner.Description{}}
-}
-
-// referred lists a table, then all that it refers to, the nearest first.
-func (s *Session) referred(table string) []string {
-	tables := []string{table}
-	for i := 0; i < len(tables); i++ {
-		if r := s.roots[tables[i]]; r != nil && r.table != nil {
-			for _, other := range slices.Sorted(maps.Values(r.table.Refers)) {
-				if !slices.Contains(tables, other) {
-					tables = append(tables, other)
-				}
-			}
-		}
-	}
-	return tables
-}
-
-// related lists a table, then those that it refers to, then those that refer to it.
-func (s *Session) related(table string) []string {
-	tables := s.referred(table)
-	for _, name := range slices.Sorted(maps.Keys(s.roots)) {
-		if name != table && slices.Contains(s.referred(name), table) {
-			tables = append(tables, name)
-		}
-	}
-	return tables
-}
-
-// A sought is a name as one input of one value means it.
-type sought struct {
-	table string
-	self  string       // the value that takes it
-	t     *format.Type // as it is taken; nil for any
-}
-
-// locate gives the wire for a name: "x", "box.left", "images.gray" or "left.chip". If nothing has that
-// name, the wire is to the table's own value of it.
-func (v *view) locate(name string, from sought) (wire string, found bool) {
-	head, rest, dotted := strings.Cut(name, ".")
-	for _, table := range v.session.related(from.table) {
-		if wire, found = v.inTable(table, head, from); found {
-			return strings.TrimSuffix(wire+"."+rest, "."), true
-		}
-	}
-	switch {
-	case dotted && (head == "left" || head == "right"):
-		wire, found = v.locate(rest, from)
-		return head + "." + wire, found
-	case dotted && v.session.roots[head] != nil:
-		from.table = head
-		return v.locate(rest, from)
-	}
-	for _, side := range []string{"left", "right"} {
-		if rest, sided := strings.CutPrefix(name, side+"_"); sided {
-			if wire, found = v.locate(rest, from); found {
-				return side + "." + wire, true
-			}
-		}
-	}
-	return from.table + "/" + name, false
-}
-
-func (v *view) inTable(table, name string, from sought) (wire string, found bool) {
-	wire = table + "/" + name
-	if v.session.definitions[wire] != nil && wire != from.self || name == "id" {
-		return wire, true
-	}
-	t := from.t
-	if t != nil && t.Kind == format.Optional {
-		t = t.Elem
-	}
-	ledgerTable := v.session.roots[table].table
-	switch {
-	case !slices.Contains(format.Names(v.tables[table].Fields), name):
-		return wire, false
-	case ledgerTable == nil || t == nil:
-	case ledgerTable.Refers[name] != "":
-		// A reference is often named after a value of the other table, as in `image`.
-		_, other := v.inTable(ledgerTable.Refers[name], name, from)
-		return wire, t.Kind == format.String || !other
-	case ledgerTable.Column(name).Path && t.Kind != format.File:
-		wire += pathAs(t)
-	}
-	return wire, true
-}
-
-// qualify turns parameters keyed "value.param" into those of blocks, also within implicit edges.
-func (v *view) qualify(params map[string]any, table, value string) (map[string]any, error) {
-	qualified := map[string]any{}
-	for _, target := range slices.Sorted(maps.Keys(params)) {
-		name, param := value, target
-		if cut := strings.LastIndexByte(target, '.'); cut >= 0 {
-			name, param = target[:cut], target[cut+1:]
-		}
-		block, _ := v.locate(name, sought{table: table})
-		d := v.session.definitions[block]
-		if d == nil {
-			return nil, fault.New(fault.Invalid, "in the parameter %q: there is no derived value %q", target, name).Suggesting(name, v.session.names(table))
-		}
-		setting, err := v.setting(d, param, params[target])
-		if qualified[block+"."+param] = setting; err != nil {
-			return nil, err
-		}
-	}
-	return qualified, nil
-}
-
-// setting checks that a value has a parameter, even one that is not asked for now.
-func (v *view) setting(d *Definition, param string, value any) (_ any, err error) {
-	var known []string
-	for _, declared := range v.signatureOf(d).Params {
-		known = append(known, declared.Name)
-	}
-	isInput := slices.ContainsFunc(v.signatureOf(d).Inputs, func(input runner.Input) bool { return input.Name == param })
-	if !isInput && !slices.Contains(known, param) {
-		return nil, fault.New(fault.Invalid, "%s has no parameter %q", d.Name, param).Suggesting(param, known)
-	}
-	edge, _ := value.(map[string]any)
-	if name, named := edge["block"].(string); isInput && named {
-		own, _ := edge["params"].(map[string]any)
-		block, _ := v.locate(name, sought{table: d.Table})
-		own, err = v.qualify(own, d.Table, name)
-		return map[string]any{"block": block, "params": own}, err
-	}
-	return value, nil
-}
-
-// names lists a table's derived and manual values.
-func (s *Session) names(table string) (names []string) {
-	for _, d := range s.definitions {
-		if d.Table == table && d.isValue() {
-			names = append(names, d.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"assay/internal/engine"
 	"assay/internal/engine/compute"
@@ -47,15 +48,38 @@ func (s *Session) attempt(r *request, use func(*view) error) (err error) {
 	if v == nil || !reusable || r.HasIDs && v.ref.On == descent.One {
 		if v, err = s.viewOf(r, space); err != nil {
 			return err
+		} else if err := v.hold(); err != nil {
+			return err
 		}
 	}
 	delete(s.views, key)
-	err = use(v)
-	if v.forks.end(); err == nil && reusable && v.lasting() {
+	if err = v.finish(use(v)); err == nil && reusable && v.lasting() {
 		if len(s.views) >= mostViews {
 			clear(s.views)
 		}
 		s.views[key] = v
+	}
+	return err
+}
+
+// hold spares the view's values from collection until the request ends.
+func (v *view) hold() (err error) {
+	if v.release == nil {
+		v.release, err = graph.Use(v.library.Space, nil, graph.Upstream(v.ref.Node))
+	}
+	return err
+}
+
+// finish ends a request that has failed with err, or not.
+func (v *view) finish(err error) error {
+	if v.forks.end(); v.release == nil {
+		return err
+	}
+	defer v.release()
+	v.release = nil
+	nodes := graph.Upstream(v.ref.Node)
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		err = rememberSizes(nodes[i])
 	}
 	return err
 }
@@ -69,7 +93,7 @@ func (s *Session) viewOf(r *request, space *store.Space) (*view, error) {
 	if err != nil || !r.HasIDs || v.ref.On != descent.One {
 		return v, err
 	}
-	choices, d := *r.Choices, s.definitions[v.ref.Node.Owner().Name]
+	choices, d := *r.Choices, v.definitions[v.ref.Node.Owner().Name]
 	choices.Models = map[string]*ModelChoice{d.Table + "." + d.Name: {Members: r.ids}}
 	maps.Copy(choices.Models, r.Choices.Models)
 	if v, err = s.newView(r.Table, r.Name, choices, space, nil); err == nil {
@@ -84,20 +108,12 @@ func (v *view) evaluate(r *request) (chosen selection, values compute.Values, er
 		return chosen, nil, v.explain(err)
 	}
 	needed := chosen.needed()
-	if chosen.node.Has(needed) && v.used {
-		values, err = chosen.node.Values(needed)
-		return chosen, values, err
+	if !chosen.node.Has(needed) {
+		if err := v.hold(); err != nil {
+			return chosen, nil, err
+		}
 	}
-	nodes := graph.Upstream(chosen.node)
-	release, err := graph.Use(v.library.Space, nil, nodes)
-	if v.used = true; err != nil {
-		return chosen, nil, err
-	}
-	defer release()
 	values, err = chosen.node.Values(needed)
-	for i := 0; i < len(nodes) && err == nil; i++ {
-		err = rememberSizes(nodes[i])
-	}
 	return chosen, values, v.explain(err)
 }
 
@@ -116,9 +132,11 @@ func (v *view) shortfall(chosen *selection) (pending []*ledger.Pending, _ error)
 	nodes := graph.Upstream(chosen.node)
 	var failed []*graph.Node
 	for _, n := range nodes {
-		if n.Report.Stopped == nil && n.Report.Failed == 0 {
+		if n.Report.Failed > 0 {
+			failed = append(failed, n)
+		} else if n.Report.Stopped == nil {
 			continue
-		} else if waiting, manual := errors.AsType[*ledger.Pending](n.Report.Stopped); n.Report.Failed == 0 && manual {
+		} else if waiting, manual := errors.AsType[*ledger.Pending](n.Report.Stopped); manual {
 			pending = append(pending, waiting)
 		} else {
 			failed = append(failed, n)
@@ -129,7 +147,7 @@ func (v *view) shortfall(chosen *selection) (pending []*ledger.Pending, _ error)
 	}
 	for _, n := range slices.DeleteFunc(nodes, func(n *graph.Node) bool { return !n.IsColumn() }) {
 		if id := lackingItem(n, chosen); id != "" {
-			return nil, fault.New(fault.Invalid, "item %q has no value in %s", id, n.Name).WithHint("put one, or pass missing=\"none\"")
+			return nil, fault.New(fault.Invalid, "item %q has no value in %s", id, strings.Split(n.Name, "#")[0]).WithHint("put one, or pass missing=\"none\"")
 		}
 	}
 	return nil, engine.Failure(chosen.node)

@@ -29,7 +29,7 @@ type hook struct {
 }
 
 func (v *view) hook(block string, role Role) *hook {
-	if d := v.session.definitions[block+" "+string(role)]; d != nil {
+	if d := v.definitions[block+" "+string(role)]; d != nil {
 		return &hook{d, v}
 	}
 	return nil

@@ -14,17 +14,21 @@ import (
 	"assay/internal/spec"
 )
 
-// needs says what must, and what may, be given to ask for a value.
 func (s *Session) needs(r *request) (*reply, error) {
-	v, err := s.viewOf(r, s.Space)
+	return result(s.Needs(r.Table, r.Name, *r.Choices))
+}
+
+// Needs says what must, and what may, be given to ask for a value.
+func (s *Session) Needs(table, value string, choices Choices) (map[string]any, error) {
+	v, err := s.newView(table, value, choices, s.Space, nil)
 	if err != nil {
 		return nil, err
 	}
 	on := v.ref.On
-	ids := map[descent.Kind]string{descent.Unit: "members of ", descent.Pairs: "pairs of ", descent.Groups: "keys of groups of "}[on.Kind] + r.Table
+	ids := map[descent.Kind]string{descent.Unit: "members of ", descent.Pairs: "pairs of ", descent.Groups: "keys of groups of "}[on.Kind] + table
 	models, params, columns, manual := map[string]string{}, map[string]any{}, []string{}, []string{}
 	for _, n := range graph.Upstream(v.ref.Node) {
-		name, d := strings.Replace(strings.TrimPrefix(n.Name, r.Table+"/"), "/", ".", 1), s.definitions[n.Name]
+		name, d := strings.Replace(strings.TrimPrefix(n.Name, table+"/"), "/", ".", 1), v.definitions[n.Name]
 		switch {
 		case n.IsColumn() && !strings.HasSuffix(name, "#id") && name != "position":
 			columns = append(columns, strings.Split(name, "#")[0])
@@ -40,7 +44,8 @@ func (s *Session) needs(r *request) (*reply, error) {
 			}
 		}
 	}
-	return result(map[string]any{"ids": ids, "models": models, "params": params, "columns": columns, "manual": manual}, nil)
+	slices.Sort(columns)
+	return map[string]any{"ids": ids, "models": models, "params": params, "columns": slices.Compact(columns), "manual": manual}, nil
 }
 
 func (c *ModelChoice) describe(table string) string {
@@ -130,23 +135,18 @@ func (s *Session) Plan(table, name string, choices Choices) (*engine.Plan, spec.
 // Nodes plans one of a table's values, or all if name is "".
 func (s *Session) Nodes(table, name string, choices Choices) (nodes []*graph.Node, _ error) {
 	v, err := s.newView(table, name, choices, s.Space, nil)
-	if err != nil || name != "" {
-		return []*graph.Node{v.node()}, err
+	if err != nil {
+		return nil, err
+	} else if name != "" {
+		return []*graph.Node{v.ref.Node}, nil
 	}
-	for _, v.name = range v.names() {
+	for _, v.name = range v.names(table) {
 		if err := v.resolve(); err != nil {
 			return nil, err
 		}
 		nodes = append(nodes, v.ref.Node)
 	}
 	return nodes, nil
-}
-
-func (v *view) node() *graph.Node {
-	if v == nil {
-		return nil
-	}
-	return v.ref.Node
 }
 
 func (s *Session) draw(r *request) (*reply, error) {

@@ -26,6 +26,8 @@ type reply struct {
 	Op     string       `json:"op"`
 	Error  *fault.Error `json:"error,omitempty"`
 	Result any          `json:"result,omitempty"`
+	// Confused asks the caller for a new engine, since what this one has in memory may be wrong.
+	Confused bool `json:"confused,omitempty"`
 
 	Format  string            `json:"format,omitempty"`
 	Tree    *runner.Tree      `json:"tree,omitempty"`
@@ -34,6 +36,7 @@ type reply struct {
 	Spool   string            `json:"spool,omitempty"`
 	Shape   string            `json:"shape,omitempty"`  // "items", "lists", "groups" or "model"
 	Source  string            `json:"source,omitempty"` // the block or column
+	Whole   bool              `json:"whole,omitempty"`  // the values are as that block's definition gives them
 	Uses    []string          `json:"uses,omitempty"`   // the blocks that the value stems from
 	Pending []*ledger.Pending `json:"pending,omitempty"`
 
@@ -90,6 +93,9 @@ func (s *Session) replyWith(t *format.Type, values compute.Values, positions []i
 // describe says what a reply's values belong to.
 func (r *reply) describe(v *view, chosen *selection) {
 	r.Shape, r.Source = "items", chosen.node.Name
+	if d := v.definitions[r.Source]; d != nil && d.Signature != nil && d.Signature.Output != nil {
+		r.Whole = d.Signature.Output.String() == r.Format
+	}
 	if chosen.counts != nil {
 		r.Shape = "lists"
 		r.buffers[1], _ = binary.Append(nil, binary.LittleEndian, chosen.counts)

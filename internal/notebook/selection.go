@@ -25,7 +25,7 @@ func (v *view) choose(r *request) (chosen selection, err error) {
 	switch {
 	case r.Pairs && on.Kind != descent.Pairs && on != descent.One:
 		return chosen, fault.New(fault.Invalid, "%s is not a value of pairs", v.name).WithHint("ask for it with single ids")
-	case !r.Pairs && on.Kind == descent.Pairs:
+	case !r.Pairs && on.Kind == descent.Pairs && (!r.HasIDs || len(r.ids) > 0):
 		return chosen, fault.New(fault.Invalid, "%s is a value of pairs", v.name).WithHint("ask for it with a list of (left, right) ids")
 	case r.HasIDs && !r.Pairs && on.Kind != descent.Groups && on != descent.One && v.expands():
 		// A generator's items are known only once it has run, so it runs on a set of the asked items alone.

@@ -9,6 +9,7 @@ import (
 
 	"assay/internal/fault"
 	"assay/internal/format"
+	"assay/internal/runner"
 )
 
 // A request's first buffer has its ids, each on a line. Any others are the values of its Columns.
@@ -48,10 +49,10 @@ func (s *Session) operation(name string) func(*request) (*reply, error) {
 	}
 	return map[string]func(*request) (*reply, error){
 		"hello": func(*request) (*reply, error) { return result(s.Store.Dir, nil) },
-		"about": s.about, "ids": s.ids, "has": s.has, "put": s.put, "remove": s.remove, "tag": s.tag, "refer": s.refer, "tables": s.listTables,
+		"about": s.about, "ids": s.ids, "has": s.has, "put": s.put, "remove": s.remove, "tag": s.tag, "drop": s.drop, "refer": s.refer, "tables": s.listTables,
 		"set": s.set, "history": s.history, "requests": s.requests,
-		"needs": s.needs, "inputs": s.inputs, "provenance": s.provenance, "graph": s.draw,
-		"publish": s.publish, "models": s.models, "export": s.export, "import": s.importModel,
+		"needs": s.needs, "inputs": s.inputs, "provenance": s.provenance, "graph": s.draw, "audit": s.audit,
+		"publish": s.publish, "models": s.models, "load": s.load, "export": s.export, "import": s.importModel,
 		"usage": s.usage, "gc": s.collect, "check": s.check,
 		"kind": s.kindOfFile, "experiment get": s.experimentGet, "experiment run": s.experimentRun,
 	}[name]
@@ -69,13 +70,21 @@ func (s *Session) Serve() error {
 		}
 		answer, err := s.answer(&r, buffers)
 		if err != nil {
-			answer = &reply{Error: joined(err)}
+			answer = &reply{Error: joined(err), Confused: fault.From(err).Code == fault.Platform}
 		}
 		if answer.Op = "reply"; s.caller.Send(answer, answer.buffers...) != nil {
 			return nil //nolint:nilerr // the caller has gone, which is how a session ends
 		}
 	}
 	return nil
+}
+
+// Refuse answers a caller's first request with the reason why there can be no session.
+func Refuse(caller *runner.Peer, reason error) error {
+	if _, err := caller.Receive(&request{}); err != nil {
+		return reason
+	}
+	return caller.Send(&reply{Op: "reply", Error: joined(reason)})
 }
 
 // joined gives one fault that tells all in err.
@@ -94,7 +103,7 @@ func (s *Session) answer(r *request, buffers [][]byte) (*reply, error) {
 		r.ids = []string{}
 	}
 	if err := s.follow(r); err != nil {
-		return nil, err
+		return &reply{Error: joined(err), Confused: true}, nil
 	}
 	if operation := s.operation(r.Op); operation != nil {
 		return operation(r)

@@ -10,10 +10,8 @@ import (
 	"maps"
 	"slices"
 
-	"assay/internal/digest"
 	"assay/internal/engine"
 	"assay/internal/engine/ledger"
-	"assay/internal/engine/recipe"
 	"assay/internal/fault"
 	"assay/internal/runner"
 )
@@ -101,57 +99,4 @@ func (s *Session) catchUp() error {
 	}
 	s.lastEdit = last
 	return nil
-}
-
-// remembered is a table's definitions as its last caller had them, for the command line to read by.
-type remembered struct {
-	Folder      string
-	Definitions []*Definition
-}
-
-func rememberedKey(table string) digest.Key { return digest.Of("definitions", table) }
-
-func (s *Session) define(definitions []*Definition) error {
-	changed := map[string]*remembered{}
-	for _, d := range definitions {
-		if err := ledger.CheckName("a value", d.Name); err != nil {
-			return err
-		}
-		if _, err := recipe.BuiltIn(analyzerOf(d)); d.Role == Analyzer && err != nil {
-			return err
-		}
-		s.definitions[d.key()], changed[d.Table] = d, &remembered{Folder: s.folder}
-	}
-	clear(s.views)
-	for _, key := range slices.Sorted(maps.Keys(s.definitions)) {
-		if note := changed[s.definitions[key].Table]; note != nil {
-			note.Definitions = append(note.Definitions, s.definitions[key])
-		}
-	}
-	for table, note := range changed {
-		if err := s.Space.Remember(rememberedKey(table), note); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Recall opens all tables, with their values as Python last defined them.
-func (s *Session) Recall(wanted string) error {
-	tables, err := s.Tables()
-	var names []string
-	for i := 0; i < len(tables) && err == nil; i++ {
-		var note remembered
-		_, err = s.Space.Recall(rememberedKey(tables[i].Name), &note)
-		for _, d := range note.Definitions {
-			s.definitions[d.key()] = d
-		}
-		if names = append(names, tables[i].Name); tables[i].Name == wanted {
-			s.folder = note.Folder
-		}
-	}
-	if err == nil && wanted != "" && !slices.Contains(names, wanted) {
-		err = fault.New(fault.Invalid, "there is no table %q", wanted).Suggesting(wanted, names)
-	}
-	return err
 }

@@ -35,11 +35,12 @@ func (s *Session) About(name string) (*About, error) {
 	about.Columns = slices.DeleteFunc(v.tables[name].Fields, func(f format.Field) bool { return strings.Contains(f.Name, "#") })
 	if table := s.roots[name].table; table != nil {
 		about.Refers, about.Integers = table.Refers, table.Integers
-		for tag, ids := range table.Tags() {
-			about.Tags[tag] = len(ids)
-		}
 	}
-	return about, nil
+	tags, err := v.tags(name)
+	for tag, ids := range tags {
+		about.Tags[tag] = len(ids)
+	}
+	return about, err
 }
 
 // bareView has one table and no blocks, so no mistake in a definition gets in its way.
@@ -64,25 +65,30 @@ func (s *Session) listTables(*request) (*reply, error) { return result(ledger.Ta
 // ids lists all items, those with a tag, or those of a database's set.
 func (s *Session) ids(r *request) (*reply, error) {
 	options := optionsOf[struct{ Tag, Set, Protocol, Fold string }](r)
+	v, err := s.bareView(r.Table)
+	if err != nil {
+		return nil, err
+	}
 	var ids []string
-	var err error
 	table := s.roots[r.Table].table
 	switch {
 	case table == nil:
-		ids, err = s.databaseIDs(r.Table, options.Protocol, options.Fold, options.Set)
-	case options.Tag != "":
-		ids = table.Tags()[options.Tag]
+		ids, err = v.databaseIDs(options.Protocol, options.Fold, options.Set)
+	case options.Set+options.Protocol+options.Fold != "":
+		err = fault.New(fault.Invalid, "only a database has sets, and %s is a table", r.Table).WithHint("tag its items, and ask by tag")
 	default:
 		ids = table.IDs()
+	}
+	if options.Tag != "" && err == nil {
+		var tags map[string][]string
+		tags, err = v.tags(r.Table)
+		ids = common(ids, tags[options.Tag])
 	}
 	return &reply{Result: table != nil && table.Integers, buffers: [][]byte{[]byte(strings.Join(ids, "\n"))}}, err
 }
 
-func (s *Session) databaseIDs(name, protocol, fold, set string) ([]string, error) {
-	v, err := s.bareView(name)
-	if err != nil {
-		return nil, err
-	}
+func (v *view) databaseIDs(protocol, fold, set string) (_ []string, err error) {
+	s, name := v.session, v.table
 	var all selection
 	if _, err := all.all(v.tables[name].Domain); err != nil || set == "" {
 		return all.labels, err
@@ -114,51 +120,12 @@ func (s *Session) databaseIDs(name, protocol, fold, set string) ([]string, error
 	return ids, err
 }
 
-func (s *Session) put(r *request) (*reply, error) {
-	table, err := s.Table(r.Table)
-	if err != nil {
-		return nil, err
-	}
-	columns, err := r.columns()
-	if err != nil {
-		return nil, err
-	}
-	put := &ledger.Put{IDs: r.ids, Integers: r.Integers, Author: r.Author, Others: s.Table}
-	for i, declared := range r.Columns {
-		if s.definitions[r.Table+"/"+declared.Name] != nil || declared.Name == "id" {
-			return nil, fault.New(fault.Invalid, "%s is not a column of %s that can be put", declared.Name, r.Table).
-				WithHint("choose another name; a manual value is set with `set`")
-		}
-		if declared.Path {
-			columns[i] = s.storedPaths(columns[i])
-		}
-		put.Columns = append(put.Columns, ledger.PutColumn{Name: declared.Name, Type: declared.Type, Path: declared.Path, Values: columns[i]})
-	}
-	return result(nil, table.Put(s.ctx, put))
-}
-
-func (s *Session) storedPaths(paths *format.Column) *format.Column {
-	stored := format.NewColumn(format.Of(format.String), format.Wide)
-	for i := range paths.Len() {
-		stored.Append(format.AppendText(nil, storedPath(s.Space, string(format.Text(paths.AppendRow(nil, i))))))
-	}
-	return stored
-}
-
 func (s *Session) remove(r *request) (*reply, error) {
 	table, err := s.Table(r.Table)
 	if err != nil {
 		return nil, err
 	}
 	return result(nil, table.Remove(s.ctx, r.ids, r.Author, s.Tables))
-}
-
-func (s *Session) tag(r *request) (*reply, error) {
-	table, err := s.Table(r.Table)
-	if err != nil {
-		return nil, err
-	}
-	return result(nil, table.Tag(s.ctx, r.Name, r.ids, optionsOf[struct{ On bool }](r).On, r.Author))
 }
 
 func (s *Session) refer(r *request) (*reply, error) {

@@ -25,6 +25,15 @@ func (s *Space) Check(ctx context.Context) (segments int, damage []Damage, _ err
 			damage = append(damage, Damage{What: "the catalogue: " + finding})
 		}
 	}
+	subjects, err := s.Subjects("")
+	if err != nil {
+		return 0, nil, err
+	}
+	for _, subject := range subjects {
+		if _, err := s.Edits(subject, 0); err != nil {
+			damage = append(damage, Damage{What: fault.From(err).Message})
+		}
+	}
 	entries, err := s.entries()
 	for i := 0; i < len(entries) && err == nil; i++ {
 		path := s.segmentPath(entries[i].name)

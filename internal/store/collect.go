@@ -3,10 +3,13 @@ package store
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"assay/internal/digest"
 )
 
 // DefaultAge is how long unused values stay when a collection names neither an age nor a size.
@@ -14,6 +17,9 @@ const DefaultAge = 30 * 24 * time.Hour
 
 // A file that no segment names may be about to be committed, if it is this young and work is under way.
 const graceTime = time.Hour
+
+// A file's time may lag the clock by this much.
+const fileClockStep = 20 * time.Millisecond
 
 // Collection says which derived values to remove. Nil means no such bound.
 type Collection struct {
@@ -79,6 +85,7 @@ func (s *Space) sweep(ctx context.Context) error {
 	}
 	defer unlock()
 	spareFrom := time.Now()
+	time.Sleep(fileClockStep) // so that work which holds nothing yet can only write younger files
 	if held, err := s.store.held(); err != nil {
 		return err
 	} else if held[s.Name] != nil {
@@ -114,6 +121,12 @@ func (s *Space) namedFiles() (map[string]bool, error) {
 		})
 		if errors.Is(err, ErrLost) { // perhaps merged into one that is not in this list
 			return s.namedFiles()
+		} else if err != nil && entries[i].origin == Manual {
+			// It may yet be restored from a backup, and any older blob may be one of its own.
+			err = nil
+			for _, name := range olderThan(s.blobFolder(), time.UnixMicro(entries[i].created)) {
+				named[name] = true
+			}
 		}
 	}
 	return named, err
@@ -129,14 +142,28 @@ func (s *Space) inspect(name string, use func(*segment) error) error {
 	return use(fresh)
 }
 
-// removeWhere removes a folder's chosen entries that were last changed before a time.
-func removeWhere(folder string, before time.Time, chosen func(name string) bool) {
+// olderThan lists a folder's entries that were last changed before a time.
+func olderThan(folder string, before time.Time) (names []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) && chosen(entry.Name()) {
-			_ = os.RemoveAll(filepath.Join(folder, entry.Name())) // the next collection tries again
+		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) {
+			names = append(names, entry.Name())
 		}
 	}
+	return names
+}
+
+func removeWhere(folder string, before time.Time, chosen func(name string) bool) {
+	for _, name := range olderThan(folder, before) {
+		if chosen(name) {
+			_ = os.RemoveAll(filepath.Join(folder, name)) // the next collection tries again
+		}
+	}
+}
+
+// Pin spares a note from collection, until it is next written.
+func (s *Space) Pin(key digest.Key) error {
+	return s.store.catalogue.exec(`UPDATE notes SET written = $1 WHERE space = $2 AND key = $3`, int64(math.MaxInt64), s.Name, key.String())
 }
 
 // forgetOld removes old notes and checkpoints, and the scratch spaces of killed runs.

@@ -3,10 +3,15 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"assay/internal/digest"
+	"assay/internal/fault"
 )
 
 // Edit is one entry of the journal, which holds all that people put into the store. It is only ever
@@ -43,6 +48,7 @@ func (s *Space) Append(subject, author string, change []byte) error {
 	if _, err := connection.ExecContext(ctx, `PRAGMA synchronous = full`); err != nil {
 		return err
 	}
+	change = binary.LittleEndian.AppendUint32(slices.Clip(change), crc32.Checksum(change, castagnoli()))
 	_, err = connection.ExecContext(ctx, `INSERT INTO edits (number, space, subject, author, made, change)
 		VALUES ((`+lastEditQuery+`) + 1, $1, $2, $3, $4, $5)`, s.Name, subject, author, now(), change)
 	_, unrestored := connection.ExecContext(ctx, `PRAGMA synchronous = normal`)
@@ -51,8 +57,17 @@ func (s *Space) Append(subject, author string, change []byte) error {
 
 // Edits lists a subject's edits after a number, in order.
 func (s *Space) Edits(subject string, after int64) ([]Edit, error) {
-	return selectAll(s.store.catalogue.db, (*Edit).fields, `SELECT number, subject, author, change, made FROM edits
+	edits, err := selectAll(s.store.catalogue.db, (*Edit).fields, `SELECT number, subject, author, change, made FROM edits
 		WHERE space = $1 AND subject = $2 AND number > $3 ORDER BY number`, s.Name, subject, after)
+	for i, edit := range edits {
+		end := len(edit.Change) - crc32.Size
+		if end < 0 || crc32.Checksum(edit.Change[:end], castagnoli()) != binary.LittleEndian.Uint32(edit.Change[end:]) {
+			return nil, fault.New(fault.Platform, "edit %d of the %s is damaged", edit.Number, subject).
+				WithHint("restore %s from a backup", filepath.Join(s.store.Dir, "catalogue.db"))
+		}
+		edits[i].Change = edit.Change[:end]
+	}
+	return edits, err
 }
 
 // Subjects lists those that start with prefix.

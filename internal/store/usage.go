@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Usage is what the values of one recipe and origin take. A blob counts for each recipe that has it.
 type Usage struct {
@@ -13,7 +17,7 @@ type Usage struct {
 	Kept   bool      `json:"kept"` // never collected
 }
 
-// Usage lists what a space holds, the least recently used first.
+// Usage lists what a space holds, the least recently used recipe first, and then its journal.
 func (s *Space) Usage() ([]Usage, error) {
 	type row struct {
 		Usage
@@ -30,6 +34,15 @@ func (s *Space) Usage() ([]Usage, error) {
 		r.Used, r.Kept = time.UnixMicro(r.used), r.Kept || r.Origin == Manual
 		usage[i] = r.Usage
 	}
+	if err != nil {
+		return nil, err
+	}
+	// Small values and all ids are in the journal itself.
+	rows, err = selectAll(s.store.catalogue.db, func(r *row) []any { return []any{&r.Block, &r.Bytes, &r.used} },
+		`SELECT subject, sum(length(change)), max(made) FROM edits WHERE space = $1 GROUP BY subject`, s.Name)
+	for _, r := range rows {
+		usage = append(usage, Usage{Block: "(" + r.Block + ")", Origin: Manual, Bytes: r.Bytes, Used: time.UnixMicro(r.used), Kept: true})
+	}
 	return usage, err
 }
 
@@ -43,7 +56,7 @@ type BlockUsage struct {
 	Used    time.Time `json:"used"`
 }
 
-// ByBlock sums usage by the name under which each recipe was last used.
+// ByBlock sums usage by the name under which each recipe was last used, the largest first.
 func ByBlock(usage []Usage) []*BlockUsage {
 	blocks, byName := []*BlockUsage{}, map[string]*BlockUsage{}
 	for _, u := range usage {
@@ -52,10 +65,14 @@ func ByBlock(usage []Usage) []*BlockUsage {
 			blocks = append(blocks, byName[u.Block])
 		}
 		block := byName[u.Block]
-		block.Recipes, block.Items, block.Bytes, block.Used = block.Recipes+1, block.Items+u.Items, block.Bytes+u.Bytes, u.Used
+		block.Items, block.Bytes, block.Used = block.Items+u.Items, block.Bytes+u.Bytes, u.Used
+		if u.Origin != Manual {
+			block.Recipes++
+		}
 		if u.Kept {
 			block.Kept += u.Bytes
 		}
 	}
+	slices.SortStableFunc(blocks, func(a, b *BlockUsage) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return blocks
 }

@@ -5,12 +5,10 @@ import (
 	"crypto/rand"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/store"
 )
 
 // edit appends the changes that plan gives for the table as it is now.
@@ -184,6 +182,9 @@ func (t *Table) Texts(name string) ([]string, error) {
 
 // Tag puts a tag on items, or takes it off.
 func (t *Table) Tag(ctx context.Context, tag string, ids []string, on bool, author string) error {
+	if tag == "" || strings.ContainsFunc(tag, unicode.IsControl) {
+		return fault.New(fault.Invalid, "%q cannot be a tag", tag).WithHint("a tag is one line of text")
+	}
 	return t.edit(ctx, author, func() ([]tableChange, error) {
 		if _, err := t.Positions(ids); err != nil || len(ids) == 0 {
 			return nil, err
@@ -215,41 +216,12 @@ func (t *Table) Refer(ctx context.Context, column string, other *Table) error {
 	})
 }
 
-// Version is a value that an item once had.
-type Version struct {
-	Author string
-	Made   time.Time
-	Type   *format.Type
-	Row    []byte
-	// Current says that this is the value in use.
-	Current bool
-}
-
-// History lists the values that an item has had in a column, the oldest first, also after its removal.
-func (t *Table) History(column, id string) (versions []Version, failure error) {
-	err := readNew(&journal{space: t.space, subject: t.subject}, func(edit *store.Edit, changes *tableEdit) {
-		at := -1
-		for _, change := range changes.Changes {
-			if change.IDs != "" {
-				at = slices.Index(change.IDs.split(), id)
-			}
-			if at >= 0 && len(versions) > 0 && (change.Kind == removed || change.Kind == filled && change.Name == column) {
-				versions[len(versions)-1].Current = false
-			}
-			if at < 0 || change.Kind != filled || change.Name != column || failure != nil {
-				continue
-			}
-			version := Version{Author: edit.Author, Made: edit.Made(), Type: change.Type, Current: true}
-			if change.Places == nil {
-				version.Row = change.Rows[at]
-			} else {
-				version.Row, failure = t.space.AppendRow(nil, t.space.Refs(*change.Places)[at])
-			}
-			versions = append(versions, version)
+// Drop takes a column away. Its values stay in the history.
+func (t *Table) Drop(ctx context.Context, column, author string) error {
+	return t.edit(ctx, author, func() ([]tableChange, error) {
+		if t.Column(column) == nil && t.Refers[column] == "" {
+			return nil, fault.New(fault.Invalid, "the table %s has no column or value %q", t.Name, column)
 		}
+		return []tableChange{{Kind: dropped, Name: column}}, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return versions, failure
 }

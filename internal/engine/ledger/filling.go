@@ -24,6 +24,7 @@ type filling struct {
 	target *format.Type // the column's type from now on
 	others []int32      // the slots that keep their values
 
+	alike  bool // the column keeps its type
 	change tableChange
 	filled []string
 	hasher *format.Hasher
@@ -90,7 +91,8 @@ func (f *filling) allFit() bool {
 // eachRow visits, in the target type, the given values and any others that must change their type.
 func (f *filling) eachRow(visit func(id string, slot int32, row []byte) error) error {
 	var row, converted []byte
-	convert, err := format.Convert(f.put.Type, f.target)
+	var err error
+	convert := converter(f.put.Type, f.target)
 	for i := 0; i < len(f.ids) && err == nil; i++ {
 		row = f.put.Values.AppendRow(row[:0], i)
 		if err = format.Check(f.put.Type, row); err == nil {
@@ -103,7 +105,7 @@ func (f *filling) eachRow(visit func(id string, slot int32, row []byte) error) e
 	if err != nil || len(f.others) == 0 || f.target == f.column.Type {
 		return err
 	}
-	convert, err = format.Convert(f.column.Type, f.target)
+	convert = converter(f.column.Type, f.target)
 	for i := 0; i < len(f.others) && err == nil; i++ {
 		if row, err = f.old().AppendRow(row[:0], f.others[i]); err == nil {
 			converted, err = convert.Apply(converted[:0], row)
@@ -115,10 +117,27 @@ func (f *filling) eachRow(visit func(id string, slot int32, row []byte) error) e
 	return err
 }
 
+// converter lets a missing value or an empty list pass, since nothing in it told its type.
+func converter(from, to *format.Type) format.Converter {
+	convert, misfit := format.Convert(from, to)
+	if misfit == nil {
+		return convert
+	}
+	return func(dst, row []byte) ([]byte, error) {
+		if from.Kind == to.Kind && (from.Kind == format.Optional || from.Kind == format.List) {
+			if count, _ := format.Count(row); count == 0 {
+				return append(dst, row...), nil
+			}
+		}
+		return nil, misfit
+	}
+}
+
 // write stores the values that differ, and gives a change with no ids if there are none.
 func (f *filling) write() (tableChange, error) {
 	f.change = tableChange{Kind: filled, Name: f.put.Name, Type: f.target, Path: f.put.Path}
 	f.hasher = format.NewHasher(f.target, digest.Recipe{})
+	f.alike = f.column != nil && f.column.Path == f.put.Path && f.column.Type.String() == f.target.String()
 	err := f.eachRow(f.add)
 	if err == nil && f.keeper != nil {
 		f.change.Places, err = f.keeper.places()
@@ -129,7 +148,7 @@ func (f *filling) write() (tableChange, error) {
 
 func (f *filling) add(id string, slot int32, row []byte) (err error) {
 	content := f.hasher.Sum(row)
-	if f.column != nil && slot >= 0 && f.column.Path == f.put.Path && f.holds(slot, &content, len(row)) {
+	if f.alike && slot >= 0 && f.holds(slot, &content, len(row)) {
 		return nil
 	}
 	f.filled, f.size = append(f.filled, id), f.size+len(row)

@@ -13,7 +13,6 @@ import (
 	"assay/internal/engine/compute"
 	"assay/internal/engine/descent"
 	"assay/internal/engine/graph"
-	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/store"
 )
@@ -32,6 +31,8 @@ type Manual struct {
 	journal
 	// Adapt, if set, gives for retired entries the values that suit the parents now, or none.
 	Adapt func(ctx context.Context, node *graph.Node, job *compute.Job, positions []int32, retired []*Entry) ([]store.Ref, error)
+	// Adapts names the parents whose changes Adapt can follow.
+	Adapts []string
 
 	mutex     sync.Mutex
 	entries   map[string][]*Entry // by id, the oldest first
@@ -54,20 +55,13 @@ type Parent struct {
 	Value   store.Ref
 }
 
-// Request is a manual value that has been asked for.
-type Request struct {
-	Value  string    `json:"value"`
-	ID     string    `json:"id"`
-	Author string    `json:"author"`
-	Made   time.Time `json:"made"`
-}
-
 // A manualEdit sets values or, if it has none, asks for them.
 type manualEdit struct {
-	IDs     idList         `json:"ids"`
-	Type    *format.Type   `json:"format,omitempty"`
-	Places  *store.Places  `json:"places,omitempty"`
-	Parents []parentColumn `json:"parents,omitempty"`
+	Withdrawn bool           `json:"withdrawn,omitempty"` // they are no longer asked for
+	IDs       idList         `json:"ids"`
+	Type      *format.Type   `json:"format,omitempty"`
+	Places    *store.Places  `json:"places,omitempty"`
+	Parents   []parentColumn `json:"parents,omitempty"`
 }
 
 type parentColumn struct {
@@ -91,6 +85,9 @@ func (m *Manual) apply(edit *store.Edit, change *manualEdit) {
 	if change.Places == nil {
 		for _, id := range ids {
 			m.requested[id] = Request{strings.TrimPrefix(m.subject, manualPrefix), id, edit.Author, edit.Made()}
+			if change.Withdrawn {
+				delete(m.requested, id)
+			}
 		}
 		return
 	}
@@ -116,51 +113,6 @@ func (m *Manual) Version() (version string) {
 	return m.subject + " " + strconv.Itoa(count)
 }
 
-// Requests lists what has been asked for and not set since, in all of a workspace, the oldest first.
-func Requests(space *store.Space) ([]Request, error) {
-	subjects, err := space.Subjects(manualPrefix)
-	requests := []Request{}
-	for i := 0; i < len(subjects) && err == nil; i++ {
-		var m *Manual
-		if m, err = OpenManual(space, strings.TrimPrefix(subjects[i], manualPrefix)); err == nil {
-			for _, id := range slices.Sorted(maps.Keys(m.requested)) {
-				requests = append(requests, m.requested[id])
-			}
-		}
-	}
-	slices.SortStableFunc(requests, func(a, b Request) int { return a.Made.Compare(b.Made) })
-	return requests, err
-}
-
-// parents gives the digests of a position's parents, or nil if one has no value.
-func parents(job *compute.Job, position int32) (map[string]digest.Content, error) {
-	digests := map[string]digest.Content{}
-	for _, input := range job.Inputs {
-		if input.Name != ItemInput {
-			content, err := input.Values.Digest(input.Map.At(position))
-			if content == nil {
-				return nil, err
-			}
-			digests[input.Name] = *content
-		}
-	}
-	return digests, nil
-}
-
-// current gives an item's latest entry that was set for these parents, or nil.
-func (m *Manual) current(id string, t *format.Type, now map[string]digest.Content) *Entry {
-	for _, entry := range slices.Backward(m.entries[id]) {
-		holds := entry.Type.String() == t.String()
-		for name, content := range now {
-			holds = holds && entry.Parents[name].Content == content
-		}
-		if holds {
-			return entry
-		}
-	}
-	return nil
-}
-
 func labelsOf(n *graph.Node) ([]descent.Label, error) {
 	items, err := n.Domain.Items()
 	if err != nil {
@@ -169,115 +121,53 @@ func labelsOf(n *graph.Node) ([]descent.Label, error) {
 	return items.Labels()
 }
 
-// Pending is the fault of a manual block that lacks values.
-type Pending struct {
-	Value string   `json:"value"`
-	IDs   []string `json:"ids"`
+// parents gives a position's parents as they are now, or nil if one has no value.
+func parents(job *compute.Job, position int32) (map[string]Parent, error) {
+	now := map[string]Parent{}
+	for _, input := range job.Inputs {
+		if input.Name != ItemInput {
+			content, err := input.Values.Digest(input.Map.At(position))
+			if content == nil {
+				return nil, err
+			}
+			now[input.Name] = Parent{Content: *content, Type: input.Type}
+		}
+	}
+	return now, nil
 }
 
-func (p *Pending) Error() string {
-	return strconv.Itoa(len(p.IDs)) + " manual values are pending: " + Some(p.IDs)
+// current gives an item's latest entry that was set for these parents, or nil.
+func (m *Manual) current(id string, t *format.Type, now map[string]Parent) *Entry {
+	for _, entry := range slices.Backward(m.entries[id]) {
+		holds := entry.Type.String() == t.String()
+		for name, parent := range now {
+			holds = holds && m.unchanged(entry.Parents[name], parent)
+		}
+		if holds {
+			return entry
+		}
+	}
+	return nil
 }
 
-// Supply does a manual block's job. Unless the graph is dry, it files requests for what is missing.
-func (m *Manual) Supply(ctx context.Context, n *graph.Node, job *compute.Job) (*compute.Outcome, error) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	outcome, positions := &compute.Outcome{}, job.Positions
-	if positions == nil {
-		positions = graph.All(len(job.Refs))
+// unchanged sees through a wider type, which a column may get from a put for some other item.
+func (m *Manual) unchanged(old, now Parent) bool {
+	if old.Content == now.Content || !old.Value.Valid() || old.Type.String() == now.Type.String() {
+		return old.Content == now.Content
 	}
-	labels, err := labelsOf(n)
-	if err != nil {
-		return outcome, err
+	row, err := m.space.AppendRow(nil, old.Value)
+	if err == nil {
+		row, err = converter(old.Type, now.Type).Apply(nil, row)
 	}
-	var lacking, adaptable []int32
-	var retired []*Entry
-	for _, position := range positions {
-		id := descent.ID(labels, position)
-		now, err := parents(job, position)
-		if err != nil {
-			return outcome, err
-		} else if now == nil {
-			outcome.Blocked++
-		} else if entry := m.current(id, n.Type, now); entry != nil {
-			job.Refs[position] = entry.Value
-			outcome.Cached++
-		} else if lacking = append(lacking, position); m.current(id, n.Type, nil) != nil && m.Adapt != nil {
-			adaptable, retired = append(adaptable, position), append(retired, m.current(id, n.Type, nil))
-		}
-	}
-	if len(adaptable) > 0 {
-		refs, err := m.Adapt(ctx, n, job, adaptable, retired)
-		if err != nil {
-			return outcome, err
-		}
-		for i, position := range adaptable {
-			job.Refs[position] = refs[i]
-		}
-	}
-	pending := &Pending{Value: n.Name}
-	for _, position := range lacking {
-		if job.Refs[position].Valid() {
-			outcome.Cached++
-		} else {
-			pending.IDs = append(pending.IDs, descent.ID(labels, position))
-		}
-	}
-	if outcome.Missing = len(pending.IDs); outcome.Missing == 0 || n.Dry() {
-		return outcome, nil
-	}
-	if err := m.request(pending.IDs); err != nil {
-		return outcome, err
-	}
-	return outcome, fault.New(fault.Failed, "%w", pending).WithHint("`assay requests` lists them, and `assay set` supplies them")
+	return err == nil && format.NewHasher(now.Type, digest.Recipe{}).Sum(row) == now.Content
 }
 
-func (m *Manual) request(ids []string) error {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return m.requested[id].ID != "" })
-	if len(ids) == 0 {
+// adaptable gives an item's latest entry that differs only in parents which Adapt follows, or nil.
+func (m *Manual) adaptable(id string, t *format.Type, now map[string]Parent) *Entry {
+	if m.Adapt == nil {
 		return nil
-	} else if err := m.append("", manualEdit{IDs: listOf(ids)}); err != nil {
-		return err
 	}
-	return m.Refresh()
-}
-
-// Origin says who set the value at a position, and whether it was adapted since.
-func (m *Manual) Origin(n *graph.Node, job *compute.Job, position int32) (map[string]any, error) {
-	labels, err := labelsOf(n)
-	if err != nil {
-		return nil, err
-	}
-	id := descent.ID(labels, position)
-	now, err := parents(job, position)
-	entry, origin := m.current(id, n.Type, now), string(store.Manual)
-	if entry == nil {
-		entry, origin = m.current(id, n.Type, nil), "adapted"
-	}
-	if entry == nil || err != nil {
-		return nil, err
-	}
-	return map[string]any{"origin": origin, "author": entry.Author, "made": entry.Made}, nil
-}
-
-// History lists all that has been set for an item, the oldest first. job has the item's parents at
-// position, and is nil if it is gone.
-func (m *Manual) History(id string, job *compute.Job, position int32) (versions []Version, err error) {
-	var current *Entry
-	if job != nil {
-		if now, err := parents(job, position); err != nil {
-			return nil, err
-		} else if now != nil {
-			current = m.current(id, job.Output, now)
-		}
-	}
-	for _, entry := range m.entries[id] {
-		row, err := m.space.AppendRow(nil, entry.Value)
-		if err != nil {
-			return nil, err
-		}
-		versions = append(versions, Version{entry.Author, entry.Made, entry.Type, row, entry == current})
-	}
-	return versions, nil
+	others := maps.Clone(now)
+	maps.DeleteFunc(others, func(name string, _ Parent) bool { return slices.Contains(m.Adapts, name) })
+	return m.current(id, t, others)
 }

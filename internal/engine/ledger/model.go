@@ -58,9 +58,11 @@ func FindModel(space *store.Space, id string) (*Model, error) {
 		return nil, err
 	}
 	models = slices.DeleteFunc(models, func(m *Model) bool { return len(id) < 4 || !strings.HasPrefix(m.ID, id) })
-	if len(models) != 1 {
-		return nil, fault.New(fault.Invalid, "%q is the id of %d models here", id, len(models)).
+	if len(models) == 0 {
+		return nil, fault.New(fault.Invalid, "there is no published model %q here", id).
 			WithHint("`assay model list` gives the ids, and `assay model import FILE` adds a model")
+	} else if len(models) > 1 {
+		return nil, fault.New(fault.Invalid, "the ids of %d models start with %q", len(models), id).WithHint("give more of the id")
 	}
 	return models[0], nil
 }

@@ -33,6 +33,13 @@ func (m *Model) Export(w io.Writer) error {
 		return err
 	}
 	description, err := json.MarshalIndent(modelFile{modelFileVersion, m}, "", "  ")
+	if err != nil {
+		return err
+	}
+	return writeMembers(w, m, description, row)
+}
+
+func writeMembers(w io.Writer, m *Model, description, row []byte) (err error) {
 	archive := zip.NewWriter(w)
 	for i, content := range [][]byte{description, row} {
 		var member io.Writer
@@ -48,21 +55,22 @@ func (m *Model) Export(w io.Writer) error {
 
 // Import adds the model in a file. It checks the value against its format and its id, and runs no code.
 func Import(ctx context.Context, space *store.Space, path string) (*Model, error) {
-	model, row, err := readModel(path)
+	var model *Model
+	var row []byte
+	archive, err := zip.OpenReader(path)
+	if err == nil {
+		defer archive.Close()
+		model, row, err = readModel(&archive.Reader)
+	}
 	if err != nil {
 		return nil, fault.At(fault.Place{File: path}, "cannot import the model: %w", err).WithHint("export it again, and copy the file whole")
 	}
 	return Publish(ctx, space, model, row)
 }
 
-func readModel(path string) (*Model, []byte, error) {
-	archive, err := zip.OpenReader(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer archive.Close()
+func readModel(archive *zip.Reader) (*Model, []byte, error) {
 	var file modelFile
-	description, err := readMember(&archive.Reader, descriptionMember)
+	description, err := readMember(archive, descriptionMember)
 	if err == nil {
 		err = json.Unmarshal(description, &file)
 	}
@@ -73,13 +81,16 @@ func readModel(path string) (*Model, []byte, error) {
 	} else if file.Model == nil || file.Type == nil {
 		return nil, nil, errors.New("it describes no model")
 	}
-	row, err := readMember(&archive.Reader, valueMember)
+	row, err := readMember(archive, valueMember)
+	if err == nil {
+		err = format.Check(file.Type, row)
+	}
 	if err != nil {
 		return nil, nil, err
 	} else if _, id := file.identify(row); id != file.ID {
 		return nil, nil, errors.New("its value is not the one that its id names")
 	}
-	return file.Model, row, format.Check(file.Type, row)
+	return file.Model, row, nil
 }
 
 func readMember(archive *zip.Reader, name string) ([]byte, error) {

@@ -33,13 +33,13 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 		return err
 	}
 	hasher := format.NewHasher(n.Type, digest.Recipe{})
-	var ids []string
+	var given, ids []string
 	var changed []int32
 	var values [][]byte
 	for i, position := range positions {
 		id := descent.ID(labels, position)
 		now, err := parents(job, position)
-		if err != nil {
+		if given = append(given, id); err != nil {
 			return err
 		} else if now == nil {
 			return fault.New(fault.Failed, "a parent of %s has no value for item %q", n.Name, id).WithHint("put or compute it first")
@@ -53,7 +53,7 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 		}
 		ids, changed, values = append(ids, id), append(changed, position), append(values, rows[i])
 	}
-	if err := checkIDs(ids); err != nil || len(ids) == 0 {
+	if err := checkIDs(given); err != nil || len(ids) == 0 {
 		return err
 	}
 	edit := manualEdit{IDs: listOf(ids), Type: n.Type}

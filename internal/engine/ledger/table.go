@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/digest"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/store"
@@ -61,6 +60,7 @@ const (
 	tagged   = "tag"
 	untagged = "untag"
 	referred = "refer"
+	dropped  = "drop"
 )
 
 // OpenTable reads a table. One that has never been edited is empty.
@@ -68,8 +68,17 @@ func OpenTable(space *store.Space, name string) (*Table, error) {
 	if err := CheckName("a table", name); err != nil {
 		return nil, err
 	}
+	return openTable(space, tablePrefix, name)
+}
+
+// OpenTags reads the tags of a database, as a table of the items that have ever had one.
+func OpenTags(space *store.Space, database string) (*Table, error) {
+	return openTable(space, "tags of ", database)
+}
+
+func openTable(space *store.Space, prefix, name string) (*Table, error) {
 	t := &Table{
-		journal: journal{space: space, subject: tablePrefix + name}, Name: name, Integers: true,
+		journal: journal{space: space, subject: prefix + name}, Name: name, Integers: true,
 		Refers: map[string]string{}, tags: map[string]map[string]bool{},
 	}
 	return t, t.Refresh()
@@ -109,6 +118,9 @@ func (t *Table) apply(_ *store.Edit, edit *tableEdit) {
 			t.mark(change.Name, ids, change.Kind == tagged)
 		case referred:
 			t.Refers[change.Name] = change.Table
+		case dropped:
+			t.Columns = slices.DeleteFunc(t.Columns, func(c *Column) bool { return c.Name == change.Name })
+			delete(t.Refers, change.Name)
 		}
 	}
 }
@@ -223,90 +235,4 @@ func (t *Table) Tags() map[string][]string {
 		}
 	}
 	return tags
-}
-
-// Column is one column of a table. An item may have no value in it.
-type Column struct {
-	Name string
-	Type *format.Type
-	// Path says that the values are strings that name files.
-	Path    bool
-	Version string
-
-	refs   []store.Ref // by slot
-	inline map[int32]*cell
-}
-
-type cell struct {
-	content digest.Content
-	row     []byte
-}
-
-// Column gives the column with a name, or nil.
-func (t *Table) Column(name string) *Column {
-	if i := slices.IndexFunc(t.Columns, func(c *Column) bool { return c.Name == name }); i >= 0 {
-		return t.Columns[i]
-	}
-	return nil
-}
-
-func (t *Table) fill(change *tableChange, slots []int32, version string) {
-	c := t.Column(change.Name)
-	if c == nil {
-		c = &Column{Name: change.Name, inline: map[int32]*cell{}}
-		t.Columns = append(t.Columns, c)
-	}
-	c.Type, c.Path, c.Version = change.Type, change.Path, version
-	c.refs = append(c.refs, make([]store.Ref, len(t.ids)-len(c.refs))...)
-	if change.Places != nil {
-		for i, ref := range t.space.Refs(*change.Places) {
-			c.refs[slots[i]] = ref
-		}
-		return
-	}
-	hasher := format.NewHasher(c.Type, digest.Recipe{})
-	for i, row := range change.Rows {
-		c.refs[slots[i]], c.inline[slots[i]] = store.Ref{}, &cell{hasher.Sum(row), row}
-	}
-}
-
-// Values is a column's values, until the table next changes.
-type Values struct {
-	column *Column
-	space  *store.Space
-	live   []int32
-}
-
-// Values gives a column's values by position.
-func (t *Table) Values(c *Column) Values { return Values{c, t.space, t.liveSlots()} }
-
-func (v Values) find(position int32) (store.Ref, *cell) {
-	if v.live != nil {
-		position = v.live[position]
-	}
-	if int(position) < len(v.column.refs) && v.column.refs[position].Valid() {
-		return v.column.refs[position], nil
-	}
-	return store.Ref{}, v.column.inline[position]
-}
-
-// Digest implements compute.Values.
-func (v Values) Digest(position int32) (*digest.Content, error) {
-	if ref, inline := v.find(position); ref.Valid() {
-		return v.space.Digest(ref)
-	} else if inline != nil {
-		return &inline.content, nil
-	}
-	return nil, nil
-}
-
-// AppendRow implements compute.Values.
-func (v Values) AppendRow(dst []byte, position int32) ([]byte, error) {
-	ref, inline := v.find(position)
-	if inline != nil {
-		return append(dst, inline.row...), nil
-	} else if !ref.Valid() {
-		return nil, fault.New(fault.Invalid, "an item has no value in the column %s", v.column.Name).WithHint("put one")
-	}
-	return v.space.AppendRow(dst, ref)
 }

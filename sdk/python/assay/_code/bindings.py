@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from .values import Digest
 
 Read = Callable[[], object]
+Key = tuple[str, str]  # an observation's kind and name
+
+
+class Remembered(NamedTuple):
+    """Something that a call read while it changed a binding, and so may have left in it."""
+
+    digest: str
+    lasting: bool  # not named by one item's input
 
 
 class _Drift:
@@ -17,9 +26,17 @@ class _Drift:
         self.owner = owner  # held so that its id is not used again
         self.before: list[Digest] = []
         self.after: Digest | None = None
+        self.memo: _Memo | None = None
+
+
+class _Memo(NamedTuple):
+    value: object
+    empty: Digest  # as it was before any call filled it
+    reads: dict[Key, Remembered]
 
 
 _drifts: WeakValueDictionary[tuple[int, str], _Drift] = WeakValueDictionary()
+_memos: set[_Drift] = set()  # these outlast the functions that filled them
 
 
 class Binding:
@@ -42,11 +59,26 @@ class Binding:
         drift = self._drift
         return bool(drift.after and now.same_as(drift.after)) and self._drifted()
 
-    def settle(self) -> None:
-        value = self.read()
-        if value is self.value and not self.digest.mutable:
-            return
+    def remembered(self) -> dict[Key, Remembered]:
+        """Return what calls may have left in it, unless it has been emptied or replaced since."""
         drift = self._drift
+        if drift.memo is None:
+            return {}
+        value = self.read()
+        if value is drift.memo.value and not Digest(value, self._root).same_as(drift.memo.empty):
+            return drift.memo.reads
+        drift.memo = drift.after = None
+        _memos.discard(drift)
+        return {}
+
+    def settle(self, reads: dict[Key, Remembered]) -> None:
+        if self.holds():
+            return
+        value, drift = self.read(), self._drift
+        if reads or drift.memo:
+            _, empty, earlier = drift.memo or (None, self.digest, {})
+            drift.memo = _Memo(value, empty, earlier | reads)
+            _memos.add(drift)
         if not self._drifted():
             # Described from where the last calls left off, or else set anew by the user.
             continues = drift.after is not None and drift.after.same_as(self.digest)

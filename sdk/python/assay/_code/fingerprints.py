@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from . import hooks, packages
+from .bindings import Key, Remembered
 from .path_strings import joined
 from .reach import Walk
 from .sources import Sources
@@ -30,7 +31,7 @@ class Fingerprint:
         self._bindings = walk.bindings
         self._identities = walk.identities
         self._sizes = walk.sizes
-        self._wrappers = walk.wrappers
+        self._caches = [each for each in walk.wrappers if type(each).__module__ == "functools"]
 
     @cached_property
     def path_strings(self) -> list[str]:
@@ -47,20 +48,27 @@ class Fingerprint:
                 return False
         return all(binding.holds() for binding in self._bindings)
 
-    def settle(self) -> None:
+    def settle(self, reads: dict[Key, Remembered] | None = None) -> None:
         """Accept what the calls just made did to their own state, such as filling a memo.
 
         Call it after the function has run and before the user's other code does.
         Later changes are then the user's, and make `still_holds` false.
         """
         for binding in self._bindings:
-            binding.settle()
+            binding.settle(reads or {})
+
+    def remembered(self) -> dict[Key, Remembered]:
+        """Return the reads that `settle` was given for the state that this function reaches."""
+        return {key: read for each in self._bindings for key, read in each.remembered().items()}
+
+    def cache_fills(self) -> list[int]:
+        """Count what each reached lru_cache has taken in."""
+        return [each.cache_info().misses for each in self._caches]
 
     def clear_caches(self) -> None:
         """Empty the reached lru_caches, which may hold the work of older code or files."""
-        for wrapper in self._wrappers:
-            if type(wrapper).__module__ == "functools":
-                wrapper.cache_clear()
+        for cache in self._caches:
+            cache.cache_clear()
 
 
 def fingerprint(function: object, sources: Sources | None = None) -> Fingerprint:

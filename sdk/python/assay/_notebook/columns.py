@@ -25,6 +25,8 @@ def encode(
         values = values.to_dict("records")
     elif is_masked(values):
         values = values.tolist()
+    elif hasattr(values, "isna") and values.dtype.kind != "f" and values.isna().any():
+        values = [None if gap else each for each, gap in zip(values, values.isna(), strict=True)]
     elif hasattr(values, "__array__") and not isinstance(values, Sequence):
         values = np.asarray(values)
     if not is_sequence(values) or getattr(values, "shape", None) == ():
@@ -44,8 +46,8 @@ def encode(
                 f"{name} mixes paths with other values\nhint: leave out the items that have no file"
             )
         values = [os.path.abspath(each) for each in values]
-    codec = codec or (_of_stacked(values) if stacked else _of(values))
     try:
+        codec = codec or (_of_stacked(values) if stacked else _of(values))
         frozen = codec.freeze_batch(values) if count else []
     except Misfit as misfit:
         raise Invalid(f"in {name}: {misfit}") from None
@@ -67,6 +69,11 @@ def _of(values: list[Any]) -> Codec:
     if len(present) < len(values):
         return Optional(_of(present))
     kinds = set(map(type, values))
+    if any(issubclass(kind, os.PathLike) for kind in kinds):
+        raise Misfit(
+            "a path within a value would not follow its file\n"
+            "hint: put a column of one Path for each item, in a table of their own if need be"
+        )
     if kinds <= {str, np.str_}:
         return String()
     if all(issubclass(kind, int | float | complex | np.number | np.bool_) for kind in kinds):

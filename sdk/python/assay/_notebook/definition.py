@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -20,17 +21,15 @@ class Declined(Exception):
 
 
 class Definition:
-    """A value that runs no function of the caller's: a manual one, or a built-in analyzer's."""
+    """A value that runs no function of the caller's: manual, published or a built-in analyzer's."""
 
     def __init__(self, table: str, name: str, role: str, codec: Codec | None, **told: Any) -> None:
-        if not name.replace("-", "_").isidentifier():
+        if name == "id" or not re.fullmatch(r"[^\W\d][\w-]{0,49}", name):
             raise Invalid(
                 f"{name!r} cannot name a value\nhint: pass name=…, with letters, digits and _"
             )
         self.block = f"{table}/{name}"
-        self.key = (
-            self.block if role in ("derive", "manual", "analyzer") else f"{self.block} {role}"
-        )
+        self.key = f"{self.block} {role}" if role in ("adapt", "fetch", "augment") else self.block
         self.codec = codec
         self.told = {"table": table, "name": name, "role": role, **told}
 
@@ -62,15 +61,16 @@ class Function(Definition):
         super().__init__(table, name, role, self.signature.value, place=place, **told)
         self._function = function
         self.fingerprint: _code.Fingerprint | None = None
-        self.reads = Reads()
+        self.reads: Reads
 
     def refresh(self) -> bool:
         if self.fingerprint and self.fingerprint.still_holds():
             return False
-        self.fingerprint, self.reads = _code.fingerprint(self._function), Reads()
-        software = self.fingerprint.environment_lines
-        code = [line for line in self.fingerprint.lines if line not in software]
+        fingerprint = _code.fingerprint(self._function)
+        software = fingerprint.environment_lines
+        code = [line for line in fingerprint.lines if line not in software]
         self.told["signature"] = {**self.signature.describe(), "code": code, "software": software}
+        self.reads, self.fingerprint = Reads(fingerprint), fingerprint  # last, in case of Ctrl-C
         return True
 
 

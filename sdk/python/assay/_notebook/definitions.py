@@ -7,20 +7,13 @@ from typing import Any, TypeVar, overload
 
 from .._decorators import Options, options_of
 from .._values.from_annotation import codec_for
-from .._worker.params import to_json
+from .choices import told_params
 from .definition import Definition, Function
 from .errors import Invalid
-from .models import ModelChoice, told_choice
-from .session import Session
+from .items import Items
+from .models import Model, ModelChoice, told_choice
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-def told_params(params: Mapping[str, Any] | None) -> Any:
-    try:
-        return to_json(dict(params or {}))
-    except TypeError as error:
-        raise Invalid(str(error)) from None
 
 
 def edge(value: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -28,10 +21,7 @@ def edge(value: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
     return {"block": value, "params": dict(params or {})}
 
 
-class Definitions:
-    name: str
-    _session: Session
-
+class Definitions(Items):
     @overload
     def derive(self, function: F, /) -> F: ...
     @overload
@@ -93,9 +83,17 @@ class Definitions:
         codec = codec_for(annotation)
         names = [parents] if isinstance(parents, str) else list(parents)
         inputs = {parent.rpartition(".")[2]: parent for parent in names}
+        if len(inputs) < len(set(names)) or "id" in inputs:
+            raise Invalid(f"the parents of {name} must differ in their last names, and not be id")
         signature = {"inputs": [{"name": each} for each in inputs], "output": codec.format}
         self._declare(
             Definition(self.name, name, "manual", codec, signature=signature, inputs=inputs)
+        )
+
+    def model(self, name: str, model: Model | str) -> None:
+        """Define a value as a published model, so that no data or training code is needed."""
+        self._declare(
+            Definition(self.name, name, "model", None, signature={}, default=told_choice(model))
         )
 
     def analyzer(
@@ -121,8 +119,7 @@ class Definitions:
         try:
             self._session.ask({"op": "hello"})
         except Invalid:
-            del self._session.definitions[definition.key]
-            self._session.close()
+            self._session.forget(definition.block)
             raise
 
     def _helper(self, name: str, role: str) -> Callable[[F], F]:

@@ -30,7 +30,8 @@ class Pending(Error):
 
     def __init__(self, waiting: dict[str, list[Any]], values: Values) -> None:
         told = "; ".join(
-            f"{name} of {len(ids)} items, such as {ids[0]!r}" for name, ids in waiting.items()
+            f"{name} of {ids[0]!r}" + (f" and {len(ids) - 1} more" if ids[1:] else "")
+            for name, ids in waiting.items()
         )
         super().__init__(
             f"manual values are pending: {told}\nhint: supply them with `set`, or pass wait=SECONDS"

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .definitions import told_params
+from .choices import told_params
 from .ids import Id, asked
 from .session import Session
 from .values import Values
@@ -25,9 +25,8 @@ class Experiment:
 
     def run(self, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Run it, and return the run's `id`, `results` and `blocks`. `params` is as for `--set`."""
-        return self._session.ask({"op": "experiment run", "options": self._options(params)}).head[
-            "result"
-        ]  # type: ignore[no-any-return]
+        request = {"op": "experiment run", "options": self._options(params)}
+        return dict(self._session.ask(request).head["result"])
 
     def get(
         self,

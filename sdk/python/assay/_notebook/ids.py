@@ -46,3 +46,9 @@ def asked(ids: Ids) -> Asked:
 def listed(text: memoryview, *, integers: bool = False) -> list[Any]:
     lines = str(text, "utf-8").split("\n") if text else []
     return list(map(int, lines)) if integers else lines
+
+
+def item_ids(ids: Id | Iterable[Id]) -> Asked:
+    if (items := asked(ids)).pairs:
+        raise Invalid("these must be single ids, not pairs")
+    return items

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from .ids import Id, asked
 from .session import Session, session_for
+from .values import decode
 
 
 class Model:
@@ -27,9 +29,11 @@ class Model:
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file, for `assay.import_model`."""
-        self._session.ask(
-            {"op": "export", "name": self.id, "options": {"path": os.path.abspath(path)}}
-        )
+        Path(path).write_bytes(self._session.ask({"op": "export", "name": self.id}).buffers[0])
+
+    def load(self) -> Any:
+        """Return the value. An opaque one is unpickled, which runs code: trust its source."""
+        return decode(self._session.ask({"op": "load", "name": self.id}))[0]
 
     def __repr__(self) -> str:
         return f"<Model {self.id}: {self.name}>"

@@ -30,7 +30,7 @@ def table_html(
 ) -> str:
     head = "".join(f"<th>{escape(name)}</th>" for name in ["id", *columns])
     rows = [
-        f"<tr><th>{escape(str(each))}</th>{''.join(f'<td>{_cell(cell)}</td>' for cell in cells)}</tr>"
+        f"<tr><th>{escape(str(each))}</th><td>{'</td><td>'.join(map(_cell, cells))}</td></tr>"
         for each, *cells in zip(ids, *columns.values(), strict=False)
     ]
     more = f"<p>and {total - len(rows)} more</p>" if total > len(rows) else ""
@@ -39,10 +39,12 @@ def table_html(
 
 def _cell(value: Any) -> str:
     if isinstance(value, np.ndarray) and _is_picture(value):
-        return _image("png", _png(value), "×".join(map(str, value.shape)))
-    if isinstance(value, Path) and (kind := _PICTURE_FILES.get(value.suffix.lower())):
-        if value.is_file() and value.stat().st_size <= _LARGEST_FILE:
+        return _image("png", _png(value), str(value.shape))
+    if isinstance(value, Path):
+        kind = _PICTURE_FILES.get(value.suffix.lower())
+        if kind and value.is_file() and value.stat().st_size <= _LARGEST_FILE:
             return _image(kind, value.read_bytes(), value.name)
+        value = value.name
     if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
         return " ".join(map(_cell, value[:MOST_ROWS]))
     with np.printoptions(precision=3, threshold=8, edgeitems=3):
@@ -52,7 +54,8 @@ def _cell(value: Any) -> str:
 
 def _image(kind: str, data: bytes, label: str) -> str:
     source = f"data:image/{kind};base64,{b64encode(data).decode()}"
-    return f'<img src="{source}" alt="{escape(label)}" title="{escape(label)}" style="height:{_SIDE}px;display:inline">'
+    label, style = escape(label), f"height:{_SIDE}px;display:inline"
+    return f'<img src="{source}" alt="{label}" title="{label}" style="{style}">'
 
 
 def _is_picture(array: np.ndarray[Any, Any]) -> bool:
@@ -69,9 +72,7 @@ def _png(array: np.ndarray[Any, Any]) -> bytes:
         low = min(0, levels.min())
         pixels = ((levels - low) * (255 / ((levels.max() - low) or 1))).astype(np.uint8)
     height, width, channels = pixels.shape
-    lines = np.pad(
-        pixels.reshape(height, -1), ((0, 0), (1, 0))
-    )  # each starts with its filter: none
+    lines = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))  # each starts with its filter
     header = struct.pack(">IIBBxxx", width, height, 8, {1: 0, 3: 2, 4: 6}[channels])
     chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(lines.tobytes()), b"IEND")
     framed = (

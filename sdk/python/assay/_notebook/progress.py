@@ -36,12 +36,12 @@ class Progress:
             f'<div><progress value="{done}" max="{total}"></progress> {escape(label)}: {done} of {total}</div>'
             for label, (done, total) in self._bars.items()
         )
+        lines = (f"{label}: {done} of {total}" for label, (done, total) in self._bars.items())
+        shown = {"text/html": rows, "text/plain": "\n".join(lines)}
         if self._handle:
-            self._handle.update({"text/html": rows}, raw=True)
+            self._handle.update(shown, raw=True)
         else:
-            self._handle = sys.modules["IPython.display"].display(
-                {"text/html": rows}, raw=True, display_id=True
-            )
+            self._handle = sys.modules["IPython.display"].display(shown, raw=True, display_id=True)
 
     def end(self) -> None:
         if self._bars and not self._in_jupyter and sys.stderr.isatty():

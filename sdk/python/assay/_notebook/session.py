@@ -5,21 +5,17 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
-import subprocess
-import sys
 import threading
 from collections.abc import Sequence
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .. import _frame
 from .._values.codec import Buffer
-from .command import find_command
 from .definition import Definition
+from .engine import Engine
 from .errors import Error, Invalid
 from .progress import Progress
-from .worker import Worker
-
-_PIPE_BYTES = 1 << 20
+from .worker import Outdated, Worker
 
 
 class Reply(NamedTuple):
@@ -28,51 +24,18 @@ class Reply(NamedTuple):
     captured: dict[str, Any]
 
 
-class _Engine:
-    """The child process, and what it has been told. It keeps nothing that the store lacks."""
-
-    def __init__(self, folder: str, home: str | None) -> None:
-        environment = {"ASSAY_PYTHON": sys.executable, **os.environ, "ASSAY_HOME": home or ""}
-        self.process = subprocess.Popen(
-            [find_command(), "session"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=folder,
-            env=environment,
-            start_new_session=True,  # Ctrl-C is for this process, which then ends the engine in good order
-            pipesize=_PIPE_BYTES if sys.platform == "linux" else -1,
-        )
-        assert self.process.stdin and self.process.stdout
-        self.requests: IO[bytes] = self.process.stdin
-        self.replies: IO[bytes] = self.process.stdout
-        self.owner = os.getpid()
-        self.folder = ""
-        self.environ: dict[Any, Any] = {}
-        self.tables: dict[str, str] = {}
-        self.definitions: dict[str, Definition] = {}
-
-    def end(self) -> None:
-        if self.owner == os.getpid():
-            self.process.terminate()
-            for pipe in (self.replies, self.requests):
-                with contextlib.suppress(OSError):
-                    pipe.close()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self.process.wait(5)
-
-
 class Session:
     def __init__(self, folder: str) -> None:
         self.tables: dict[str, str] = {}  # with the file of each that is a database
         self.definitions: dict[str, Definition] = {}
         self.store = ""
         self._folder = folder
-        self._engine: _Engine | None = None
+        self._engine: Engine | None = None
         self._uses: dict[Any, list[Definition]] = {}
         self._lock = threading.RLock()
         self._busy = False
-        self.store = self.ask({"op": "hello"}).head["result"]
-        self._catalogue = self._identity()
+        self._catalogue: int | None = None
+        self.ask({"op": "hello"})
 
     def _identity(self) -> int | None:
         with contextlib.suppress(OSError):
@@ -91,6 +54,12 @@ class Session:
         if engine:
             engine.end()
 
+    def forget(self, block: str) -> None:
+        """Take a value's definition away, with those of the functions that help it."""
+        self.definitions = {k: d for k, d in self.definitions.items() if d.block != block}
+        self._uses.clear()
+        self.close()
+
     def ask(
         self, request: dict[str, Any], buffers: Sequence[Buffer] = (), *, topic: Any = None
     ) -> Reply:
@@ -102,77 +71,68 @@ class Session:
                 )
             self._busy = True
             try:
-                while True:
-                    checked = (
-                        () if topic is None else self._uses.get(topic) or self.definitions.values()
-                    )
-                    reply = self._converse(request | self._news(list(checked)), buffers)
-                    if not (blocks := reply.head.get("uses")):
-                        return reply
-                    self._uses[topic] = [
-                        each for each in self.definitions.values() if each.block in blocks
-                    ]
-                    if set(self._uses[topic]) <= set(checked):
-                        return reply
+                if request["op"] != "get" and self.store and not self.is_current():
+                    self.close()  # the store was deleted, and an edit to it would be lost
+                return self._ask(request, buffers, topic)
             finally:
                 self._busy = False
 
-    def _news(self, checked: list[Definition]) -> dict[str, Any]:
-        """Say what has changed here since the engine last heard."""
-        engine = self._engine
-        if engine is None or engine.owner != os.getpid():
-            engine = self._engine = _Engine(
-                self._folder, self.store or os.environ.get("ASSAY_HOME")
-            )
-        news: dict[str, Any] = {}
-        for definition in checked:
-            if definition.refresh():
-                engine.definitions.pop(definition.key, None)
-        if engine.definitions != self.definitions:
-            unheard = [
-                d for key, d in self.definitions.items() if engine.definitions.get(key) is not d
-            ]
-            for definition in set(unheard) - set(checked):
-                definition.refresh()
-            news["define"], engine.definitions = (
-                [each.told for each in unheard],
-                dict(self.definitions),
-            )
-        if engine.tables != self.tables:
-            news["open"] = engine.tables = dict(self.tables)
-        if engine.folder != (folder := os.getcwd()):
-            news["folder"] = engine.folder = folder
-        # Its own dictionary compares in a microsecond, where the mapping would decode each entry.
-        if engine.environ != (environ := os.environ._data):  # type: ignore[attr-defined]
-            news["environ"], engine.environ = (
-                {"ASSAY_PYTHON": sys.executable, **os.environ},
-                dict(environ),
-            )
-        return news
+    def _ask(self, request: dict[str, Any], buffers: Sequence[Buffer], topic: Any) -> Reply:
+        """Look only at the code that the topic used last time, and ask again if it uses more now."""
+        while True:
+            known = [] if topic is None else self._uses.get(topic)
+            checked = list(self.definitions.values()) if known is None else known
+            try:
+                reply = self._converse(request, buffers, checked)
+            except Outdated:
+                self._uses.pop(topic, None)
+                continue
+            if not (blocks := reply.head.get("uses")):
+                return reply
+            self._uses[topic] = [each for each in self.definitions.values() if each.block in blocks]
+            if set(self._uses[topic]) <= set(checked):
+                return reply
 
-    def _converse(self, request: dict[str, Any], buffers: Sequence[Buffer]) -> Reply:
-        engine, worker, progress = self._engine, None, None
-        assert engine
-        ended = False
+    def _send(
+        self, request: dict[str, Any], buffers: Sequence[Buffer], checked: list[Definition]
+    ) -> Engine:
+        engine = self._engine
+        if engine and engine.owner == os.getpid():
+            with contextlib.suppress(BrokenPipeError):  # it has been killed since
+                news = engine.news(self.tables, self.definitions, checked)
+                _frame.write(engine.requests, request | news, buffers)
+                return engine
+        self.close()
+        engine = self._engine = Engine(self._folder, self.store or os.environ.get("ASSAY_HOME"))
+        self.store = engine.greet()
+        self._catalogue = self._identity()
+        news = engine.news(self.tables, self.definitions, checked)
+        _frame.write(engine.requests, request | news, buffers)
+        return engine
+
+    def _converse(
+        self, request: dict[str, Any], buffers: Sequence[Buffer], checked: list[Definition]
+    ) -> Reply:
+        worker, progress, in_order = None, None, False
         try:
-            _frame.write(engine.requests, request, buffers)
+            engine = self._send(request, buffers, checked)
             while (message := _frame.read(engine.replies))[0]["op"] != "reply":
                 if message[0]["op"] == "event":
                     progress = progress or Progress()
                     progress.show(message[0]["event"])
                 else:
-                    worker = worker or Worker(self.definitions, self.store)
+                    worker = worker or Worker(self.definitions, checked, self.store)
                     worker.serve(*message, engine.requests)
-            ended = True
+            in_order = "confused" not in message[0]
         except (EOFError, BrokenPipeError):
             raise Error(
                 "the engine ended unexpectedly; finished values are kept, so ask again"
             ) from None
         finally:
-            if not ended:  # in mid-sentence, perhaps by Ctrl-C
+            if not in_order:  # in mid-sentence, perhaps by Ctrl-C
                 self.close()
             if worker:
-                worker.end(abruptly=not ended)
+                worker.end(abruptly=not in_order)
             if progress:
                 progress.end()
         if fault := message[0].get("error"):

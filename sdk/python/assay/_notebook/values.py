@@ -12,22 +12,41 @@ import numpy as np
 
 from .._many import Many, Pages, Spool
 from .._values.codec import Codec
+from .._values.from_annotation import dict_builder
 from .._values.from_format import codec_from
+from .._values.nested import List, Optional, Record
+from .._values.scalars import KINDS
+from .files import has_files, keep_files
 from .ids import listed
 from .session import Reply
+
+
+def _plain_codec(tree: dict[str, Any]) -> Codec:
+    """Decode records as dictionaries, but give tuples back as tuples."""
+    if tree["kind"] in ("list", "optional"):
+        return (List if tree["kind"] == "list" else Optional)(_plain_codec(tree["elem"]))
+    if tree["kind"] != "record":
+        return codec_from(tree)
+    fields = {field.get("name", ""): _plain_codec(field) for field in tree["fields"]}
+    numbered = list(fields) == list(map(str, range(len(fields))))
+    return Record(fields, tuple if numbered else dict_builder(list(fields)))
 
 
 def decode(reply: Reply, codec: Codec | None = None) -> Many[Any]:
     """Return the values that a reply has. A function's own codec gives them their classes."""
     head = reply.head
-    if codec is None or codec.format != head["format"]:
-        codec = codec_from(head["tree"])
-    if "spool" not in head:
-        return Many(Pages(codec, [(head["rows"], codec.page(iter(reply.buffers[3:])))]))
-    try:
-        return Many(Spool(head["spool"], codec))
-    finally:
-        os.remove(head["spool"])
+    chosen = codec if codec and "whole" in head else _plain_codec(head["tree"])
+    values: Many[Any]
+    if "spool" in head:
+        try:
+            values = Many(Spool(head["spool"], lambda: chosen))
+        finally:
+            os.remove(head["spool"])
+    else:
+        values = Many(Pages(chosen, [(head["rows"], chosen.page(iter(reply.buffers[3:])))]))
+    if "file" in head["format"] and has_files(head["tree"]):
+        keep_files(values)
+    return values
 
 
 class Values(Sequence[Any]):
@@ -47,7 +66,7 @@ class Values(Sequence[Any]):
         self._all: Sequence[Any] = self._present
         absent, counts = reply.buffers[:2]
         if reply.head.get("source", "").endswith("#text"):
-            self._all = [Path(each).absolute() for each in self._all]
+            self._all = [Path(each) for each in self._all]
         if absent:
             rest = iter(self._all)
             self._all = [None if gap else next(rest) for gap in absent]
@@ -83,7 +102,7 @@ class Values(Sequence[Any]):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if self._all is self._present:
-            return np.asarray(self._present, dtype)
+            return np.array(self._present, dtype) if copy else np.asarray(self._present, dtype)
         if dtype is not None:
             return np.array(self._all, dtype)
         return np.fromiter(self._all, object, len(self))
@@ -113,14 +132,8 @@ class Values(Sequence[Any]):
         """Return a pyarrow table of the ids and the values."""
         import pyarrow as pa
 
-        stacked = (
-            self._present.__array__()
-            if self._all is self._present
-            and self._reply.head["tree"]["kind"].rstrip("0123456789")
-            in ("float", "int", "uint", "bool")
-            else None
-        )
-        values = pa.array(stacked if stacked is not None else [_plain(each) for each in self])
+        numbers = self._all is self._present and self._reply.head["tree"]["kind"] in KINDS
+        values = pa.array(np.asarray(self) if numbers else [_plain(each) for each in self])
         return pa.table({"id": pa.array(self.ids), self.name: values})
 
     def __repr__(self) -> str:

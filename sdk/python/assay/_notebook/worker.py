@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
+import time
+from pathlib import Path
 from typing import IO, Any
 
 from .. import _code, _frame
 from .._values.codec import Buffer
-from .._worker.arguments import strings_in
+from .._worker.arguments import Argument, strings_in
 from .._worker.failure import describe_failure
 from .._worker.task import Task
 from .definition import Declined, Definition, Function
+from .files import has_files, keep_files
+from .reads import Reads
+
+
+class Outdated(BaseException):
+    """The engine wants a function whose code has not been looked at for this request."""
 
 
 class _Task(Task):
@@ -28,10 +37,12 @@ class _Task(Task):
 
 
 class Worker:
-    def __init__(self, definitions: dict[str, Definition], store: str) -> None:
-        self._definitions = definitions
+    def __init__(
+        self, definitions: dict[str, Definition], checked: list[Definition], store: str
+    ) -> None:
+        self._definitions, self._checked = definitions, checked
         self._watcher = _code.Watcher(None, [], [store])
-        self._ran: set[Function] = set()
+        self._unsettled: Reads | None = None
         self._children: list[int] = []
         self._capturing = False
         self.captured: dict[str, Any] = {}
@@ -52,16 +63,19 @@ class Worker:
             _frame.write(answers, answer, values)
 
     def _open(self, request: dict[str, Any]) -> tuple[dict[str, Any], list[Buffer]]:
+        self._settle()
         function = self._definitions[request["function"]]
         assert isinstance(function, Function) and function.fingerprint
-        self._function, self._fingerprint = function, function.fingerprint
-        self._task = _Task(function.signature, request)
+        if function not in self._checked and not function.fingerprint.still_holds():
+            raise Outdated
+        self._function = function
+        self._task, self._wired = _Task(function.signature, request), request["inputs"]
         self._params = {
             name: function.signature.params[name].value(v) for name, v in request["params"].items()
         }
-        self._named = [*self._fingerprint.path_strings, *strings_in(request["params"])]
-        function.reads.begin(self._fingerprint)
-        self._ran.add(function)
+        self._named = [*function.fingerprint.path_strings, *strings_in(request["params"])]
+        function.reads.begin()
+        self._unsettled = function.reads
         return {}, []
 
     def _call(
@@ -69,17 +83,7 @@ class Worker:
     ) -> tuple[dict[str, Any], list[Buffer]]:
         watcher, task, reads = self._watcher, self._task, self._function.reads
         if self._capturing:
-            arguments = self._kept = task.arguments(request, buffers)  # files last as long as these
-            batched = {each.name for each in self._function.signature.inputs if each.batch}
-            values = {
-                name: each.stack(0, 1) if name in batched else each.items(0, 1)[0]
-                for name, each in arguments.items()
-            }
-            self.captured = values | self._params
-            return {
-                "done": 1,
-                "failures": [{"index": 0, "message": "not called"}],
-            }, self._function.signature.output.write([])
+            return self._capture(task.arguments(request, buffers))
         watcher.start()
         try:
             arguments = task.arguments(request, buffers)
@@ -87,7 +91,7 @@ class Worker:
             by_inputs = set(watcher.found)
             watcher.consider(self._named)
             self._named = []
-            reads.compare(watcher.found, self._fingerprint)
+            reads.compare(watcher.found)
             answer, buffers_out = task.call(request["count"], arguments)
         finally:
             watcher.stop()
@@ -96,15 +100,32 @@ class Worker:
         self.error = self.error or task.error
         return answer | {"observed": reads.end(found, opened, by_inputs)}, buffers_out
 
+    def _capture(self, arguments: dict[str, Argument]) -> tuple[dict[str, Any], list[Buffer]]:
+        """Keep one call's arguments instead of making it."""
+        signature = self._function.signature
+        batched = {each.name for each in signature.inputs if each.batch}
+        for name, each in arguments.items():
+            self.captured[name] = each.stack(0, 1) if name in batched else each.items(0, 1)[0]
+        if signature.checkpoint or any(map(has_files, self._wired)):
+            keep_files(arguments)
+        for name, value in self._params.items():  # a file's link ends with the request
+            self.captured[name] = value.resolve() if isinstance(value, Path) else value
+        failures = [{"index": 0, "message": "not called"}]
+        return {"done": 1, "failures": failures}, signature.output.write([])
+
     def _fork(self, address: str) -> int:
         """Start a copy of this process, which has the functions just as they are here."""
         import socket
 
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
+        parent = os.getpid()
         if child := os.fork():
             return child
         try:
+            threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+            if legacy := sys.modules.get("numpy.random"):  # or else all copies would draw alike
+                legacy.seed()
             with socket.socket(socket.AF_UNIX) as connection:
                 connection.connect(address)
                 requests, answers = connection.makefile("rb"), connection.makefile("wb")
@@ -117,13 +138,20 @@ class Worker:
                 os._exit(0)
 
     def end(self, *, abruptly: bool) -> None:
-        """Accept what the calls did to the functions' own state, before other code runs."""
+        """End the request, with any copies of this process."""
         for child in self._children:
             if abruptly:
                 os.kill(child, 9)
             os.waitpid(child, 0)
-        for function in self._ran:
-            assert function.fingerprint
-            if not function.fingerprint.still_holds():
-                function.reads.keeps_state = True
-                function.fingerprint.settle()
+        self._settle()
+
+    def _settle(self) -> None:
+        if self._unsettled:
+            self._unsettled.settle()
+            self._unsettled = None
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)

@@ -1,0 +1,80 @@
+package ledger
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"assay/internal/store"
+)
+
+// Request is a manual value that has been asked for.
+type Request struct {
+	Value  string    `json:"value"`
+	ID     string    `json:"id"`
+	Author string    `json:"author"`
+	Made   time.Time `json:"made"`
+}
+
+// Pending is the fault of a manual block that lacks values.
+type Pending struct {
+	Value string   `json:"value"`
+	IDs   []string `json:"ids"`
+}
+
+func (p *Pending) Error() string {
+	return strconv.Itoa(len(p.IDs)) + " manual values are pending: " + Some(p.IDs)
+}
+
+// request files requests, or withdraws them.
+func (m *Manual) request(ctx context.Context, ids []string, wanted bool) error {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return (m.requested[id].ID != "") == wanted })
+	if len(ids) == 0 {
+		return nil
+	}
+	unlock, err := m.space.LockJournal(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// What has been set or asked for meanwhile needs no request.
+	since := &Manual{journal: m.journal, entries: map[string][]*Entry{}, requested: map[string]Request{}}
+	if err := since.Refresh(); err != nil {
+		return err
+	}
+	if ids = slices.DeleteFunc(ids, func(id string) bool { return since.entries[id] != nil || since.requested[id].ID != "" }); len(ids) > 0 {
+		err = m.append("", manualEdit{IDs: listOf(ids), Withdrawn: !wanted})
+	}
+	return err
+}
+
+// Requests lists what is asked for in all of a workspace, the oldest first, but not for items that are removed.
+func Requests(space *store.Space) ([]Request, error) {
+	subjects, err := space.Subjects(manualPrefix)
+	if err != nil {
+		return nil, err
+	}
+	requests := []Request{}
+	for _, subject := range subjects {
+		name := strings.TrimPrefix(subject, manualPrefix)
+		m, err := OpenManual(space, name)
+		if err != nil {
+			return nil, err
+		}
+		table, err := openTable(space, tablePrefix, path.Dir(name))
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range slices.Sorted(maps.Keys(m.requested)) {
+			if isDatabase := table.last == 0; isDatabase || table.Has(id) {
+				requests = append(requests, m.requested[id])
+			}
+		}
+	}
+	slices.SortStableFunc(requests, func(a, b Request) int { return a.Made.Compare(b.Made) })
+	return requests, nil
+}

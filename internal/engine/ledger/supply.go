@@ -1,0 +1,93 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+
+	"assay/internal/engine/compute"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/store"
+)
+
+// Supply does a manual block's job. Unless the graph is dry, it files requests for what is missing.
+func (m *Manual) Supply(ctx context.Context, n *graph.Node, job *compute.Job) (*compute.Outcome, error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	outcome, positions := &compute.Outcome{}, job.Positions
+	if positions == nil {
+		positions = graph.All(len(job.Refs))
+	}
+	labels, err := labelsOf(n)
+	if err == nil {
+		positions, outcome.Blocked, err = m.fill(ctx, n, job, labels, positions)
+	}
+	if err != nil {
+		return outcome, err
+	}
+	var supplied []string
+	pending := &Pending{Value: n.Name}
+	for _, position := range positions {
+		if id := descent.ID(labels, position); job.Refs[position].Valid() {
+			supplied = append(supplied, id)
+		} else {
+			pending.IDs = append(pending.IDs, id)
+		}
+	}
+	if outcome.Cached, outcome.Missing = len(supplied), len(pending.IDs); n.Dry() {
+		return outcome, nil
+	}
+	if err := errors.Join(m.request(ctx, supplied, false), m.request(ctx, pending.IDs, true)); err != nil || outcome.Missing == 0 {
+		return outcome, err
+	}
+	return outcome, fault.New(fault.Failed, "%w", pending).WithHint("`assay requests` lists them, and `assay set` supplies them")
+}
+
+// fill gives positions the values that hold or can be adapted. It tells apart those that have their parents.
+func (m *Manual) fill(ctx context.Context, n *graph.Node, job *compute.Job, labels []descent.Label, positions []int32) (ready []int32, blocked int, _ error) {
+	var adaptable []int32
+	var retired []*Entry
+	for _, position := range positions {
+		id := descent.ID(labels, position)
+		now, err := parents(job, position)
+		if err != nil {
+			return nil, 0, err
+		} else if now == nil {
+			blocked++
+			continue
+		}
+		ready = append(ready, position)
+		if entry := m.current(id, n.Type, now); entry != nil {
+			job.Refs[position] = entry.Value
+		} else if entry := m.adaptable(id, n.Type, now); entry != nil {
+			adaptable, retired = append(adaptable, position), append(retired, entry)
+		}
+	}
+	if adaptable == nil {
+		return ready, blocked, nil
+	}
+	refs, err := m.Adapt(ctx, n, job, adaptable, retired)
+	for i := 0; i < len(adaptable) && err == nil; i++ {
+		job.Refs[adaptable[i]] = refs[i]
+	}
+	return ready, blocked, err
+}
+
+// Origin says who set the value at a position, and whether it was adapted since.
+func (m *Manual) Origin(n *graph.Node, job *compute.Job, position int32) (map[string]any, error) {
+	labels, err := labelsOf(n)
+	if err != nil {
+		return nil, err
+	}
+	id := descent.ID(labels, position)
+	now, err := parents(job, position)
+	entry, origin := m.current(id, n.Type, now), string(store.Manual)
+	if entry == nil {
+		entry, origin = m.adaptable(id, n.Type, now), "adapted"
+	}
+	if entry == nil || err != nil {
+		return nil, err
+	}
+	return map[string]any{"origin": origin, "author": entry.Author, "made": entry.Made}, nil
+}

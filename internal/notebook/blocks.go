@@ -1,0 +1,172 @@
+package notebook
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/internal/engine/graph"
+	"assay/internal/engine/ledger"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// chooseModels finds the blocks that the request's models are for. A published one needs no definition.
+func (v *view) chooseModels() error {
+	for name, choice := range v.Models {
+		block, found := v.locate(name, sought{table: v.table})
+		if !found && choice.ID != "" && v.session.takes(name) {
+			v.definitions = maps.Clone(v.definitions)
+			v.definitions[block] = &Definition{Table: v.table, Name: name, Role: Published, Signature: &runner.Signature{}}
+		}
+		if v.chosen[block] = choice; v.definitions[block] == nil {
+			return fault.New(fault.Invalid, "in models: there is no derived value %q", name).Suggesting(name, v.session.names(v.table))
+		}
+	}
+	return nil
+}
+
+// takes reports whether any value has an input with this source.
+func (s *Session) takes(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.definitions)), func(d *Definition) bool { return d.mentions(name) })
+}
+
+// addBlocks makes the blocks that are wanted, and those that they lead to.
+func (v *view) addBlocks() error {
+	for len(v.Blocks) < len(v.wanted) {
+		d := v.wanted[len(v.Blocks)]
+		if slices.Contains(format.Names(v.tables[d.Table].Fields), d.Name) {
+			return fault.At(d.Place, "%s is both a column of %s and a value", d.Name, d.Table).
+				WithHint("take the value away with drop(%q), and define it under another name", d.Name)
+		}
+		block, err := v.blockOf(d, cmp.Or(v.chosen[d.block()], d.Default))
+		if err != nil {
+			return err
+		}
+		v.Blocks = append(v.Blocks, block)
+	}
+	return nil
+}
+
+func (v *view) signatureOf(d *Definition) *runner.Signature {
+	if d.Role != Analyzer {
+		return d.Signature
+	}
+	if v.builtIn[d] == nil {
+		v.builtIn[d], _ = recipe.BuiltIn(analyzerOf(d)) // its name was checked when it was defined
+	}
+	return v.builtIn[d].Signature
+}
+
+func analyzerOf(d *Definition) spec.Algorithm {
+	return spec.Algorithm{Text: d.text(d.Analyzer), Module: "assay", Function: strings.TrimPrefix(d.Analyzer, "assay:")}
+}
+
+func (v *view) blockOf(d *Definition, choice *ModelChoice) (*graph.Block, error) {
+	if choice != nil && choice.ID != "" {
+		model, err := ledger.FindModel(v.session.Space, choice.ID)
+		if err != nil {
+			return nil, err
+		}
+		return model.Block(d.text(d.block())), nil
+	}
+	block := &graph.Block{Block: &spec.Block{Name: d.text(d.block()), Keep: d.Keep}}
+	block.Block.Algorithm, block.Algorithm = d.algorithm(v.session.folder)
+	if err := v.wireInputs(block.Block, d, choice); err != nil {
+		return nil, err
+	}
+	params, _ := recipe.FromJSON(d.Params).(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		value, err := v.setting(d, name, params[name])
+		if block.Params = append(block.Params, spec.Param{Name: d.text(name), Value: value}); err != nil {
+			return nil, err
+		}
+	}
+	switch d.Role {
+	case Analyzer:
+		block.Block.Algorithm, block.Algorithm = analyzerOf(d), v.builtIn[d]
+	case Manual:
+		return v.manualBlock(d, block.Block)
+	default:
+		if hook := v.hook(d.block(), Augmenter); hook != nil && !v.Exact {
+			block.Supply, block.Origin = hook.augment, hook.augmentedOrigin
+		}
+	}
+	return block, nil
+}
+
+func (v *view) wireInputs(block *spec.Block, d *Definition, choice *ModelChoice) error {
+	inputs, members := slices.Clone(v.signatureOf(d).Inputs), ""
+	for _, name := range slices.Sorted(maps.Keys(d.Inputs)) { // the graph refuses one that the function lacks
+		if !slices.ContainsFunc(inputs, func(input runner.Input) bool { return input.Name == name }) {
+			inputs = append(inputs, runner.Input{Name: name})
+		}
+	}
+	for _, input := range inputs {
+		name, explicit := d.Inputs[input.Name]
+		if !explicit {
+			name = input.Name
+		}
+		path, found := v.locate(name, sought{d.Table, d.block(), input.Type})
+		if input.Optional && !explicit && (!found || d.Role == Analyzer) {
+			continue
+		} else if !found && d.Role != Analyzer {
+			v.unwired[d.block()+"."+input.Name] = fault.At(d.Place, "%s takes %q, which is no column or value of %s", d.Name, name, d.Table).
+				WithHint("put or derive it, or name another source with inputs={%q: …}", input.Name).Suggesting(name, v.names(d.Table))
+		}
+		if strings.HasPrefix(path, "left.") || strings.HasPrefix(path, "right.") {
+			block.Over = d.text(pairsOf(d.Table))
+		} else if input.Many && choice != nil {
+			members = "members of " + d.block()
+			path = members + "." + path
+		}
+		block.Inputs = append(block.Inputs, spec.Input{Name: d.text(input.Name), From: spec.Wire{Text: d.text(name), Path: path}})
+	}
+	if d.By != "" {
+		path, _ := v.locate(d.By, sought{table: d.Table, self: d.block()})
+		block.By = &spec.Wire{Text: d.text(d.By), Path: strings.TrimPrefix(members+"."+path, ".")}
+	}
+	if choice == nil {
+		return nil
+	} else if members == "" {
+		return fault.At(d.Place, "%s has no members to choose", d.Name).WithHint("only a value with an assay.Many input has")
+	}
+	ids := choice.Members
+	if choice.Tag != "" {
+		tags, err := v.tags(d.Table)
+		if ids = tags[choice.Tag]; ids == nil {
+			return cmp.Or[error](err, fault.New(fault.Invalid, "%s has no members: no item is tagged %q", d.Name, choice.Tag).
+				Suggesting(choice.Tag, slices.Collect(maps.Keys(tags))))
+		}
+	}
+	set, err := v.setOf(d.Table, ids)
+	if err != nil {
+		return fault.New(fault.Invalid, "in the members of %s: %w", d.Name, err)
+	}
+	v.Add(members, set)
+	return nil
+}
+
+func (v *view) manualBlock(d *Definition, block *spec.Block) (*graph.Block, error) {
+	owner, err := v.owner(d.Table)
+	if err != nil {
+		return nil, err
+	}
+	manual, err := ledger.OpenManual(v.session.Space, owner+"/"+d.Name)
+	if err != nil {
+		return nil, err
+	}
+	if hook := v.hook(d.block(), Adapter); hook != nil {
+		manual.Adapt = hook.adapt
+		for _, input := range hook.Signature.Inputs {
+			manual.Adapts = append(manual.Adapts, strings.TrimPrefix(input.Name, "old_"))
+		}
+	}
+	v.Manual[d.block()] = manual
+	block.Inputs = append(block.Inputs, spec.Input{Name: d.text(ledger.ItemInput), From: spec.Wire{Text: d.text("id"), Path: d.Table + "/id"}})
+	return manual.Block(block, d.Signature.Output), nil
+}

@@ -1,0 +1,113 @@
+package notebook
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/engine/ledger"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+)
+
+// remembered is a table's definitions as its last caller had them, for the command line to read by.
+type remembered struct {
+	Folder      string
+	Definitions []*Definition
+}
+
+func rememberedKey(table string) digest.Key { return digest.Of("definitions", table) }
+
+func (s *Session) define(definitions []*Definition) error {
+	changed := map[string]bool{}
+	for _, d := range definitions {
+		if err := ledger.CheckName("a value", d.Name); err != nil {
+			return err
+		}
+		if _, err := recipe.BuiltIn(analyzerOf(d)); d.Role == Analyzer && err != nil {
+			return err
+		}
+		s.definitions[d.key()], changed[d.Table] = d, true
+	}
+	clear(s.views)
+	for table := range changed {
+		if err := s.remember(table, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// remember notes a table's definitions. Manual values that only an earlier caller declared stay, with
+// what they stem from, since their requests may be open. The value named dropped goes all the same.
+func (s *Session) remember(table, dropped string) error {
+	var earlier remembered
+	if _, err := s.Space.Recall(rememberedKey(table), &earlier); err != nil {
+		return err
+	}
+	note := remembered{Folder: s.folder}
+	for _, key := range slices.Sorted(maps.Keys(s.definitions)) {
+		if s.definitions[key].Table == table {
+			note.Definitions = append(note.Definitions, s.definitions[key])
+		}
+	}
+	left := slices.DeleteFunc(earlier.Definitions, func(d *Definition) bool { return s.definitions[d.key()] != nil || d.Name == dropped })
+	var staying []*Definition
+	for {
+		i := slices.IndexFunc(left, func(d *Definition) bool {
+			return d.Role == Manual || slices.ContainsFunc(staying, func(user *Definition) bool { return user.mentions(d.Name) })
+		})
+		if i < 0 {
+			break
+		}
+		staying = append(staying, left[i])
+		left = slices.Delete(left, i, i+1)
+	}
+	note.Definitions = append(note.Definitions, staying...)
+	return errors.Join(s.Space.Remember(rememberedKey(table), note), s.Space.Pin(rememberedKey(table)))
+}
+
+// mentions reports whether a name is the definition's own, or part of that of an input's source.
+func (d *Definition) mentions(name string) bool {
+	sources := slices.Collect(maps.Values(d.Inputs))
+	for i := 0; d.Signature != nil && i < len(d.Signature.Inputs); i++ {
+		sources = append(sources, d.Signature.Inputs[i].Name)
+	}
+	return d.Name == name || slices.ContainsFunc(sources, func(source string) bool { return slices.Contains(strings.Split(source, "."), name) })
+}
+
+// drop takes away a value's definition, or else a column.
+func (s *Session) drop(r *request) (*reply, error) {
+	if s.definitions[r.Table+"/"+r.Name] != nil {
+		maps.DeleteFunc(s.definitions, func(_ string, d *Definition) bool { return d.Table == r.Table && d.Name == r.Name })
+		clear(s.views)
+		return result(nil, s.remember(r.Table, r.Name))
+	}
+	table, err := s.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	return result(nil, table.Drop(s.ctx, r.Name, r.Author))
+}
+
+// Recall opens all tables, with their values as Python last defined them.
+func (s *Session) Recall(wanted string) error {
+	tables, err := s.Tables()
+	var names []string
+	for i := 0; i < len(tables) && err == nil; i++ {
+		var note remembered
+		_, err = s.Space.Recall(rememberedKey(tables[i].Name), &note)
+		for _, d := range note.Definitions {
+			s.definitions[d.key()] = d
+		}
+		if names = append(names, tables[i].Name); tables[i].Name == wanted {
+			s.folder = note.Folder
+		}
+	}
+	if err == nil && wanted != "" && !slices.Contains(names, wanted) {
+		err = fault.New(fault.Invalid, "there is no table %q", wanted).Suggesting(wanted, names)
+	}
+	return err
+}

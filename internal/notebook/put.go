@@ -1,0 +1,118 @@
+package notebook
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"assay/internal/dataset"
+	"assay/internal/engine/ledger"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+func (s *Session) put(r *request) (*reply, error) {
+	columns, err := r.columns()
+	if err != nil {
+		return nil, err
+	}
+	put := &ledger.Put{IDs: r.ids, Integers: r.Integers, Author: r.Author}
+	for i, declared := range r.Columns {
+		put.Columns = append(put.Columns, ledger.PutColumn{Name: declared.Name, Type: declared.Type, Path: declared.Path, Values: columns[i]})
+	}
+	return result(nil, s.putInto(r.Table, put, s.folder))
+}
+
+// putInto takes relative paths from folder.
+func (s *Session) putInto(name string, put *ledger.Put, folder string) error {
+	table, err := s.Table(name)
+	if err != nil {
+		return err
+	}
+	for i := range put.Columns {
+		c := &put.Columns[i]
+		old := table.Column(c.Name)
+		switch {
+		case s.definitions[name+"/"+c.Name] != nil || c.Name == "id":
+			return fault.New(fault.Invalid, "%s is not a column of %s that can be put", c.Name, name).
+				WithHint("choose another name; a manual value is set with `set`")
+		case c.Path || old != nil && old.Path && c.Type.Kind == format.String:
+			rewrite(c, func(row []byte) string { return storedPath(s.Space, from(folder, string(format.Text(row)))) })
+			c.Path = true
+		case table.Refers[c.Name] != "" && c.Type.Kind.Integer():
+			kind := c.Type.Kind
+			rewrite(c, func(row []byte) string { return fmt.Sprint(format.Number(kind, row)) })
+		}
+	}
+	put.Others = s.Table
+	return table.Put(s.ctx, put)
+}
+
+func from(folder, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
+}
+
+// rewrite makes a column one of strings.
+func rewrite(c *ledger.PutColumn, text func(row []byte) string) {
+	texts := format.NewColumn(format.Of(format.String), format.Wide)
+	for i := range c.Values.Len() {
+		texts.Append(format.AppendText(nil, text(c.Values.AppendRow(nil, i))))
+	}
+	c.Type, c.Values = format.Of(format.String), texts
+}
+
+// Sheet is a file of rows to put into a table.
+type Sheet struct {
+	Path   string   // absolute
+	ID     string   // the column of ids
+	Paths  []string // the columns that name files, from the sheet's folder
+	Author string
+}
+
+// PutSheet puts a file's rows, read as a database's would be, and gives their number.
+func (s *Session) PutSheet(name string, sheet Sheet) (int, error) {
+	text := func(value string) spec.Text { return spec.Text{Value: value, Place: fault.Place{File: sheet.Path}} }
+	database := &spec.Database{Path: sheet.Path, Tables: []spec.Table{{Path: text(sheet.Path)}}, ID: []spec.Text{text(sheet.ID)}}
+	source, err := dataset.Open(database)
+	if err != nil {
+		return 0, err
+	}
+	schema, err := source.Schema()
+	if err != nil {
+		return 0, err
+	}
+	put, names := &ledger.Put{Author: sheet.Author, Integers: true}, format.Names(schema.Columns)
+	for _, path := range sheet.Paths {
+		if i := slices.Index(names, path); i < 0 || schema.Columns[i].Type.Kind != format.String {
+			return 0, fault.At(text("").Place, "it has no column %q with a path in each row", path).Suggesting(path, names)
+		}
+	}
+	read := []string{dataset.IDColumn}
+	for i, c := range schema.Columns {
+		if i != dataset.MatchColumn(sheet.ID, names) {
+			values := format.NewColumn(c.Type, format.Wide)
+			read = append(read, c.Name)
+			put.Columns = append(put.Columns, ledger.PutColumn{Name: c.Name, Type: c.Type, Path: slices.Contains(sheet.Paths, c.Name), Values: values})
+		}
+	}
+	err = source.Read(schema, read, func(batch dataset.Batch) error {
+		for row := range batch[0] {
+			id := string(format.Text(batch[0][row]))
+			number, _ := strconv.Atoi(id)
+			put.IDs, put.Integers = append(put.IDs, id), put.Integers && strconv.Itoa(number) == id
+			for i, c := range put.Columns {
+				c.Values.Append(batch[i+1][row])
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(put.IDs), s.putInto(name, put, filepath.Dir(sheet.Path))
+}
