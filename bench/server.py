@@ -1,6 +1,6 @@
 """The digits example, submitted to an idle server, beside the same run locally.
 
-Both start with no values, and read the digits from a table, so that neither runs the example's view.
+Both start with no values, and read the digits from a table, so that neither runs a view.
 """
 
 import itertools

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from serving import GUESS, ODD, Caller, Server, failure, name_of, scalars, serving, until
@@ -152,7 +153,7 @@ def test_metrics_and_logs_are_for_programs(server):
     assert (
         b'assay_runs{state="succeeded"} ' in page and b'{operation="submit",status="200"} ' in page
     )
-    parse = "import sys, prometheus_client.parser as p; assert list(p.text_fd_to_metric_families(sys.stdin))"
+    parse = "import prometheus_client.parser as p; assert [*p.text_fd_to_metric_families(open(0))]"
     tools = os.path.dirname(os.path.realpath(shutil.which("schemathesis")))
     subprocess.run([f"{tools}/python", "-c", parse], input=page, check=True)
     assert any(
@@ -258,9 +259,9 @@ def test_a_full_disk_is_a_platform_fault_from_which_runs_recover(tmp_path):
     """The scenario runs in a mount namespace of its own, on a file system of 48 MiB."""
     (tmp_path / "small").mkdir()
     mount = ("--dev-bind", "/", "/", "--size", str(48 << 20), "--tmpfs", tmp_path / "small")
-    program = f"import pathlib, test_server_operation as t; t.fill_the_disk(pathlib.Path({str(tmp_path)!r}))"
+    program = f"import test_server_operation as t; t.fill_the_disk(t.Path({str(tmp_path)!r}))"
     command = ["bwrap", "--die-with-parent", *mount, sys.executable, "-c", program]
-    subprocess.run(command, cwd=os.path.dirname(__file__), check=True, timeout=200)
+    subprocess.run(command, cwd=Path(__file__).parent, check=True, timeout=200)
 
 
 def fill_the_disk(folder):

@@ -206,7 +206,7 @@ SCORE = "score: {algorithm: assay:classification, inputs: {predicted: %s, truth:
             "over whole sets",
         ),
         (
-            "a: {algorithm: steps.py:weigh, inputs: {x: test.x}, params: {weights: ../../server.db}}",
+            "a: {algorithm: steps.py:weigh, params: {weights: ../../server.db}}",
             "not among the choices",
         ),
         ("a: {algorithm: assay:manual}", "no built-in algorithm"),

@@ -1,6 +1,8 @@
 """Every route against every kind of caller, and against its own OpenAPI document."""
 
+import importlib
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -22,10 +24,10 @@ RUN_OWNER = "401 404 403 404 200 404"
 
 
 def table(w):
-    """Give each route's path, body, and status for each of ROLES, where 200 stands for any success.
+    """Give each route's path, body, and status for each of ROLES. 200 stands for any success.
 
-    The member's team may view what the owner has, and the executor may only execute. A path or a body
-    that is a function is made anew for each caller.
+    The member's team may view what the owner has, and the executor may only execute. A path or a
+    body that is a function is made anew for each caller. Each routes_*.py has more rows.
     """
     odd, run = "/objects/algorithm/owner/odd/1", f"/runs/{w.run}"
 
@@ -161,6 +163,8 @@ def world(tmp_path_factory):
 
 def test_every_route_has_a_row_and_answers_each_caller_as_it_says(world):
     rows = table(world)
+    for more in sorted(Path(__file__).parent.glob("routes_*.py")):
+        rows |= importlib.import_module(more.stem).table(world)
     paths = world.anonymous.get("/openapi.json")["paths"]
     routes = {
         f"{method.upper()} {path.removeprefix('/api/v1')}"
@@ -194,7 +198,8 @@ def test_replies_keep_to_the_openapi_document(tmp_path):
         server.install("site", "--everyone")
         tester.run(database="open")
         checks = "not_a_server_error,status_code_conformance,content_type_conformance"
-        checks += ",response_headers_conformance,response_schema_conformance,negative_data_rejection,ignored_auth"
+        checks += ",response_headers_conformance,response_schema_conformance"
+        checks += ",negative_data_rejection,ignored_auth"
         done = subprocess.run(
             [
                 *("schemathesis", "run", f"{server.url}/api/v1/openapi.json", "--checks", checks),

@@ -358,7 +358,11 @@ def test_a_folder_of_files_is_installed_as_a_copy(server, ann):
         "database", "add", "texts/database.yaml", "--name", "texts", "--open", "--everyone"
     )
     (server.operator / "texts/a/1.txt").unlink()
-    code = "@algorithm\ndef join(file: Many[Path]) -> str:\n    return ' '.join(f.read_text() for f in file)"
+    code = """
+    @algorithm
+    def join(file: Many[Path]) -> str:
+        return " ".join(each.read_text() for each in file)
+    """
     outcome = ann.run("join: {algorithm: steps.py:join}", code, database="texts")
     assert scalars(outcome, "join") == {"value": "a/1 a/2 b/1"}
 
@@ -368,7 +372,8 @@ def test_python_can_do_the_same(ann, bob):
     ann.project.blocks(GUESS, database="open")
     program = f"""
 from assay import _remote as remote
-assert remote.run("experiment.yaml", params={{"guess.shift": 2}})["results"]["score"]["correct"] == 7
+run = remote.run("experiment.yaml", params={{"guess.shift": 2}})
+assert run["results"]["score"]["correct"] == 7
 best = remote.sweep("experiment.yaml", {{"guess.shift": [1, 2]}}, maximize="score.accuracy").best
 assert best["params"] == {{"guess.shift": 2}} and best["blocks"]["guess"]["computed"] == 0
 name = remote.push("experiment.yaml", name="again")

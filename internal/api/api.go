@@ -39,6 +39,9 @@ type server struct {
 	traffic traffic
 }
 
+// routeGroups has a function for each further group of routes. A file adds its own in init.
+var routeGroups []func(*server)
+
 // Mount adds the routes to mux.
 func Mount(mux *http.ServeMux, p *platform.Platform, options Options) {
 	huma.NewError = newProblem
@@ -59,6 +62,9 @@ func Mount(mux *http.ServeMux, p *platform.Platform, options Options) {
 	s.databaseRoutes()
 	s.runRoutes()
 	s.operationRoutes()
+	for _, add := range routeGroups {
+		add(s)
+	}
 	mux.HandleFunc(Prefix+"/{$}", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, Prefix+"/openapi.json", http.StatusFound)
 	})
@@ -126,9 +132,6 @@ type (
 	nothing     struct{}
 	byID        struct {
 		ID string `path:"id" maxLength:"64"`
-	}
-	byName struct {
-		Name string `path:"name" maxLength:"64"`
 	}
 )
 

@@ -23,6 +23,12 @@ import (
 
 func init() { commands = append(commands, serveCommand) }
 
+// What other files add to a server, in their init.
+var (
+	mounts         []func(*http.ServeMux, *platform.Platform, *serveFlags)
+	moreServeFlags []func(*cobra.Command)
+)
+
 type serveFlags struct {
 	data, listen, certificate, key, url string
 	slots                               int
@@ -55,6 +61,9 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.provider.ClientID, "oidc-client", "", "the client `id` there; its secret is in ASSAY_OIDC_SECRET")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	command.MarkFlagsRequiredTogether("oidc-issuer", "oidc-client", "url")
+	for _, add := range moreServeFlags {
+		add(command)
+	}
 	return command
 }
 
@@ -91,6 +100,9 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 	defer closeStreams()
 	f.Closing = closing
 	api.Mount(mux, p, f.Options)
+	for _, mount := range mounts {
+		mount(mux, p, f)
+	}
 	server := &http.Server{
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}

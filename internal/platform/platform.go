@@ -19,6 +19,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -50,6 +51,17 @@ type Platform struct {
 	Runs      *run.Runs
 }
 
+// Service is a part of the platform that is built on this package. Either function may be nil.
+type Service struct {
+	Open func(context.Context, *Platform) error // in every process, before any run is done
+	Work func(context.Context, *Platform)       // in a server, until ctx ends
+}
+
+var services []Service
+
+// AddService registers a service, from its package's init.
+func AddService(s Service) { services = append(services, s) }
+
 // Open opens the installation in a folder, or makes one. It may be open in several processes.
 func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err error) {
 	if dir, err = filepath.Abs(dir); err == nil {
@@ -72,6 +84,11 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 	p.Catalogue.Cached, p.Runs = p.Host.CachedBytes, &run.Runs{Host: p.Host, Log: log}
 	if p.Host.Secret, err = p.DB.Secret(ctx); err == nil {
 		err = p.Queues.Prepare(ctx)
+	}
+	for _, service := range services {
+		if err == nil && service.Open != nil {
+			err = service.Open(ctx, p)
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -102,10 +119,22 @@ func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Du
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	go func() {
+	var background sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	background.Go(func() {
 		if err := p.Host.Warm(ctx); err != nil && ctx.Err() == nil {
 			p.Log.Error("no code can run", "error", err)
 		}
-	}()
-	return func(grace time.Duration) error { return errors.Join(stopRuns(grace), lock.Close()) }, nil
+	})
+	for _, service := range services {
+		if service.Work != nil {
+			background.Go(func() { service.Work(ctx, p) })
+		}
+	}
+	return func(grace time.Duration) error {
+		err := stopRuns(grace)
+		cancel()
+		background.Wait()
+		return errors.Join(err, lock.Close())
+	}, nil
 }

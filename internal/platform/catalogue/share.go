@@ -110,7 +110,7 @@ func (c *Catalogue) shareParts(ctx context.Context, caller *account.User, whole 
 			wanted = Execute
 		}
 		has, err := c.AccessOf(ctx, with, part)
-		if level != "" && part.Access == Own && part.Kind != Database && err == nil && !(has.Allows(wanted) && has.Allows(level)) {
+		if level != "" && part.Access == Own && part.Kind != Database && err == nil && (!has.Allows(wanted) || !has.Allows(level)) {
 			if has = View; part.Kind.runs() {
 				has = level
 			}

@@ -85,7 +85,7 @@ func (r *Rules) approvalOf(n *graph.Node) (_ *Approval, why string) {
 		switch truth := slices.Contains(r.Approvals[i].Truth, input.Name); {
 		case input.Source.Type.Holds(format.Opaque) || input.Type.Holds(format.Opaque):
 			return nil, "an approval covers no analyzer that takes an opaque value, since to load one runs code"
-		case truth && !(input.Many && input.Source.Owner().IsColumn()), input.Many && !onProtocol(n, input.Members):
+		case truth && (!input.Many || !input.Source.Owner().IsColumn()), input.Many && !onProtocol(n, input.Members):
 			return nil, whole
 		}
 	}

@@ -1,8 +1,11 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"maps"
+	"slices"
 
 	"assay/internal/fault"
 )
@@ -142,20 +145,32 @@ CREATE TABLE releases (
 CREATE INDEX releases_by_data ON releases (data, id);
 `}
 
+// lines has the migrations of the tables that other packages add.
+var lines = map[string][]string{}
+
+// AddTables registers a package's own migrations, from its init. They run after those above.
+func AddTables(name string, steps ...string) { lines[name] = steps }
+
 func (db *DB) migrate(ctx context.Context) error {
-	if err := db.Exec(ctx, `CREATE TABLE IF NOT EXISTS site (version BIGINT NOT NULL, secret TEXT NOT NULL)`); err != nil {
-		return err
+	err := cmp.Or(
+		db.Exec(ctx, `CREATE TABLE IF NOT EXISTS site (secret TEXT NOT NULL)`),
+		db.Exec(ctx, `INSERT INTO site SELECT $1 WHERE NOT EXISTS (SELECT 1 FROM site)`, rand.Text()+rand.Text()),
+		db.Exec(ctx, `CREATE TABLE IF NOT EXISTS versions (line TEXT PRIMARY KEY, version BIGINT NOT NULL)`),
+		db.migrateLine(ctx, "platform", migrations))
+	for _, name := range slices.Sorted(maps.Keys(lines)) {
+		err = cmp.Or(err, db.migrateLine(ctx, name, lines[name]))
 	}
-	if err := db.Exec(ctx, `INSERT INTO site SELECT 0, $1 WHERE NOT EXISTS (SELECT 1 FROM site)`, rand.Text()+rand.Text()); err != nil {
-		return err
+	return err
+}
+
+func (db *DB) migrateLine(ctx context.Context, name string, steps []string) error {
+	version, err := Value[int](ctx, db, `SELECT version FROM versions WHERE line = $1`, name)
+	if version > len(steps) {
+		return fault.New(fault.Invalid, "its %s tables have version %d, and this Assay reads up to %d", name, version, len(steps)).WithHint("upgrade Assay")
 	}
-	version, err := Value[int](ctx, db, `SELECT version FROM site`)
-	if version > len(migrations) {
-		return fault.New(fault.Invalid, "it has format version %d, and this Assay reads up to %d", version, len(migrations)).WithHint("upgrade Assay")
-	}
-	for ; err == nil && version < len(migrations); version++ {
-		if err = db.Exec(ctx, migrations[version]); err == nil {
-			err = db.Exec(ctx, `UPDATE site SET version = $1`, version+1)
+	for ; err == nil && version < len(steps); version++ {
+		if err = db.Exec(ctx, steps[version]); err == nil {
+			err = db.Exec(ctx, `INSERT INTO versions VALUES ($1, $2) ON CONFLICT (line) DO UPDATE SET version = excluded.version`, name, version+1)
 		}
 	}
 	return err

@@ -33,7 +33,10 @@ func (rs *Runs) finish(ctx context.Context, run *Run, turn schedule.Turn, end *e
 	if len(shown.Errors) > 0 {
 		state = Failed
 	}
-	err := cmp.Or(rs.update(ctx, turn, `state = $3, charged = charged AND touched`, state), rs.record(ctx, run, shown, events, hidden))
+	if err := rs.update(ctx, turn, `state = $3, charged = charged AND touched`, state); err != nil {
+		return err
+	}
+	err := rs.record(ctx, run, shown, events, hidden)
 	if err != nil || !run.Sequestered || !end.Touched {
 		return err
 	}
@@ -57,7 +60,19 @@ func filtered(end *ending) *Outcome {
 }
 
 func (rs *Runs) record(ctx context.Context, run *Run, shown *Outcome, events []graph.Event, hidden kept) error {
-	return rs.DB.Exec(ctx, `INSERT INTO outcomes VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, run.ID, records.JSON(shown), records.JSON(events), records.JSON(hidden))
+	if err := rs.DB.Exec(ctx, `INSERT INTO outcomes VALUES ($1, $2, $3, $4)`, run.ID, records.JSON(shown), records.JSON(events), records.JSON(hidden)); err != nil {
+		return err
+	}
+	return rs.announce(ctx, run.ID, shown)
+}
+
+func (rs *Runs) announce(ctx context.Context, id string, shown *Outcome) error {
+	run, err := records.One(ctx, rs.DB, (*Run).fields, selectRuns+`id = $1`, id)
+	for i := 0; i < len(rs.Ended) && err == nil; i++ {
+		run.Outcome = shown
+		err = rs.Ended[i](ctx, run)
+	}
+	return err
 }
 
 // retry puts a run back after a platform fault, or at last fails it and returns the budget.
@@ -73,7 +88,10 @@ func (rs *Runs) retry(ctx context.Context, run *Run, turn schedule.Turn, end *en
 	if faults < mostFaults && turn.Attempt < mostAttempts {
 		return cmp.Or(err, rs.update(ctx, turn, `state = 'waiting', worker = '', faults = $3, reason = $4, not_before = $5`, faults, reason, records.Now()+2))
 	}
-	return cmp.Or(err, rs.update(ctx, turn, `state = 'failed', charged = FALSE`), rs.record(ctx, run, &Outcome{Errors: []*fault.Error{PlatformFault()}}, nil, kept{}))
+	if err := cmp.Or(err, rs.update(ctx, turn, `state = 'failed', charged = FALSE`)); err != nil {
+		return err
+	}
+	return rs.record(ctx, run, &Outcome{Errors: []*fault.Error{PlatformFault()}}, nil, kept{})
 }
 
 // PlatformFault is all that a user is told of one, since its text may name the server's paths or quote data.
@@ -83,7 +101,7 @@ func PlatformFault() *fault.Error {
 
 // told lists an error's faults as a user may read them.
 func told(err error) (faults []*fault.Error) {
-	if joined, several := err.(interface{ Unwrap() []error }); several { //nolint:errorlint // only the outermost join is a list of faults
+	if joined, several := err.(interface{ Unwrap() []error }); several {
 		for _, each := range joined.Unwrap() {
 			faults = append(faults, told(each)...)
 		}

@@ -26,6 +26,9 @@ import (
 type Runs struct {
 	*execute.Host
 	Log *slog.Logger
+	// Ended are called in the transaction that ends a run, however it ends. Its Outcome is what its owner
+	// sees, and nil if it was cancelled. An error has the transaction tried again, so give only the database's.
+	Ended []func(context.Context, *Run) error
 
 	jobs   *schedule.Jobs // nil unless this process serves
 	feeds  feeds

@@ -81,10 +81,12 @@ func (rs *Runs) Cancel(ctx context.Context, caller *account.User, id string) err
 	}
 	return rs.change(ctx, func(ctx context.Context) error {
 		changed, err := rs.DB.Changed(ctx, `UPDATE runs SET state = 'cancelled', reason = '', charged = charged AND touched WHERE id = $1 AND `+unfinished, id)
-		if !changed && err == nil {
+		if err != nil {
+			return err
+		} else if !changed {
 			return fault.New(records.Conflict, "that run is neither waiting nor running")
 		}
-		return err
+		return rs.announce(ctx, id, nil)
 	})
 }
 

@@ -14,7 +14,7 @@ from ._sweep import File, Json, Sweep, _assignments, _call, _dimension, _flags
 
 
 def _command(name: str, /, *arguments: File, **options: Any) -> Json:
-    return _call([name, *_flags(**options), "--", *map(os.fspath, arguments)])
+    return _call([name, *_flags(**options), "--", *(os.fspath(each) for each in arguments)])
 
 
 def run(experiment: File, *, params: Mapping[str, Any] | None = None, **options: Any) -> Json:
