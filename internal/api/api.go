@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,9 +66,23 @@ func Mount(mux *http.ServeMux, p *platform.Platform, options Options) {
 	for _, add := range routeGroups {
 		add(s)
 	}
+	documentNulls(config.Components.Schemas)
 	mux.HandleFunc(Prefix+"/{$}", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, Prefix+"/openapi.json", http.StatusFound)
 	})
+}
+
+// documentNulls says what huma does: it takes null for an optional key as that key left out.
+func documentNulls(schemas huma.Registry) {
+	for _, schema := range schemas.Map() {
+		for name, property := range schema.Properties {
+			if property.Type != "" && !slices.Contains(schema.Required, name) {
+				if property.Nullable = true; property.Enum != nil {
+					property.Enum = append(property.Enum, nil)
+				}
+			}
+		}
+	}
 }
 
 // A call is who asks, and from where.
@@ -80,14 +95,20 @@ type callKey struct{}
 
 func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 
+// Address says where a request came from.
+func (o Options) Address(r *http.Request) string {
+	if forwarded := strings.Join(r.Header.Values("X-Forwarded-For"), ","); o.BehindProxy && forwarded != "" {
+		return strings.TrimSpace(forwarded[strings.LastIndexByte(forwarded, ',')+1:])
+	}
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return host
+}
+
 // identify runs before a body is read, so a stranger cannot have a large one held in memory.
 func (s *server) identify(ctx huma.Context, next func(huma.Context)) {
 	c := callOf(ctx.Context())
-	c.address, _, _ = net.SplitHostPort(ctx.RemoteAddr())
-	if request, _ := humago.Unwrap(ctx); s.BehindProxy && ctx.Header("X-Forwarded-For") != "" {
-		forwarded := strings.Join(request.Header.Values("X-Forwarded-For"), ",")
-		c.address = strings.TrimSpace(forwarded[strings.LastIndexByte(forwarded, ',')+1:])
-	}
+	request, _ := humago.Unwrap(ctx)
+	c.address = s.Address(request)
 	ctx.SetHeader("Cache-Control", "no-store")
 	ctx.SetHeader("X-Content-Type-Options", "nosniff")
 	if ctx.Operation().Security != nil {

@@ -37,28 +37,6 @@ func (p *Problem) write(ctx huma.Context) {
 	_ = json.NewEncoder(ctx.BodyWriter()).Encode(p)
 }
 
-func statusOf(code fault.Code) int {
-	switch code {
-	case fault.Invalid:
-		return http.StatusBadRequest
-	case fault.Failed, fault.Limit:
-		return http.StatusUnprocessableEntity
-	case records.Unauthenticated:
-		return http.StatusUnauthorized
-	case records.Forbidden, records.Exhausted:
-		return http.StatusForbidden
-	case records.NotFound:
-		return http.StatusNotFound
-	case records.Conflict:
-		return http.StatusConflict
-	case records.Throttled:
-		return http.StatusTooManyRequests
-	case records.Unavailable:
-		return http.StatusServiceUnavailable
-	}
-	return http.StatusInternalServerError
-}
-
 func (s *server) problemOf(ctx context.Context, err error) *Problem {
 	known := fault.From(err)
 	if known.Code == fault.Platform {
@@ -69,7 +47,7 @@ func (s *server) problemOf(ctx context.Context, err error) *Problem {
 			known.Message = "the server's disk is full"
 		}
 	}
-	return &Problem{known.Code, known.Place, known.Message, known.Detail, known.Hint, statusOf(known.Code)}
+	return &Problem{known.Code, known.Place, known.Message, known.Detail, known.Hint, records.Status(known.Code)}
 }
 
 // newProblem words what huma refuses by itself. It never repeats a value, which may be a password.

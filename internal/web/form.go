@@ -1,0 +1,95 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+// form gives a field of the posted form or of the query, without the space around it.
+func (v *visit) form(name string) string { return strings.TrimSpace(v.r.Form.Get(name)) }
+
+// text gives a field as it was typed. Browsers send each line's end as two characters.
+func (v *visit) text(name string) string { return strings.ReplaceAll(v.r.Form.Get(name), "\r\n", "\n") }
+
+// words gives a field that is a list, set apart by commas or space.
+func (v *visit) words(name string) []string { return wordsOf(v.form(name)) }
+
+func wordsOf(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+// numbers reads a form's numbers, and keeps the first mistake.
+type numbers struct {
+	*visit
+	err error
+}
+
+func (n *numbers) check(name, wanted string, sound bool) {
+	if !sound && n.err == nil {
+		n.err = fault.New(fault.Invalid, "%s must be %s, not %.40q", strings.ReplaceAll(name, "_", " "), wanted, n.form(name))
+	}
+}
+
+func (n *numbers) whole(name string, least, most int) int {
+	value, err := strconv.Atoi(n.form(name))
+	n.check(name, "a whole number from "+strconv.Itoa(least)+" to "+strconv.Itoa(most), err == nil && least <= value && value <= most)
+	return value
+}
+
+func (n *numbers) size(name string) int64 {
+	value, err := humanize.ParseBytes(n.form(name))
+	n.check(name, "a size such as 8 GiB", err == nil && value < 1<<53)
+	return int64(value)
+}
+
+func (v *visit) paging() records.Paging { return records.Paging{After: v.form("after"), Limit: 50} }
+
+// With gives this page's address with one part of its query changed, and from its first page.
+func (v *visit) With(name, value string) string {
+	query := v.r.URL.Query()
+	query.Del("after")
+	if query.Set(name, value); value == "" {
+		query.Del(name)
+	}
+	return strings.TrimSuffix(v.r.URL.EscapedPath()+"?"+query.Encode(), "?")
+}
+
+// Query gives a field of the request.
+func (v *visit) Query(name string) string { return v.form(name) }
+
+// Refused reports whether this action was just refused, so that its form should be open.
+func (v *visit) Refused(action string) bool { return v.Problem != nil && v.form("do") == action }
+
+// A field is a control with its label, for the template "field".
+type field struct {
+	Name, Label, Kind, Value, Help, Editor string
+	Required                               bool
+	Options                                []option
+	posted                                 bool
+}
+
+// An option is a choice of a field.
+type option struct {
+	Value, Label string
+	Disabled     bool
+}
+
+// Field starts a control. What was just posted takes the place of any value that the template gives it.
+func (v *visit) Field(name, label string) *field {
+	f := &field{Name: name, Label: label, Kind: "text"}
+	if f.posted = v.r.Method == http.MethodPost && v.r.PostForm.Has(name); f.posted {
+		sent := v.r.PostForm[name]
+		f.Value = strings.ReplaceAll(sent[len(sent)-1], "\r\n", "\n")
+	}
+	return f
+}
+
+// checked reads a checkbox, which follows a hidden field so that "no" is posted too.
+func (v *visit) checked(name string) bool {
+	sent := v.r.Form[name]
+	return len(sent) > 0 && sent[len(sent)-1] == "true"
+}

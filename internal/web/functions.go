@@ -1,0 +1,167 @@
+package web
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/text"
+
+	"assay/internal/platform/catalogue"
+	"assay/internal/plot"
+)
+
+func functions() template.FuncMap {
+	return template.FuncMap{
+		"markdown": markdown, "number": number, "plot": plotAddress, "sentence": sentence, "join": strings.Join,
+		"path": objectPath, "list": func(items ...any) []any { return items },
+		"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
+		"seconds": seconds,
+		"ago":     func(t time.Time) string { return humanize.Time(t) },
+		"summary": func(description string) string {
+			line, _, _ := strings.Cut(description, "\n")
+			return clip(strings.Trim(line, "# "), 120)
+		},
+		"json": func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
+
+		// These finish a field.
+		"kind":     func(kind string, f *field) *field { f.Kind = kind; return f },
+		"help":     func(help string, f *field) *field { f.Help = help; return f },
+		"required": func(f *field) *field { f.Required = true; return f },
+		"editor":   func(language string, f *field) *field { f.Kind, f.Editor = "area", language; return f },
+		"options":  withOptions,
+		"value": func(value any, f *field) *field {
+			if !f.posted && value != nil {
+				f.Value = fmt.Sprint(value)
+			}
+			return f
+		},
+	}
+}
+
+func withOptions(choices any, f *field) *field {
+	f.Kind = "select"
+	switch choices := choices.(type) {
+	case []option:
+		f.Options = choices
+	case []string:
+		for _, each := range choices {
+			f.Options = append(f.Options, option{Value: each, Label: each})
+		}
+	case string:
+		return withOptions(strings.Fields(choices), f)
+	}
+	return f
+}
+
+// objectPath is the address of an object's page.
+func objectPath(ref catalogue.Ref) string {
+	return fmt.Sprintf("/objects/%s/%s/%s/%d", ref.Kind, ref.Owner, ref.Name, ref.Version)
+}
+
+var markdowns = sync.OnceValue(func() goldmark.Markdown {
+	tables := extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
+	return goldmark.New(goldmark.WithExtensions(tables, extension.Strikethrough))
+})
+
+// markdown shows HTML as text, makes images links, and keeps headings below the page's own.
+func markdown(description string) (template.HTML, error) {
+	source := []byte(description)
+	document := markdowns().Parser().Parse(text.NewReader(source))
+	var nodes []ast.Node
+	_ = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if entering {
+			nodes = append(nodes, n)
+		}
+		return ast.WalkContinue, nil
+	})
+	for _, n := range nodes {
+		var instead ast.Node
+		switch n := n.(type) {
+		case *ast.Heading:
+			n.Level = min(n.Level+1, 6)
+		case *ast.RawHTML:
+			instead = ast.NewString(n.Segments.Value(source))
+		case *ast.HTMLBlock:
+			instead = ast.NewCodeBlock()
+			if instead.SetLines(n.Lines()); n.HasClosure() {
+				instead.Lines().Append(n.ClosureLine)
+			}
+		case *ast.Image:
+			link := ast.NewLink()
+			link.Destination, instead = n.Destination, link
+			for n.HasChildren() {
+				link.AppendChild(link, n.FirstChild())
+			}
+		}
+		if instead != nil {
+			n.Parent().ReplaceChild(n.Parent(), n, instead)
+		}
+	}
+	var page strings.Builder
+	err := markdowns().Renderer().Render(&page, source, document)
+	return template.HTML(page.String()), err
+}
+
+// plotAddress is for an img, in which a drawing can neither run nor load anything.
+func plotAddress(p *plot.Plot) template.URL {
+	var svg bytes.Buffer
+	if p == nil || plot.Draw(p, "svg", &svg) != nil {
+		return ""
+	}
+	return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes()))
+}
+
+// number writes a scalar or a cell.
+func number(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return "–"
+	case float64:
+		if math.Abs(value) >= 1e4 && math.Abs(value) < 1e15 {
+			return strconv.FormatFloat(value, 'f', 0, 64)
+		}
+		return strconv.FormatFloat(value, 'g', 4, 64)
+	}
+	return fmt.Sprint(value)
+}
+
+func seconds(s float64) string {
+	switch {
+	case s < 1:
+		return fmt.Sprintf("%.0f ms", s*1000)
+	case s < 60:
+		return fmt.Sprintf("%.1f s", s)
+	}
+	return (time.Duration(s) * time.Second).String()
+}
+
+// sentence makes one of a fault's phrases stand alone. A first word that may be a name keeps its case.
+func sentence(phrase any) string {
+	words := fmt.Sprint(phrase)
+	first, _, _ := strings.Cut(words, " ")
+	if letter, size := utf8.DecodeRuneInString(words); first != "" && !strings.ContainsFunc(first, func(r rune) bool { return !unicode.IsLetter(r) && r != ',' }) {
+		return string(unicode.ToUpper(letter)) + words[size:]
+	}
+	return words
+}
+
+func clip(words string, most int) string {
+	if letters := []rune(words); len(letters) > most {
+		return string(letters[:most-1]) + "…"
+	}
+	return words
+}

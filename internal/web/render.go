@@ -1,0 +1,109 @@
+package web
+
+import (
+	"bytes"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+const noticeCookie = "assay_notice"
+
+// A view is a template's dot. D is the page's own data.
+type view struct {
+	*visit
+	Title, Notice string
+	D             any
+}
+
+// data is for pages that need no type of their own.
+type data = map[string]any
+
+var parsed sync.Map
+
+// show renders templates/NAME.html, which defines "main", inside the layout.
+func (v *visit) show(name, title string, d any) error {
+	set, known := parsed.Load(name)
+	if !known {
+		fresh, err := template.New("").Funcs(functions()).ParseFS(files, "templates/parts/*.html", "templates/"+name+".html")
+		if err != nil {
+			return err
+		}
+		set, _ = parsed.LoadOrStore(name, fresh)
+	}
+	var text bytes.Buffer
+	if err := set.(*template.Template).ExecuteTemplate(&text, "layout", view{v, title, v.takeNotice(), d}); err != nil {
+		return err
+	}
+	if v.w.Header().Set("Content-Type", "text/html; charset=utf-8"); v.Problem != nil {
+		v.w.WriteHeader(records.Status(v.Problem.Code))
+	}
+	_, _ = text.WriteTo(v.w)
+	return nil
+}
+
+// done ends an action: it gives err, or else sends the browser to path ("": this page) with a notice.
+func (v *visit) done(err error, path, notice string) error {
+	if err != nil {
+		return err
+	} else if path == "" {
+		path = v.r.URL.RequestURI()
+	}
+	if notice != "" {
+		v.setCookie(noticeCookie, url.QueryEscape(notice), time.Minute)
+	}
+	http.Redirect(v.w, v.r, path, http.StatusSeeOther)
+	return nil
+}
+
+func (v *visit) takeNotice() string {
+	notice, _ := url.QueryUnescape(v.cookie(noticeCookie))
+	if notice != "" {
+		v.setCookie(noticeCookie, "", -time.Second)
+	}
+	return notice
+}
+
+// told hides a server's own faults, whose text may name its paths or quote data.
+func (v *visit) told(err error) *fault.Error {
+	known := fault.From(err)
+	if known.Code != fault.Platform || v.workspace != nil {
+		return known
+	} else if v.ctx.Err() == nil {
+		v.log.Error("platform fault", "page", v.page.path, "error", err)
+	}
+	return run.PlatformFault()
+}
+
+// Rich reports whether the scripts were built into this binary.
+func (*visit) Rich() bool {
+	_, err := fs.Stat(files, "static/built/app.js")
+	return err == nil
+}
+
+// Styles lists the style sheets: every one in static/.
+func (*visit) Styles() []string {
+	names, _ := fs.Glob(files, "static/*.css")
+	return names
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	content, err := files.ReadFile(strings.TrimPrefix(r.URL.Path, "/"))
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("ETag", `"`+digest.Bytes(content).String()+`"`)
+	w.Header().Set("Cache-Control", "no-cache")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	http.ServeContent(w, r, r.URL.Path, time.Time{}, bytes.NewReader(content))
+}

@@ -1,0 +1,129 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+const (
+	sessionCookie  = "assay_session" // a token's id and its secret
+	providerCookie = "assay_provider"
+	sessionDays    = 30
+)
+
+func init() {
+	pages = append(pages,
+		page{path: "/sign-in", audience: everyone, show: showSignIn, actions: map[string]handler{"password": signIn, "token": signInWithToken, "leave": signOut}},
+		page{path: "/sign-in/provider", audience: everyone, show: beginProviderSignIn},
+		page{path: "/sign-up", audience: everyone, show: showSignUp, actions: map[string]handler{"join": signUp}},
+	)
+}
+
+// A viewer is who visits. User is nil for a stranger, and in a workspace.
+type viewer struct {
+	User    *account.User
+	session string
+}
+
+// admit finds the visitor, and sends a stranger to sign in where that is needed.
+func (v *visit) admit() (bool, error) {
+	if v.workspace != nil {
+		return v.admitLocally()
+	}
+	id, secret, _ := strings.Cut(v.cookie(sessionCookie), ".")
+	user, err := v.Accounts.Authenticate(v.ctx, secret)
+	if err != nil && fault.From(err).Code != records.Unauthenticated {
+		return false, err
+	}
+	if v.viewer = (viewer{user, id}); user == nil && v.page.audience == members {
+		return false, v.done(nil, "/sign-in?next="+url.QueryEscape(v.r.URL.RequestURI()), "")
+	}
+	return true, nil
+}
+
+func (v *visit) cookie(name string) string {
+	if cookie, err := v.r.Cookie(name); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+func (v *visit) setCookie(name, value string, life time.Duration) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: v.Secure || v.r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+}
+
+// enter starts a session, and goes on to the page that was asked for if that is one of ours.
+func (v *visit) enter(token *account.Token, err error) error {
+	if err != nil {
+		return err
+	}
+	v.setCookie(sessionCookie, token.ID+"."+token.Secret, sessionDays*24*time.Hour)
+	next := v.r.Form.Get("next")
+	if _, err := url.Parse(next); err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
+		next = "/"
+	}
+	return v.done(nil, next, "")
+}
+
+// exchange gives a session's token for another, so that signing out ends only the session.
+func (v *visit) exchange(secret string) (*account.Token, error) {
+	user, err := v.Accounts.Authenticate(v.ctx, secret)
+	if err != nil {
+		return nil, fault.New(fault.From(err).Code, "%s", fault.From(err).Message)
+	}
+	return v.Accounts.NewToken(v.ctx, user, "sign-in", sessionDays)
+}
+
+func showSignIn(v *visit) error { return v.show("sign_in", "Sign in", nil) }
+func showSignUp(v *visit) error { return v.show("sign_up", "Make an account", nil) }
+
+func signIn(v *visit) error {
+	return v.enter(v.Accounts.SignIn(v.ctx, v.form("name"), v.text("password"), v.Address(v.r)))
+}
+
+func signInWithToken(v *visit) error { return v.enter(v.exchange(v.form("token"))) }
+
+func signUp(v *visit) error {
+	newcomer := account.Newcomer{Name: v.form("name"), Email: v.form("email"), Password: v.text("password")}
+	first, err := v.Accounts.SignUp(v.ctx, newcomer, v.form("invitation"), v.Address(v.r))
+	if err != nil {
+		return err
+	}
+	session, err := v.exchange(first.Secret)
+	return v.enter(session, cmp.Or(err, v.Accounts.Revoke(v.ctx, &account.User{Name: first.User}, first.ID)))
+}
+
+func signOut(v *visit) (err error) {
+	if v.User != nil {
+		err = v.Accounts.Revoke(v.ctx, v.User, v.session)
+	}
+	v.setCookie(sessionCookie, "", -time.Second)
+	return v.done(err, "/sign-in", "You are signed out.")
+}
+
+func beginProviderSignIn(v *visit) error {
+	address, memo, err := v.Accounts.BeginSignIn(v.ctx, "", v.form("invitation"))
+	v.setCookie(providerCookie, memo, 10*time.Minute)
+	return v.done(err, address, "")
+}
+
+// returnsFromProvider tells the pages' sign-ins from those of REST, which share one registered address.
+func (s *site) returnsFromProvider(r *http.Request) bool {
+	cookie, err := r.Cookie(providerCookie)
+	return err == nil && cookie.Value != "" && s.Accounts.Provider != nil && r.URL.Path != "/" && strings.HasSuffix(s.Accounts.Provider.Callback, r.URL.Path)
+}
+
+func finishProviderSignIn(v *visit) error {
+	v.setCookie(providerCookie, "", -time.Second)
+	return v.enter(v.Accounts.FinishSignIn(v.ctx, v.cookie(providerCookie), v.form("state"), v.form("code")))
+}

@@ -1,0 +1,169 @@
+// Package web is the pages. Like a REST route, a page reads a request, calls the platform as the visitor
+// and shows the answer: it has no rule of its own.
+//
+// A file registers its pages in init. Each page is a template in templates/, and works as plain HTML;
+// the scripts of ../../web add richer controls if they were built. A refused form is shown again, filled in.
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/records"
+)
+
+//go:embed static templates
+var files embed.FS
+
+const mostFormBytes = 16 << 20
+
+// An audience is who a page is for.
+type audience int
+
+const (
+	members  audience = iota // of a server, signed in
+	everyone                 // on a server; visit.User may be nil
+	local                    // the user who started `assay ui`
+)
+
+type handler func(*visit) error
+
+// A page answers GET at a path. A form posts to the same path, and its button "do" names the action.
+type page struct {
+	path     string // as for http.ServeMux
+	audience audience
+	section  string // the label of the link that is marked in the navigation
+	show     handler
+	actions  map[string]handler
+}
+
+// A link is an entry of the navigation.
+type link struct {
+	Label, Path string
+	order       int
+	audience    audience
+	admin       bool
+}
+
+var (
+	pages []page
+	links []link
+)
+
+// Options say how a server is reached.
+type Options struct {
+	// Address gives a caller's address, for throttling.
+	Address func(*http.Request) string
+	// Secure says that browsers come over TLS, even if a proxy ends it.
+	Secure bool
+}
+
+// A site is a server's pages, or else a workspace's.
+type site struct {
+	*platform.Platform
+	Options
+	workspace *Workspace
+	log       *slog.Logger
+}
+
+// Handler serves a server's pages, and leaves to rest what is under /api/ or is routed there.
+func Handler(p *platform.Platform, options Options, rest *http.ServeMux) http.Handler {
+	s := &site{Platform: p, Options: options, log: p.Log}
+	own := s.routes()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := rest.Handler(r); s.returnsFromProvider(r) {
+			s.serve(page{audience: everyone, show: finishProviderSignIn})(w, r)
+		} else if pattern != "" || strings.HasPrefix(r.URL.Path, "/api/") {
+			rest.ServeHTTP(w, r)
+		} else {
+			own.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *site) routes() http.Handler {
+	mux := http.NewServeMux()
+	for _, p := range pages {
+		if s.has(p.audience) {
+			mux.Handle("GET "+p.path, s.serve(p))
+			mux.Handle("POST "+p.path, s.serve(p))
+		}
+	}
+	mux.HandleFunc("GET /static/", serveAsset)
+	mux.Handle("/", s.serve(page{audience: everyone, show: func(*visit) error {
+		return fault.New(records.NotFound, "there is no page at this address")
+	}}))
+	return http.NewCrossOriginProtection().Handler(mux)
+}
+
+func (s *site) has(a audience) bool { return (a == local) == (s.workspace != nil) }
+
+// A visit is one request for a page.
+type visit struct {
+	*site
+	viewer
+	ctx  context.Context
+	w    http.ResponseWriter
+	r    *http.Request
+	page page
+
+	Nonce   string
+	Problem *fault.Error // why the posted form was refused
+}
+
+func (s *site) serve(p page) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{site: s, ctx: r.Context(), w: w, r: r, page: p, Nonce: rand.Text()}
+		header := w.Header()
+		header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-"+v.Nonce+
+			"'; img-src 'self' data:; media-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		if err := v.answer(); err != nil {
+			v.Problem = v.told(err)
+			_ = v.show("problem", http.StatusText(records.Status(v.Problem.Code)), nil)
+		}
+	}
+}
+
+func (v *visit) answer() error {
+	if admitted, err := v.admit(); !admitted {
+		return err
+	}
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, mostFormBytes)
+	if err := v.r.ParseForm(); err != nil {
+		return fault.New(fault.Invalid, "the form cannot be read, or is larger than %d MiB", mostFormBytes>>20)
+	}
+	if v.r.Method == http.MethodPost {
+		act := v.page.actions[v.form("do")]
+		if act == nil {
+			return fault.New(fault.Invalid, "this page has no such action").WithHint("reload it, and try again")
+		}
+		err := act(v)
+		if err == nil {
+			return nil
+		}
+		v.Problem = v.told(err)
+	}
+	return v.page.show(v)
+}
+
+// Links lists the navigation for this visitor.
+func (v *visit) Links() []link {
+	shown := slices.DeleteFunc(slices.Clone(links), func(l link) bool {
+		return !v.has(l.audience) || l.audience == members && (v.User == nil || l.admin && !v.User.Admin)
+	})
+	slices.SortStableFunc(shown, func(a, b link) int { return a.order - b.order })
+	return shown
+}
+
+// Section is the label of the current link.
+func (v *visit) Section() string { return v.page.section }

@@ -1,0 +1,2 @@
+// This keeps `go test ./...` out of node_modules.
+module assay/web

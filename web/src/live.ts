@@ -1,0 +1,21 @@
+/** Renews the part marked data-live for as long as the server marks it so. */
+export async function followLive(): Promise<void> {
+  for (let pause = 150; document.querySelector("[data-live]"); pause = Math.min(pause * 1.3, 2000)) {
+    await new Promise((resume) => setTimeout(resume, pause));
+    if (document.hidden) continue;
+    const reply = await fetch(location.href).catch(() => undefined);
+    if (reply?.ok) renew(new DOMParser().parseFromString(await reply.text(), "text/html"));
+  }
+}
+
+function renew(page: Document): void {
+  const old = document.querySelector("[data-live]");
+  const fresh = old && page.getElementById(old.id);
+  if (!old || !fresh) return location.reload();
+  if (old.isEqualNode(fresh)) return;
+  const focused = document.activeElement?.id;
+  const scrolled = [...old.querySelectorAll("[id]")].map((each) => [each.id, each.scrollLeft, each.scrollTop] as const);
+  old.replaceWith(fresh);
+  for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo(left, top);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
