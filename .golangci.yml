@@ -53,25 +53,26 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/{internal,sdk}/**"
-            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare}/**"
+            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare,attest}/**"
           allow: [assay/internal/sweep/search]
           deny:
             - {pkg: assay/internal/schedule, desc: imports point down only}
             - {pkg: assay/internal/sweep, desc: imports point down only}
             - {pkg: assay/internal/notebook, desc: imports point down only}
             - {pkg: assay/internal/compare, desc: imports point down only}
+            - {pkg: assay/internal/attest, desc: imports point down only}
         engine:
           list-mode: lax
           files:
             - "${base-path}/{internal,sdk}/**"
-            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare,engine}/**"
+            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare,attest,engine}/**"
           deny:
             - {pkg: assay/internal/engine, desc: imports point down only}
         dataset:
           list-mode: lax
           files:
             - "${base-path}/{internal,sdk}/**"
-            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare,engine,dataset,runner,metric,plot,analyzer,export,protocol,environment}/**"
+            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare,attest,engine,dataset,runner,metric,plot,analyzer,export,protocol,environment}/**"
           deny:
             - {pkg: assay/internal/dataset, desc: imports point down only}
             - {pkg: assay/internal/runner, desc: imports point down only}
@@ -85,7 +86,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/{internal,sdk}/**"
-            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare,engine,dataset,runner,metric,plot,analyzer,export,protocol,environment,spec,store,sandbox}/**"
+            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare,attest,engine,dataset,runner,metric,plot,analyzer,export,protocol,environment,spec,store,sandbox}/**"
           deny:
             - {pkg: assay/internal/spec, desc: imports point down only}
             - {pkg: assay/internal/store, desc: imports point down only}

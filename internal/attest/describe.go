@@ -1,0 +1,91 @@
+package attest
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"assay/internal/certificate"
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/recipe"
+)
+
+// Describe gives all that an evaluated plan says of itself. Who issues it, its names and its files are
+// the caller's to add, and what must stay hidden the caller's to take out.
+func Describe(plan *engine.Plan, started time.Time) (*certificate.Claim, error) {
+	claim := &certificate.Claim{
+		Started: started.UTC().Truncate(time.Second), Ended: time.Now().UTC().Truncate(time.Second),
+		Seed: plan.Seed, Limit: plan.Limit, Data: certificate.Data{Digest: plan.Database.Identity},
+	}
+	if plan.Protocol != nil {
+		claim.Data.Protocol, claim.Data.ProtocolDigest = plan.Protocol.Name.Value, plan.Protocol.Identity
+	}
+	for _, name := range blockOrder(plan) {
+		block, err := describeBlock(nodesOf(plan, name))
+		if err != nil {
+			return nil, err
+		}
+		claim.Blocks = append(claim.Blocks, block)
+	}
+	return claim, nil
+}
+
+func describeBlock(nodes []*graph.Node) (_ *certificate.Block, err error) {
+	written, function := nodes[0].Block.Block, nodes[0].Function
+	block := &certificate.Block{
+		Name: written.Name.Value, Algorithm: written.Algorithm.Value, Over: written.Over.Value,
+		Inputs: map[string]string{}, Declared: map[string]string{}, Environment: map[string]string{},
+	}
+	for _, input := range nodes[0].Inputs {
+		block.Inputs[input.Name] = input.Name // as an unwired one is
+	}
+	for _, input := range written.Inputs {
+		block.Inputs[input.Name.Value] = input.From.Value
+	}
+	if written.By != nil {
+		block.By = written.By.Value
+	}
+	software := function.Signature.Software
+	if function.Source == nil {
+		software = function.Signature.Code // the version of Assay's own analyzer
+	} else if declared := function.Description.Environment; declared != nil {
+		block.Environment[declared.Kind+" "+declared.File] = declared.Digest
+	}
+	for _, line := range software {
+		block.Environment[line[0]] = line[1]
+	}
+	for _, line := range function.Declared {
+		block.Declared[line[0]] = line[1]
+	}
+	for _, change := range recipe.Changes("", nodes[0].Recipe.Text) {
+		for name := range function.Paths {
+			if change.Label == "parameter "+name {
+				block.Declared[change.Label] = change.After
+			}
+		}
+	}
+	if len(function.Params) > 0 {
+		if err := certificate.Decode(recipe.JSON(function.Params), &block.Params); err != nil {
+			return nil, err
+		}
+	}
+	block.Values, err = valuesDigest(nodes)
+	return block, err
+}
+
+// Files describes some files, in the order of their names. Those with an absolute path are named from folder.
+func Files(contents map[string][]byte, folder string) (files []certificate.File) {
+	for _, path := range slices.Sorted(maps.Keys(contents)) {
+		files = append(files, certificate.FileOf(nameFrom(folder, path), contents[path]))
+	}
+	return files
+}
+
+func nameFrom(folder, path string) string {
+	if relative, err := filepath.Rel(folder, path); err == nil {
+		return relative
+	}
+	return path
+}

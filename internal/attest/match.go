@@ -1,0 +1,179 @@
+// Package attest holds an experiment's results against a second run from nothing, and describes it for a
+// certificate. A workspace and a server differ in how they do the two runs and in what they disclose;
+// they share Match and Describe.
+package attest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"assay/internal/digest"
+	"assay/internal/engine"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+// Mismatch is why two runs are not the same.
+type Mismatch struct {
+	Block  string // the first that differs
+	Plain  string // the first that differs by more than rounding or an opaque value's bytes, if any
+	Result string // a result that differs, with both of its values, if any
+}
+
+// Fault tells all of a mismatch, so it is not for sequestered data.
+func (m *Mismatch) Fault() *fault.Error {
+	text := fmt.Sprintf("block %q is the first that differs when the experiment runs again from nothing", m.Block)
+	if m.Plain != "" && m.Plain != m.Block {
+		text += fmt.Sprintf(" (in its last bits or opaque bytes; %q is the first to differ plainly)", m.Plain)
+	}
+	return fault.New(fault.Failed, "not attested: %s", text).WithDetail(m.Result).WithHint(
+		"take chance from a `numpy.random.Generator` argument, raise the `version=` of code that has changed, or allow a --tolerance")
+}
+
+// Match compares two evaluated plans of one experiment, and gives nil if they agree. With no tolerance
+// their results must be equal, and no block may differ by more than rounding: that results agree by luck
+// proves nothing. With a tolerance, only scalar results count.
+func Match(first, second *engine.Plan, tolerance float64) (*Mismatch, error) {
+	stated, err := resultsOf(first, tolerance)
+	if err != nil {
+		return nil, err
+	}
+	found, err := resultsOf(second, tolerance)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mismatch{}
+	block, result := Differing(stated, found, tolerance)
+	if m.Result = result; result == "" && tolerance > 0 {
+		return nil, nil
+	}
+	for _, name := range blockOrder(first) {
+		differs, plainly, err := compareNodes(nodesOf(first, name), nodesOf(second, name))
+		if err != nil {
+			return nil, err
+		}
+		if differs && m.Block == "" {
+			m.Block = name
+		}
+		if plainly {
+			m.Plain = name
+			return m, nil
+		}
+	}
+	if result == "" {
+		return nil, nil
+	} else if m.Block == "" {
+		m.Block = block
+	}
+	return m, nil
+}
+
+// blockOrder names each block after its inputs.
+func blockOrder(plan *engine.Plan) (names []string) {
+	for _, n := range plan.Nodes() {
+		if n.Block != nil && !slices.Contains(names, n.Block.Name.Value) {
+			names = append(names, n.Block.Name.Value)
+		}
+	}
+	return names
+}
+
+func nodesOf(plan *engine.Plan, block string) []*graph.Node {
+	return slices.DeleteFunc(plan.Nodes(), func(n *graph.Node) bool { return n.Block == nil || n.Block.Name.Value != block })
+}
+
+// A column is all of a node's values.
+type column struct {
+	compute.Values
+	count int32
+}
+
+func columnOf(n *graph.Node) (*column, error) {
+	values, err := n.Values(nil)
+	if err != nil {
+		return nil, err
+	}
+	items, err := n.Domain.Items()
+	if err != nil {
+		return nil, err
+	}
+	return &column{values, int32(items.Count)}, nil
+}
+
+func (c *column) digest(position int32) (digest.Content, error) {
+	content, err := c.Digest(position)
+	if content == nil {
+		return digest.Content{}, err
+	}
+	return *content, nil
+}
+
+func compareNodes(first, second []*graph.Node) (differs, plainly bool, err error) {
+	if len(first) != len(second) {
+		return true, true, nil
+	}
+	for i := 0; i < len(first) && !plainly && err == nil; i++ {
+		var this bool
+		this, plainly, err = compareNode(first[i], second[i])
+		differs = differs || this
+	}
+	return differs, plainly, err
+}
+
+func compareNode(first, second *graph.Node) (differs, plainly bool, _ error) {
+	a, err := columnOf(first)
+	if err != nil {
+		return false, false, err
+	}
+	b, err := columnOf(second)
+	if err != nil || a.count != b.count || first.Type.String() != second.Type.String() {
+		return true, true, err
+	}
+	var difference format.Difference
+	var rows [2][]byte
+	for position := range a.count {
+		var contents [2]digest.Content
+		for i, side := range []*column{a, b} {
+			if contents[i], err = side.digest(position); err != nil {
+				return false, false, err
+			}
+		}
+		if contents[0] != contents[1] {
+			differs = true
+			break
+		}
+	}
+	// Rounding is judged against the largest of all the values, those that are equal too.
+	for position := int32(0); differs && position < a.count; position++ {
+		for i, side := range []*column{a, b} {
+			if rows[i], err = side.AppendRow(rows[i][:0], position); err != nil {
+				return false, false, err
+			}
+		}
+		difference.Add(first.Type, rows[0], rows[1])
+	}
+	return differs, difference.BeyondRounding(), nil
+}
+
+// valuesDigest is "" for opaque values, whose bytes vary from one installation to the next.
+func valuesDigest(nodes []*graph.Node) (string, error) {
+	hash := sha256.New()
+	for _, n := range nodes {
+		values, err := columnOf(n)
+		if err != nil || n.Type.Holds(format.Opaque) {
+			return "", err
+		}
+		fmt.Fprintln(hash, values.count)
+		for position := range values.count {
+			content, err := values.digest(position)
+			if err != nil {
+				return "", err
+			}
+			hash.Write(content[:])
+		}
+	}
+	return digest.Content(hash.Sum(nil)).String(), nil
+}

@@ -1,0 +1,114 @@
+package attest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"assay/internal/certificate"
+	"assay/internal/engine"
+	"assay/internal/fault"
+)
+
+// Rerun runs an experiment from nothing, and holds it against a claim. Its code, wiring, parameters, data
+// and results must be those that are stated. The notes tell what else differs or could not be compared.
+func Rerun(ctx context.Context, w *engine.Workspace, request engine.Request, stated *certificate.Claim) (notes []string, _ error) {
+	err := fromNothing(ctx, w, request, func(plan *engine.Plan, found *described) (err error) {
+		if found.Results, err = resultsOf(plan, stated.Tolerance); err != nil {
+			return err
+		}
+		var others []string
+		if others, notes = compareSetups(stated, found.Claim); others != nil {
+			return fault.New(fault.Failed, "this is not the experiment that was attested").WithDetail(strings.Join(others, "\n")).
+				WithHint("get its files as they were, for example from its crate")
+		}
+		return compareResults(stated, found.Claim)
+	})
+	return notes, err
+}
+
+func compareSetups(stated, found *certificate.Claim) (others, notes []string) {
+	check := func(same bool, format string, args ...any) {
+		if !same {
+			others = append(others, fmt.Sprintf(format, args...))
+		}
+	}
+	check(stated.Seed == found.Seed, "the seed differs")
+	check(len(stated.Blocks) == len(found.Blocks), "the number of blocks differs")
+	if stated.Issuer.SelfSigned {
+		check(stated.Data.Digest == found.Data.Digest, "the database differs")
+		check(stated.Data.ProtocolDigest == found.Data.ProtocolDigest, "the protocol differs")
+	} else {
+		notes = append(notes, "the data is not compared, since a server digests its own copy")
+	}
+	for _, was := range stated.Blocks {
+		is := blockNamed(found, was.Name)
+		if check(is != nil, "there is no block %q", was.Name); is == nil {
+			continue
+		}
+		check(maps.Equal(was.Inputs, is.Inputs) && was.By == is.By && was.Over == is.Over, "block %q is wired differently", was.Name)
+		check(reflect.DeepEqual(was.Params, is.Params), "the parameters of block %q differ", was.Name)
+		check(functionOf(was) == functionOf(is), "block %q calls another function", was.Name)
+		if was.Commitment != "" {
+			notes = append(notes, fmt.Sprintf("the code of block %q is not compared, since it is execute-only", was.Name))
+		}
+		for _, file := range is.Code {
+			attested := slices.ContainsFunc(was.Code, func(f certificate.File) bool { return f.SHA256 == file.SHA256 })
+			check(attested || was.Commitment != "", "%s differs, in block %q", file.Name, was.Name)
+		}
+		if stated.Issuer.SelfSigned {
+			check(maps.Equal(was.Declared, is.Declared), "the declared files or variables of block %q differ", was.Name)
+			if !maps.Equal(was.Environment, is.Environment) {
+				notes = append(notes, fmt.Sprintf("block %q ran with other software", was.Name))
+			}
+		}
+	}
+	return others, notes
+}
+
+func functionOf(block *certificate.Block) string {
+	return block.Algorithm[strings.LastIndex(block.Algorithm, ":")+1:]
+}
+
+func blockNamed(claim *certificate.Claim, name string) *certificate.Block {
+	if i := slices.IndexFunc(claim.Blocks, func(b *certificate.Block) bool { return b.Name == name }); i >= 0 {
+		return claim.Blocks[i]
+	}
+	return nil
+}
+
+func compareResults(stated, found *certificate.Claim) error {
+	block, how := Differing(stated.Results, found.Results, stated.Tolerance+rounding(stated))
+	if how == "" {
+		return nil
+	}
+	for _, was := range stated.Blocks {
+		if was.Values != "" && was.Values != blockNamed(found, was.Name).Values {
+			block = was.Name
+			break
+		}
+	}
+	return fault.New(fault.Failed, "the results are not those of the certificate: block %q is the first that differs", block).WithDetail(how).
+		WithHint("compare your software with the certificate's, which `assay verify --json` prints")
+}
+
+// rounding is the most by which a released result can lie from the one that was computed.
+func rounding(stated *certificate.Claim) float64 {
+	if stated.Data.Decimals == 0 {
+		return 0
+	}
+	digits := 0.0 // before the point: from 1 up, a number keeps so many significant digits
+	for _, results := range stated.Results {
+		for _, value := range results {
+			if number, is := value.(interface{ Float64() (float64, error) }); is {
+				size, _ := number.Float64()
+				digits = max(digits, math.Ceil(math.Log10(math.Abs(size))))
+			}
+		}
+	}
+	return math.Pow(10, digits-float64(stated.Data.Decimals)) / 2
+}

@@ -1,0 +1,82 @@
+package attest
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"assay/internal/analyzer"
+	"assay/internal/certificate"
+	"assay/internal/engine"
+	"assay/internal/fault"
+)
+
+// CheckTolerance refuses what is no distance.
+func CheckTolerance(tolerance float64) error {
+	if !(tolerance >= 0) || math.IsInf(tolerance, 0) {
+		return fault.New(fault.Invalid, "a tolerance cannot be %v", tolerance).WithHint("give the most by which a result may differ, such as 0.001")
+	}
+	return nil
+}
+
+// Stated gives results as a certificate holds them. Under a tolerance it has no tables, whose counts one
+// tolerance cannot fit.
+func Stated(results []engine.Result, tolerance float64) (stated certificate.Results, _ error) {
+	plain := certificate.Results{}
+	for _, result := range results {
+		if plain[result.Name] = result.Plain(); tolerance > 0 {
+			plain[result.Name] = (&analyzer.Results{Scalars: result.Scalars}).Plain()
+		}
+	}
+	err := throughJSON(plain, &stated)
+	return stated, err
+}
+
+// throughJSON gives a value the form that it has in a certificate that is read.
+func throughJSON(value, into any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return certificate.Decode(text, into)
+}
+
+func resultsOf(plan *engine.Plan, tolerance float64) (certificate.Results, error) {
+	results, err := plan.Results(false)
+	if err != nil {
+		return nil, err
+	}
+	return Stated(results, tolerance)
+}
+
+// Differing describes the first stated result that was not found again, or gives "".
+func Differing(stated, found certificate.Results, tolerance float64) (block, how string) {
+	for _, owner := range slices.Sorted(maps.Keys(stated)) {
+		for _, name := range slices.Sorted(maps.Keys(stated[owner])) {
+			before := stated[owner][name]
+			after, present := found[owner][name]
+			if present && within(before, after, tolerance) {
+				continue
+			}
+			block, _, _ = strings.Cut(owner, "@")
+			if _, table := before.([]any); table || !present {
+				return block, fmt.Sprintf("%s.%s differs", owner, name)
+			}
+			return block, fmt.Sprintf("%s.%s was %.80s, and is now %.80s", owner, name, fmt.Sprint(before), fmt.Sprint(after))
+		}
+	}
+	return "", ""
+}
+
+func within(a, b any, tolerance float64) bool {
+	first, _ := a.(json.Number)
+	second, _ := b.(json.Number)
+	x, notX := first.Float64()
+	y, notY := second.Float64()
+	// 0.98 - 0.97 is a little more than 0.01.
+	return reflect.DeepEqual(a, b) || tolerance > 0 && notX == nil && notY == nil && math.Abs(x-y) <= tolerance*(1+1e-9)
+}

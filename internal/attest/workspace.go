@@ -1,0 +1,149 @@
+package attest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"assay/internal/certificate"
+	"assay/internal/digest"
+	"assay/internal/engine"
+	"assay/internal/engine/compute"
+	"assay/internal/store"
+)
+
+// Options are an author's choices.
+type Options struct {
+	Title     string
+	Authors   []string
+	Tolerance float64
+}
+
+// InWorkspace runs an experiment as usual and then from nothing. If the two match it signs, and keeps the
+// values and the source files for good.
+func InWorkspace(ctx context.Context, w *engine.Workspace, request engine.Request, options Options) (signed *certificate.Certificate, _ error) {
+	ring, err := Keyring(w.Store)
+	if err := cmp.Or(CheckTolerance(options.Tolerance), err); err != nil {
+		return nil, err
+	}
+	_, err = w.Now(ctx).Run(request, func(first *engine.Plan) error {
+		return fromNothing(ctx, w, request, func(second *engine.Plan, found *described) error {
+			if mismatch, err := Match(first, second, options.Tolerance); err != nil {
+				return err
+			} else if mismatch != nil {
+				return mismatch.Fault()
+			}
+			claim := found.Claim
+			claim.Title, claim.Authors, claim.Tolerance = cmp.Or(options.Title, claim.Title), options.Authors, options.Tolerance
+			if claim.Results, err = resultsOf(first, options.Tolerance); err != nil {
+				return err
+			} else if signed, err = ring.Sign(claim); err != nil {
+				return err
+			}
+			return pin(w.Records, first, append(slices.Collect(maps.Values(found.sources)), signed.Text))
+		})
+	})
+	return signed, err
+}
+
+// described is a run in a workspace, but for its results.
+type described struct {
+	*certificate.Claim
+	sources map[string][]byte // by path
+}
+
+// fromNothing evaluates an experiment in a scratch space, with workers that have done nothing else.
+func fromNothing(ctx context.Context, w *engine.Workspace, request engine.Request, use func(*engine.Plan, *described) error) (err error) {
+	started, scratch := time.Now(), w.Store.Scratch()
+	defer func() { err = cmp.Or(err, scratch.Drop()) }()
+	executor, end := w.FreshExecutor()
+	defer end()
+	moment := (&engine.Engine{Space: scratch, Records: w.Records, Executor: executor, Machine: compute.NewMachine(w.Store.WorkFolder)}).Now(ctx)
+	if request.Algorithms, err = moment.Algorithms(request.Experiment); err != nil {
+		return err
+	}
+	for _, algorithm := range request.Algorithms {
+		algorithm.Signature.Version = ""
+	}
+	return moment.With(request, false, func(plan *engine.Plan) error {
+		if err := plan.Evaluate(); err != nil {
+			return err
+		} else if err := engine.Failure(plan.Nodes()...); err != nil {
+			return err
+		}
+		found, err := describeFiles(plan, request, started)
+		if err != nil {
+			return err
+		}
+		return use(plan, found)
+	})
+}
+
+// A database of more files than this is named by its digest alone.
+const mostDataFiles = 16
+
+func describeFiles(plan *engine.Plan, request engine.Request, started time.Time) (*described, error) {
+	experiment := request.Experiment
+	folder := filepath.Dir(experiment.Path)
+	text, unread := os.ReadFile(experiment.Path)
+	claim, err := Describe(plan, started)
+	if err := errors.Join(unread, err); err != nil {
+		return nil, err
+	}
+	found := &described{claim, map[string][]byte{experiment.Path: text}}
+	claim.Experiment, claim.Settings, claim.Issuer.SelfSigned = certificate.FileOf(filepath.Base(experiment.Path), text), request.Settings, true
+	claim.Title, claim.Data.Name = filepath.Base(folder)+"/"+claim.Experiment.Name, filepath.Base(experiment.Database.Path)
+	for i := 0; i < len(plan.Database.Files) && len(plan.Database.Files) <= mostDataFiles; i++ {
+		file := plan.Database.Files[i]
+		claim.Data.Files = append(claim.Data.Files, certificate.File{Name: filepath.Base(file.Path), SHA256: file.Content.String()})
+	}
+	for _, block := range claim.Blocks {
+		if description := nodesOf(plan, block.Name)[0].Function.Description; description != nil {
+			block.Code = Files(description.Texts, folder)
+			maps.Copy(found.sources, description.Texts)
+		}
+	}
+	return found, nil
+}
+
+func pin(records *store.Space, plan *engine.Plan, documents [][]byte) error {
+	err := Pin(records, plan)
+	for i := 0; i < len(documents) && err == nil; i++ {
+		err = records.Keep(digest.Key(digest.Bytes(documents[i])), documents[i])
+	}
+	return err
+}
+
+// Pin spares a plan's values from collection. data is the space of its database's columns.
+func Pin(data *store.Space, plan *engine.Plan) (err error) {
+	bySpace := map[*store.Space][]store.Recipe{data: plan.Database.Recipes()}
+	for _, n := range plan.Nodes() {
+		if !n.IsColumn() {
+			bySpace[n.Space] = append(bySpace[n.Space], store.Recipe{Digest: n.Recipe.Digest, Block: n.Name, Text: n.Recipe.Text})
+		}
+	}
+	for space, recipes := range bySpace {
+		for i := range recipes {
+			recipes[i].Keep = true
+		}
+		err = cmp.Or(err, space.UseRecipes(recipes))
+	}
+	return err
+}
+
+// Kept gives the source files that a workspace kept when it attested.
+func Kept(w *engine.Workspace) certificate.Sources {
+	return func(sha256 string) []byte {
+		var content digest.Content
+		if content.UnmarshalText([]byte(sha256)) != nil {
+			return nil
+		}
+		text, _ := w.Records.Document(digest.Key(content)) // one that cannot be read is not at hand
+		return text
+	}
+}

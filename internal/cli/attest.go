@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/attest"
+	"assay/internal/certificate"
+	"assay/internal/fault"
+)
+
+func init() { commands = append(commands, attestCommand) }
+
+func attestCommand() *cobra.Command {
+	var flags experimentFlags
+	var options attest.Options
+	var output string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "attest [FILE | RUN] -o CERT",
+		Short: "Run an experiment again from nothing, and sign its results if they match",
+		Example: `  assay attest experiment.yaml -o certificate.json
+  assay attest experiment.yaml -o certificate.json --tolerance 0.002 --title "Table 2"`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := checkWritable(output); err != nil {
+				return err
+			}
+			flags.NoCache = false // the second run never uses the cache, and the first one's values are to be kept
+			return flags.with(command, argument(args, 0), func(e *openExperiment) error {
+				signed, err := attest.InWorkspace(command.Context(), e.Workspace, e.request, options)
+				if e.progress.end(); err != nil {
+					return err
+				} else if err := os.WriteFile(output, signed.Text, 0o644); err != nil {
+					return err
+				} else if !flags.quiet {
+					fmt.Fprintf(os.Stderr, "wrote %s; `assay key %s` prints the key that verifies it\n", output, shortPath(filepath.Dir(e.request.Experiment.Path)))
+				}
+				return printCertificate(signed, nil, asJSON)
+			})
+		},
+	}
+	flags.addTo(command)
+	command.Flags().StringVarP(&output, "output", "o", "", "write the certificate to this `file`")
+	command.Flags().Float64Var(&options.Tolerance, "tolerance", 0, "let each scalar result differ by this much (default: exact)")
+	command.Flags().StringVar(&options.Title, "title", "", "what to call it in citations")
+	command.Flags().StringArrayVar(&options.Authors, "author", nil, "an author's `name`; may be repeated")
+	command.Flags().BoolVar(&asJSON, "json", false, "print what was signed as JSON")
+	_ = command.MarkFlagRequired("output")
+	_ = command.Flags().MarkHidden("no-cache")
+	return command
+}
+
+// checkWritable saves a long run whose certificate would have nowhere to go.
+func checkWritable(path string) error {
+	folder, err := os.Stat(filepath.Dir(path))
+	if file, _ := os.Stat(path); err != nil || !folder.IsDir() || path == "" || file != nil && file.IsDir() {
+		return fault.New(fault.Invalid, "cannot write %q", path).WithHint("name a file in a folder that exists")
+	}
+	return nil
+}
+
+func printCertificate(c *certificate.Certificate, checks []string, asJSON bool) error {
+	if asJSON {
+		return printJSON(struct {
+			ID     string   `json:"id"`
+			Key    string   `json:"key"`
+			Checks []string `json:"checks,omitempty"`
+			*certificate.Claim
+		}{c.ID, c.Key, checks, c.Claim})
+	}
+	issuer := "a server, " + c.Issuer.Link
+	if c.Issuer.SelfSigned {
+		issuer = "self-signed: its authors' own workspace ran it"
+	}
+	rows := [][]string{{"certificate", c.ID[:16]}, {"title", c.Title}, {"issuer", issuer}, {"key", c.Key[:16]}, {"reproduced", c.Precision()}}
+	for _, check := range checks {
+		rows = append(rows, []string{"checked", check})
+	}
+	for _, block := range slices.Sorted(maps.Keys(c.Results)) {
+		for _, name := range slices.Sorted(maps.Keys(c.Results[block])) {
+			if _, table := c.Results[block][name].([]any); !table {
+				rows = append(rows, []string{block + "." + name, fmt.Sprint(c.Results[block][name])})
+			}
+		}
+	}
+	printRows(os.Stdout, "", rows)
+	return nil
+}

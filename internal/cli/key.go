@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/attest"
+	"assay/internal/engine"
+	"assay/internal/fault"
+)
+
+func init() { commands = append(commands, keyCommand) }
+
+func keyCommand() *cobra.Command {
+	var rotate bool
+	command := &cobra.Command{
+		Use:     "key [FOLDER]",
+		Short:   "Print the public key that verifies this workspace's certificates",
+		Long:    "Print the workspace's public key, and then those that it had before, so that old certificates verify too.",
+		Example: "  assay key > key.pem\n  assay key --rotate > key.pem",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			folder := cmp.Or(argument(args, 0), ".")
+			if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+				return fault.New(fault.Invalid, "there is no folder %q", folder).WithHint("name the folder of the experiment")
+			}
+			workspace, err := engine.Open(folder, engine.Options{})
+			if err != nil {
+				return err
+			}
+			defer func() { err = cmp.Or(err, workspace.Close()) }()
+			get := attest.Keyring
+			if rotate {
+				get = attest.Rotate
+			}
+			ring, err := get(workspace.Store)
+			if err == nil {
+				_, err = os.Stdout.Write(ring.Public.PEM())
+			}
+			return err
+		},
+	}
+	command.Flags().BoolVar(&rotate, "rotate", false, "destroy the signing key, and sign with a new one from now on")
+	return command
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/attest"
+	"assay/internal/certificate"
+	"assay/internal/fault"
+)
+
+func init() { commands = append(commands, verifyCommand) }
+
+func verifyCommand() *cobra.Command {
+	var flags experimentFlags
+	var keyFile, experiment, openings string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "verify CERT --key PUBKEY_FILE",
+		Short: "Check a certificate with no server, and if you like run its experiment again",
+		Example: `  assay verify certificate.json --key key.pem
+  assay verify certificate.json --key key.pem --rerun experiment.yaml`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			keys, err := readAs(keyFile, certificate.ReadKeys)
+			if err != nil {
+				return err
+			}
+			signed, err := readAs(args[0], func(text []byte) (*certificate.Certificate, error) { return certificate.Verify(text, keys) })
+			if err != nil {
+				return err
+			}
+			checks, more := []string{"the signature is valid"}, []string(nil)
+			if openings != "" {
+				more, err = readAs(openings, func(text []byte) ([]string, error) { return checkOpenings(signed, text) })
+				checks = append(checks, more...)
+			}
+			if experiment != "" && err == nil {
+				more, err = rerun(command, &flags, experiment, signed)
+				checks = append(checks, more...)
+			}
+			if err != nil {
+				return err
+			}
+			return printCertificate(signed, checks, asJSON)
+		},
+	}
+	set := command.Flags()
+	set.StringVar(&keyFile, "key", "", "the `file` with the issuer's public keys")
+	set.StringVar(&experiment, "rerun", "", "run this experiment `file` from nothing, and compare")
+	set.StringVar(&openings, "openings", "", "check this `file` of openings against the commitments")
+	set.BoolVar(&flags.NoSandbox, "no-sandbox", false, "rerun the code without isolation")
+	set.BoolVarP(&flags.quiet, "quiet", "q", false, "show no progress")
+	set.BoolVar(&asJSON, "json", false, "print the whole claim as JSON")
+	_ = command.MarkFlagRequired("key")
+	return command
+}
+
+// readAs parses a file that is no larger than a certificate, and names it in any fault.
+func readAs[T any](path string, parse func([]byte) (T, error)) (parsed T, _ error) {
+	var text []byte
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, certificate.MostBytes+1))
+	}
+	if err != nil {
+		return parsed, fault.New(fault.Invalid, "%w", err).WithHint("check the path")
+	}
+	if parsed, err = parse(text); err != nil {
+		placed := *fault.From(err)
+		placed.Place.File, err = path, &placed
+	}
+	return parsed, err
+}
+
+func checkOpenings(signed *certificate.Certificate, text []byte) (checks []string, _ error) {
+	var openings []certificate.Opening
+	if json.Unmarshal(text, &openings) != nil || len(openings) == 0 {
+		return nil, fault.New(fault.Invalid, "it holds no openings").WithHint("their owner gets them with `assay attestation openings`")
+	}
+	for i, opening := range openings {
+		parts := signed.Opened(opening)
+		if parts == nil {
+			return nil, fault.New(fault.Failed, "opening %d fits no commitment of the certificate", i+1)
+		}
+		for _, part := range parts {
+			checks = append(checks, part+" has the files that its opening lists")
+		}
+	}
+	return checks, nil
+}
+
+func rerun(command *cobra.Command, flags *experimentFlags, experiment string, signed *certificate.Certificate) (checks []string, _ error) {
+	flags.settings, flags.protocol, flags.limit = signed.Settings, signed.Data.Protocol, signed.Limit
+	err := flags.with(command, experiment, func(e *openExperiment) error {
+		notes, err := attest.Rerun(command.Context(), e.Workspace, e.request, signed.Claim)
+		checks = []string{"a run from nothing gives these results"}
+		for _, note := range notes {
+			checks = append(checks, "but "+note)
+		}
+		return err
+	})
+	return checks, err
+}
