@@ -1,6 +1,8 @@
 """Putting items, and the ways to get what derives from them."""
 
+import multiprocessing
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -226,6 +228,15 @@ def test_workers_share_the_items(nb):
     with pytest.raises(assay.Error, match="the process that ran it ended"):
         t.get("crash", workers=2)
     assert len(t["who"]) == 40
+
+
+def test_threads_and_forked_processes_can_share_a_table(nb):
+    t = nb(CHAIN + 'def one(id): return t.get("next_up", id)')
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map(nb.one, "ab") == [3, 5]
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(nb.one, "abc")) == [3, 5, 7]
+    assert t.get("scaled", missing="none") == [2, 4, 6]
 
 
 def test_a_database_and_an_experiment_open_like_tables(nb):

@@ -85,6 +85,27 @@ def test_an_adapter_follows_only_the_parents_that_it_takes(nb):
             t.get("mask", "a")
 
 
+def test_pairs_and_yielded_items_take_manual_values(nb):
+    t = nb(MASKS)
+    nb("""
+    @t.derive
+    def part(left: int) -> Iterator[int]:
+        yield from (left, left + 1)
+    """)
+    t.manual("same", bool, parents=["left_photo", "right_photo"])
+    t.manual("real", bool, parents="part")
+    t.set("same", [("a", "b")], [True])
+    t.set("real", "a,1", False)
+    for name, ids in {"same": [("a", "b"), ("b", "a")], "real": ["a"]}.items():
+        with pytest.raises(assay.Pending):
+            t.get(name, ids)
+    assert requested() == [("t/same", "b,a"), ("t/real", "a,0")]
+    nb.project.assay("set", "real", "a,0", "yes", "--table", "t")
+    assert (t.get("real", "a"), t.get("same", [("a", "b")])) == ([True, False], [True])
+    t.put("b", photo="another")
+    assert [each.current for each in t.history("same", ("a", "b"))] == [False]
+
+
 def test_a_retyped_value_is_kept_but_not_used(nb):
     t = nb(MASKS)
     t.set("label", "a", "1")

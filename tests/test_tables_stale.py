@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -209,6 +210,20 @@ def test_relative_names_follow_the_working_folder(nb, monkeypatch, reader):
     assert t["y"] == [2]
     monkeypatch.chdir("..")
     assert t["y"] == [1]
+
+
+def test_a_project_moves_with_its_store_and_files(nb, monkeypatch):
+    cell = "@t.derive\ndef y(file: Path) -> str: ran.append(0); return file.read_text()"
+    Path("a.txt").write_text("one")
+    nb.t.put("a", file=Path("a.txt"))
+    nb(cell)["y"]
+    nb.close()
+    monkeypatch.chdir(shutil.copytree(".", "../moved"))
+    monkeypatch.delenv("ASSAY_HOME")
+    nb.restart()
+    assert (nb(cell)["y"], nb.calls()) == (["one"], set())
+    Path("a.txt").write_text("two")
+    assert nb.t["y"] == ["two"]
 
 
 def test_edits_by_another_process_are_seen(nb):

@@ -209,7 +209,8 @@ def test_an_interrupt_keeps_finished_values_and_the_session(nb, workers):
     finally:
         signal.signal(signal.SIGINT, handler)
     assert t.get("first", missing="none") == [0, 1, 2]
-    assert nb("@t.derive(version=1)\ndef second(first: int) -> int: return first")["second"] == [
+    nb("@t.derive(version=1)\ndef second(first: int) -> int: return first")
+    assert t["second"] == [
         0,
         1,
         2,

@@ -56,7 +56,7 @@ func Draw(w io.Writer, nodes []*graph.Node) error {
 	}
 	var svg strings.Builder
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %.0f %.0f" width="%.0[1]f" style="max-width:100%%;background:#fff" `+
-		`font-family="sans-serif" text-anchor="middle" role="img" aria-label="The graph of values">`+"\n", x-columnGap+margin, height+2*margin)
+		`font-family="sans-serif" text-anchor="middle" role="img" aria-label="The graph of values">`+"\n", max(x-columnGap, 0)+margin, height+2*margin)
 	for _, b := range slices.Concat(columns...) {
 		b.draw(&svg)
 	}

@@ -12,6 +12,8 @@ import (
 	"assay/internal/spec"
 )
 
+var truths = map[string]bool{"true": true, "yes": true, "1": true, "false": false, "no": false, "0": false}
+
 // ParseManual reads a value as a person types it: text as it is, the path of an image, array or file
 // from folder, and anything else as JSON.
 func ParseManual(text, folder string, t *format.Type) ([]byte, error) {
@@ -29,7 +31,9 @@ func ParseManual(text, folder string, t *format.Type) ([]byte, error) {
 		}
 		return readManualFile(text, t)
 	} else if t.Kind == format.Bool {
-		value = recipe.FromJSON([]byte(strings.ToLower(text)))
+		if truth, known := truths[strings.ToLower(strings.TrimSpace(text))]; known {
+			value = truth
+		}
 	} else if t.Kind != format.String {
 		value = recipe.FromJSON([]byte(text))
 	}
@@ -85,7 +89,7 @@ func ReadManual(path, name string, t *format.Type) (ids []string, rows [][]byte,
 	var numbers [][]byte
 	if t.Kind.Numeric() || t.Kind == format.Optional && t.Elem.Kind.Numeric() {
 		if numbers, err = readNumbers(file, header[value], t); err != nil {
-			return nil, nil, err
+			return nil, nil, fault.From(err).WithHint("give each row a plain number, or leave its cell empty")
 		}
 	}
 	for i, line := range cells {

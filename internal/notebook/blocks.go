@@ -167,6 +167,10 @@ func (v *view) manualBlock(d *Definition, block *spec.Block) (*graph.Block, erro
 		}
 	}
 	v.Manual[d.block()] = manual
-	block.Inputs = append(block.Inputs, spec.Input{Name: d.text(ledger.ItemInput), From: spec.Wire{Text: d.text("id"), Path: d.Table + "/id"}})
+	item := spec.Wire{Text: d.text("id"), Path: d.Table + "/id"}
+	if block.Over.Value != "" {
+		item.Path = "left." + item.Path
+	}
+	block.Inputs = append(block.Inputs, spec.Input{Name: d.text(ledger.ItemInput), From: item})
 	return manual.Block(block, d.Signature.Output), nil
 }

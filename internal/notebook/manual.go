@@ -15,25 +15,25 @@ func (s *Session) set(r *request) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := make([][]byte, len(r.ids)) // copied, since computing a parent reuses the request's buffers
+	rows := make([][]byte, len(r.items())) // copied, since computing a parent reuses the request's buffers
 	for i := range rows {
 		rows[i] = columns[0].AppendRow(nil, i)
 	}
 	return result(nil, s.with(r, func(v *view) error {
 		v.volatile = true
-		return v.SetManual(s.ctx, v.wire, r.ids, rows, r.Author)
+		return v.SetManual(s.ctx, v.wire, r.items(), rows, r.Author)
 	}))
 }
 
 // history gives the authors and times as its result, and the values beside it.
 func (s *Session) history(r *request) (*reply, error) {
-	if len(r.ids) != 1 {
+	if len(r.items()) != 1 {
 		return nil, fault.New(fault.Invalid, "a history is of one item")
 	}
 	var versions []ledger.Version
 	err := s.with(r, func(v *view) (err error) {
 		v.volatile = true
-		versions, err = v.History(v.wire, r.ids[0])
+		versions, err = v.History(v.wire, r.items()[0])
 		return err
 	})
 	if err != nil {

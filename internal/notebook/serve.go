@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"assay/internal/fault"
@@ -144,13 +145,24 @@ func optionsOf[T any](r *request) (options T) {
 	return options
 }
 
+// items gives the request's ids, with those of a pair joined as in its label.
+func (r *request) items() (items []string) {
+	if !r.Pairs {
+		return r.ids
+	}
+	for pair := range slices.Chunk(r.ids, 2) {
+		items = append(items, strings.Join(pair, ","))
+	}
+	return items
+}
+
 // columns reads the values that came with a request.
 func (r *request) columns() ([]*format.Column, error) {
 	columns, buffers := make([]*format.Column, len(r.Columns)), r.buffers
 	for i, declared := range r.Columns {
 		count := min(format.BufferCount(declared.Type), len(buffers))
 		var err error
-		if columns[i], err = format.ReadColumn(declared.Type, len(r.ids), buffers[:count], format.Wide); err != nil {
+		if columns[i], err = format.ReadColumn(declared.Type, len(r.items()), buffers[:count], format.Wide); err != nil {
 			return nil, fault.New(fault.Invalid, "the values of %s: %w", declared.Name, err)
 		}
 		buffers = buffers[count:]

@@ -70,7 +70,8 @@ func Requests(space *store.Space) ([]Request, error) {
 			return nil, err
 		}
 		for _, id := range slices.Sorted(maps.Keys(m.requested)) {
-			if isDatabase := table.last == 0; isDatabase || table.Has(id) {
+			first, _, _ := strings.Cut(id, ",") // of a pair, or the parent of what a generator yielded
+			if isDatabase := table.last == 0; isDatabase || table.Has(id) || table.Has(first) {
 				requests = append(requests, m.requested[id])
 			}
 		}

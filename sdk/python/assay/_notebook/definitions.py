@@ -27,6 +27,7 @@ class Definitions(Items):
     @overload
     def derive(
         self,
+        /,
         *,
         name: str | None = None,
         inputs: Mapping[str, str] | None = None,
@@ -35,8 +36,8 @@ class Definitions(Items):
         default: ModelChoice | None = None,
         keep: bool = False,
         version: int | str | None = None,
-        batch_size: int = 1024,
-        repeatable: bool = True,
+        batch_size: int | None = None,
+        repeatable: bool | None = None,
     ) -> Callable[[F], F]: ...
     def derive(
         self,
@@ -49,7 +50,9 @@ class Definitions(Items):
         by: str | None = None,
         default: ModelChoice | None = None,
         keep: bool = False,
-        **options: Any,
+        version: int | str | None = None,
+        batch_size: int | None = None,
+        repeatable: bool | None = None,
     ) -> F | Callable[[F], F]:
         """Define a value by a function, which stays an ordinary one.
 
@@ -58,6 +61,13 @@ class Definitions(Items):
         when a request does not. `keep` spares the values from collection.
         The other options are those of `assay.algorithm`.
         """
+
+        if batch_size is not None and batch_size < 1:
+            raise Invalid(f"batch_size must be at least 1, not {batch_size}")
+        if function is not None and not callable(function):
+            raise Invalid(f"{function!r} is no function\nhint: write derive(name=…)")
+        given = {"version": version, "batch_size": batch_size, "repeatable": repeatable}
+        options: dict[str, Any] = {key: each for key, each in given.items() if each is not None}
 
         def define(function: F) -> F:
             self._session.define(
@@ -146,6 +156,6 @@ class Definitions(Items):
     def augmenter(self, name: str) -> Callable[[F], F]:
         """Register how to add members to a model.
 
-        The function takes the model under its own name, and the model's inputs with only the new members.
+        It takes the model under its own name, and the model's inputs with only the new members.
         """
         return self._helper(name, "augment")

@@ -53,7 +53,7 @@ class Engine:
     def news(
         self, tables: dict[str, str], definitions: dict[str, Definition], checked: list[Definition]
     ) -> dict[str, Any]:
-        """Say what has changed here since it last heard, looking at the code of some definitions."""
+        """Say what has changed here since it last heard, looking at some definitions' code."""
         news: dict[str, Any] = {}
         for definition in checked:
             if definition.refresh():

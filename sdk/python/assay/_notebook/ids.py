@@ -25,7 +25,10 @@ class Asked(NamedTuple):
 
 def asked(ids: Ids) -> Asked:
     single = isinstance(ids, str | int | np.integer)
-    given: list[Any] = [ids] if single else ids.tolist() if hasattr(ids, "tolist") else list(ids)  # type: ignore[arg-type]
+    many: Any = [ids] if single else ids
+    if not hasattr(many, "__iter__"):
+        raise Invalid(f"a {type(ids).__name__} cannot be an id\nhint: use strings or whole numbers")
+    given: list[Any] = many.tolist() if hasattr(many, "tolist") else list(many)
     flat = given
     if pairs := bool(given) and isinstance(given[0], tuple | list):
         if any(not isinstance(pair, tuple | list) or len(pair) != 2 for pair in given):

@@ -23,7 +23,7 @@ class Provenance(dict[str, Any]):
 
 class Inspection(Items):
     def needs(self, name: str, *, params: Params = None) -> dict[str, Any]:
-        """Say what a value takes: which ids, and which models, parameters, columns and manual values."""
+        """Say what a value takes: ids, models, parameters, columns and manual values."""
         return self._ask("needs", name=name, choices=choices_of(params)).head["result"]  # type: ignore[no-any-return]
 
     def _about_one(

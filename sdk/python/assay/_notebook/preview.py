@@ -6,6 +6,7 @@ import struct
 import zlib
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 MOST_ROWS = 8
+_MOST_FIELDS = 12
 _SIDE = 96  # of a thumbnail, in pixels
 _LARGEST_FILE = 1 << 20
 _PICTURE_FILES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif"}
@@ -37,19 +39,44 @@ def table_html(
     return f"<p>{escape(caption)}</p><table><tr>{head}</tr>{''.join(rows)}</table>{more}"
 
 
+def by_field(name: str, values: Sequence[Any]) -> dict[str, Sequence[Any]]:
+    """Give records a column for each field."""
+    rows = [_fields(value) for value in values]
+    names = list(dict.fromkeys(field for row in rows for field in row))
+    if not 0 < len(names) <= _MOST_FIELDS:
+        return {name: values}
+    return {str(field): [row.get(field) for row in rows] for field in names}
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    names = getattr(value, "__dataclass_fields__", getattr(value, "_fields", ()))
+    return value if isinstance(value, dict) else {name: getattr(value, name) for name in names}
+
+
 def _cell(value: Any) -> str:
     if isinstance(value, np.ndarray) and _is_picture(value):
         return _image("png", _png(value), str(value.shape))
     if isinstance(value, Path):
-        kind = _PICTURE_FILES.get(value.suffix.lower())
-        if kind and value.is_file() and value.stat().st_size <= _LARGEST_FILE:
-            return _image(kind, value.read_bytes(), value.name)
-        value = value.name
+        return _file(value)
     if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
         return " ".join(map(_cell, value[:MOST_ROWS]))
     with np.printoptions(precision=3, threshold=8, edgeitems=3):
         text = " ".join((f"{value:.6g}" if isinstance(value, float) else str(value)).split())
     return escape(text if len(text) <= 100 else text[:99] + "…")
+
+
+def _file(path: Path) -> str:
+    """Show a picture small if Pillow is installed, and else whole if it is small enough."""
+    with suppress(ImportError, OSError, ValueError):
+        from PIL import Image
+
+        with Image.open(path) as picture:
+            picture.thumbnail((4 * _SIDE, _SIDE))
+            return _image("png", _png(np.asarray(picture.convert("RGB"))), path.name)
+    kind = _PICTURE_FILES.get(path.suffix.lower())
+    if kind and path.is_file() and path.stat().st_size <= _LARGEST_FILE:
+        return _image(kind, path.read_bytes(), path.name)
+    return escape(path.name)
 
 
 def _image(kind: str, data: bytes, label: str) -> str:

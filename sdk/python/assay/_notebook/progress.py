@@ -33,7 +33,8 @@ class Progress:
         from html import escape
 
         rows = "".join(
-            f'<div><progress value="{done}" max="{total}"></progress> {escape(label)}: {done} of {total}</div>'
+            f'<div><progress value="{done}" max="{total}"></progress> '
+            f"{escape(label)}: {done} of {total}</div>"
             for label, (done, total) in self._bars.items()
         )
         lines = (f"{label}: {done} of {total}" for label, (done, total) in self._bars.items())

@@ -17,6 +17,8 @@ from .errors import Error, Invalid
 from .progress import Progress
 from .worker import Outdated, Worker
 
+__tracebackhide__ = True  # IPython and pytest then leave these frames out of a refusal
+
 
 class Reply(NamedTuple):
     head: dict[str, Any]
@@ -63,7 +65,7 @@ class Session:
     def ask(
         self, request: dict[str, Any], buffers: Sequence[Buffer] = (), *, topic: Any = None
     ) -> Reply:
-        """Make a request. One with a topic evaluates, so the code that it uses is looked at first."""
+        """Make a request. One with a topic evaluates, so its code is looked at first."""
         with self._lock:
             if self._busy:
                 raise Invalid(
@@ -78,7 +80,7 @@ class Session:
                 self._busy = False
 
     def _ask(self, request: dict[str, Any], buffers: Sequence[Buffer], topic: Any) -> Reply:
-        """Look only at the code that the topic used last time, and ask again if it uses more now."""
+        """Look only at the code that the topic last used, and ask again if it uses more now."""
         while True:
             known = [] if topic is None else self._uses.get(topic)
             checked = list(self.definitions.values()) if known is None else known

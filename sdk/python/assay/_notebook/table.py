@@ -11,7 +11,7 @@ from .choices import Models, Params, choices_of
 from .columns import encode
 from .definitions import Definitions
 from .errors import Invalid, Pending
-from .ids import Asked, Id, Ids, asked, item_ids
+from .ids import Asked, Id, Ids, asked
 from .inspection import Inspection
 from .session import Reply
 from .values import Values, decode
@@ -29,12 +29,12 @@ class Version(NamedTuple):
 
 
 class Table(Definitions, Inspection):
-    """Items with ids and columns. `table["name"]` gets all of a value, and `table.name(ids)` some."""
+    """Items with ids and columns. `table["chip"]` gets all of a value, `table.chip(ids)` some."""
 
     __module__ = "assay"
 
     @overload
-    def get(self, name: str, ids: Id, **options: Any) -> Any: ...  # type: ignore[overload-overlap]
+    def get(self, name: str, ids: Id, **options: Any) -> Any: ...
     @overload
     def get(
         self,
@@ -71,6 +71,8 @@ class Table(Definitions, Inspection):
         everything afresh and stores nothing. `workers` forks so many copies of this process.
         `wait` is how many seconds to wait for manual values before raising `Pending`.
         """
+        if not isinstance(name, str):
+            raise Invalid(f"a value is asked for by its name, not by a {type(name).__name__}")
         if missing not in ("compute", "none", "fetch"):
             raise Invalid(f'missing must be "compute", "none" or "fetch", not {missing!r}')
         items = None if ids is None else asked(ids)
@@ -113,22 +115,23 @@ class Table(Definitions, Inspection):
             return told if reply.head["shape"] == "groups" else self._typed(told)
 
         definition = self._session.definitions.get(reply.head["source"])
-        return Values(name, reply, definition and definition.codec, ids)
+        return Values(name, reply, definition.codec if definition else None, ids)
 
     def set(
         self,
         name: str,
-        ids: Id | Iterable[Id],
+        ids: Ids,
         values: Any,
         *,
         author: str = "",
         params: Params = None,
     ) -> None:
         """Supply a manual value for some items, as their parents are now."""
-        definition, items = self._session.definitions.get(f"{self.name}/{name}"), item_ids(ids)
+        definition, items = self._session.definitions.get(f"{self.name}/{name}"), asked(ids)
         if definition is None or definition.told["role"] != "manual":
             raise Invalid(
-                f"{name} is not a manual value of {self.name}\nhint: declare it with `manual`; a column is changed with `put`"
+                f"{name} is not a manual value of {self.name}\n"
+                "hint: declare it with `manual`; a column is changed with `put`"
             )
         told, buffers = encode(
             name, [values] if items.single else values, len(items.given), definition.codec
@@ -143,9 +146,10 @@ class Table(Definitions, Inspection):
             choices=choices_of(params),
         )
 
-    def history(self, name: str, id: Id) -> list[Version]:
+    def history(self, name: str, id: Id | tuple[Id, Id]) -> list[Version]:
         """List what has been put or set for an item, the oldest first."""
-        reply = self._ask("history", item_ids(id), name=name, choices={})
+        item = asked([id] if isinstance(id, tuple) else id)
+        reply = self._ask("history", item, name=name, choices={})
         values = list(decode(reply)[0].values())[1:]
         return [
             Version(value, told["author"], datetime.fromisoformat(told["made"]), told["current"])

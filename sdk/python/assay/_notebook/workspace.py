@@ -43,7 +43,7 @@ def tables() -> list[str]:
 
 
 def open(path: str | os.PathLike[str], *, protocol: str = "") -> Any:
-    """Open an experiment's file as an `Experiment`, or a database's as a `Table` that is only read."""
+    """Open an experiment's file as an `Experiment`, or a database's as a read-only `Table`."""
     file = os.path.abspath(path)
     session = session_for(os.path.dirname(file) if os.path.exists(file) else ".")
     if blocks := session.ask({"op": "kind", "options": {"path": file}}).head.get("result"):
