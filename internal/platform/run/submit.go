@@ -21,6 +21,10 @@ const (
 
 // Submit accepts a run, and charges it to the user's budget. It is durable once this returns.
 func (rs *Runs) Submit(ctx context.Context, caller *account.User, request execute.Request) (*Run, error) {
+	return rs.submit(ctx, caller, request, rs.checkAllowance)
+}
+
+func (rs *Runs) submit(ctx context.Context, caller *account.User, request execute.Request, allow func(context.Context, *execute.Job) error) (*Run, error) {
 	job, err := rs.Prepare(ctx, caller, request, nil)
 	if err != nil {
 		return nil, err
@@ -35,7 +39,7 @@ func (rs *Runs) Submit(ctx context.Context, caller *account.User, request execut
 	}
 	id, db := records.NewID(), job.Database
 	err = rs.change(ctx, func(ctx context.Context) error {
-		if err := cmp.Or(rs.checkAllowance(ctx, job), rs.Hold(ctx, job.Object, "runs")); err != nil {
+		if err := cmp.Or(allow(ctx, job), rs.Hold(ctx, job.Object, "runs")); err != nil {
 			return err
 		}
 		return rs.DB.Exec(ctx, `INSERT INTO runs (id, owner, experiment, data, sealed, request, queues, priority, state, charged, created)

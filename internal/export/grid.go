@@ -1,0 +1,78 @@
+package export
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Grid is a small table for people: the first row is its head, and a missing value is "".
+type Grid [][]string
+
+// Cell writes a value for a Grid. With decimals below 0 a number keeps all its digits.
+func Cell(value any, decimals int) string {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case *float64:
+		if value == nil {
+			return ""
+		}
+		return Cell(*value, decimals)
+	case float64:
+		if value == float64(int64(value)) && decimals < 0 || decimals >= 0 {
+			return strconv.FormatFloat(value, 'f', decimals, 64)
+		}
+	}
+	return fmt.Sprint(value)
+}
+
+// CSV gives a file in which a spreadsheet finds no formula.
+func (g Grid) CSV() (text []byte) {
+	for _, row := range g {
+		for _, cell := range row {
+			text = appendTextCell(text, []byte(cell))
+		}
+		text[len(text)-1] = '\n'
+	}
+	return text
+}
+
+// Numeric reports whether a column has only numbers and gaps.
+func (g Grid) Numeric(column int) bool {
+	return !slices.ContainsFunc(g[1:], func(row []string) bool {
+		_, err := strconv.ParseFloat(row[column], 64)
+		return err != nil && row[column] != ""
+	})
+}
+
+// LaTeX gives a tabular that needs no package.
+func (g Grid) LaTeX() string {
+	var text strings.Builder
+	text.WriteString(`\begin{tabular}{`)
+	for column := range g[0] {
+		text.WriteString(map[bool]string{true: "r", false: "l"}[g.Numeric(column)])
+	}
+	text.WriteString("}\n\\hline\n")
+	for i, row := range g {
+		cells := make([]string, len(row))
+		for column, cell := range row {
+			if cells[column] = LaTeXText(cell); strings.HasPrefix(cell, "-") && g.Numeric(column) {
+				cells[column] = "$-$" + cell[1:]
+			}
+		}
+		if text.WriteString(strings.Join(cells, " & ") + " \\\\\n"); i == 0 || i == len(g)-1 {
+			text.WriteString("\\hline\n")
+		}
+	}
+	return text.String() + "\\end{tabular}\n"
+}
+
+// LaTeXText makes text safe on one line. Brackets and stars are braced since a row that starts with one
+// would be read as part of the \\ before it.
+func LaTeXText(text string) string {
+	return strings.NewReplacer(`\`, `\textbackslash{}`, "~", `\textasciitilde{}`, "^", `\textasciicircum{}`,
+		"<", `\textless{}`, ">", `\textgreater{}`, "|", `\textbar{}`, "&", `\&`, "%", `\%`, "$", `\$`, "#", `\#`, "_", `\_`,
+		"{", `\{`, "}", `\}`, "[", "{[}", "*", "{*}", "\n", " ", "\r", " ").Replace(text)
+}

@@ -1,0 +1,57 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+	"assay/internal/spec"
+)
+
+type cost struct {
+	secondsEach float64
+	memory      int64
+}
+
+func algorithmOf(job *execute.Job, named spec.Algorithm) string {
+	if object, err := job.Experiment.Part(catalogue.Algorithm, cmp.Or(named.File, named.Module)); err == nil {
+		return object.String() + ":" + named.Function
+	}
+	return named.Module + ":" + named.Function
+}
+
+// addCost charges cached items what the same function and parameters took for each when they last computed
+// on this database. If that is not known the run has no cost. Nor has one on sequestered data, which shows no blocks.
+func (s Searches) addCost(ctx context.Context, job *execute.Job, outcome *run.Outcome, summary Summary) error {
+	seconds, memory, known := 0.0, int64(0), len(outcome.Blocks) > 0
+	for _, block := range job.Experiment.Blocks {
+		for _, report := range outcome.Blocks {
+			if name, _, _ := strings.Cut(report.Name, "@"); name != block.Name.Value {
+				continue
+			}
+			work := digest.Content(digest.Of(job.Database.ID, algorithmOf(job, block.Algorithm), string(report.Params))).String()
+			if report.Computed > 0 {
+				if err := s.DB.Exec(ctx, `INSERT INTO costs VALUES ($1, $2, $3) ON CONFLICT (work) DO UPDATE SET seconds_each = excluded.seconds_each, memory = excluded.memory`,
+					work, report.Seconds/float64(report.Computed), report.PeakMemory); err != nil {
+					return err
+				}
+			}
+			original, err := records.One(ctx, s.DB, func(c *cost) []any { return []any{&c.secondsEach, &c.memory} }, `SELECT seconds_each, memory FROM costs WHERE work = $1`, work)
+			if err != nil {
+				return err
+			} else if original != nil {
+				seconds, memory = seconds+original.secondsEach*float64(report.Computed+report.Cached), max(memory, original.memory)
+			}
+			known = known && (original != nil || report.Cached == 0)
+		}
+	}
+	if known {
+		summary["seconds"], summary["memory"] = seconds, float64(memory)
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+// A run is found by at most so many results and parameters, and so much of a text.
+const mostFacts, mostText = 500, 200
+
+// Summary is a run's values by field: a float64 or a string.
+type Summary map[string]any
+
+// SummaryOf gives the fields that a run has as its caller sees it. A number that is not finite is missing.
+func SummaryOf(r *run.Run) Summary {
+	summary := Summary{"experiment": r.Request.Experiment, "owner": r.Owner, "date": r.Submitted.Format(time.RFC3339)}
+	var plots []string
+	for _, result := range r.Outcome.Results {
+		for _, scalar := range result.Scalars {
+			summary.put(results+result.Name+"."+scalar.Name, scalar.Value)
+		}
+		for _, figure := range result.Plots[:min(len(result.Plots), 20)] {
+			plots = append(plots, result.Name+"."+figure.Name)
+		}
+	}
+	if plots != nil {
+		summary.put("plots", strings.Join(plots, ", "))
+	}
+	return summary
+}
+
+func (s Summary) put(name string, value any) {
+	if len(s) >= mostFacts || len(name) > mostText {
+		return
+	}
+	switch value := value.(type) {
+	case nil:
+	case int64:
+		s[name] = float64(value)
+	case float64:
+		if !math.IsNaN(value) && !math.IsInf(value, 0) {
+			s[name] = value
+		}
+	case string:
+		s[name] = strings.ToValidUTF8(strings.ReplaceAll(value[:min(len(value), mostText)], "\x00", ""), "")
+	default:
+		text, _ := json.Marshal(value)
+		s.put(name, string(text))
+	}
+}
+
+// index leaves out a run on part of the data, whose results would rank among whole ones.
+func (s Searches) index(ctx context.Context, r *run.Run) error {
+	if r.State != run.Succeeded || r.Request.Limit != 0 {
+		return nil
+	}
+	owner, err := s.Accounts.Find(ctx, r.Owner)
+	if err != nil {
+		return err
+	}
+	summary, names := SummaryOf(r), map[string][]string{"experiment": shorter(r.Request.Experiment)}
+	job, err := s.Host.Prepare(ctx, owner, r.Request, nil)
+	if err == nil {
+		describe(job, summary, names)
+		err = s.addCost(ctx, job, r.Outcome, summary)
+	} else if fault.From(err).Code != fault.Platform { // access was taken away while it ran
+		err = nil
+	}
+	err = cmp.Or(err, s.DB.Exec(ctx, `INSERT INTO findings SELECT id, owner, experiment, $2 FROM runs WHERE id = $1`, r.ID, records.JSON(summary)))
+	add := func(name, text string, number any) {
+		err = cmp.Or(err, s.DB.Exec(ctx, `INSERT INTO facts VALUES ($1, $2, $3, $4)`, r.ID, name, text, number))
+	}
+	for name, value := range summary {
+		if text, isText := value.(string); name == "date" {
+			add(name, "", float64(r.Submitted.Unix()))
+		} else if !isText {
+			add(name, "", value)
+		} else if names[name] == nil {
+			add(name, text, nil)
+		}
+		for _, text := range slices.Compact(slices.Sorted(slices.Values(names[name]))) {
+			add(name, text, nil)
+		}
+	}
+	return err
+}
+
+// describe adds what the experiment's text says. names gets all the ways to write each object.
+func describe(job *execute.Job, summary Summary, names map[string][]string) {
+	use := func(field, name string) {
+		if !slices.Contains(names[field], name) {
+			known, _ := summary[field].(string)
+			summary[field], names[field] = strings.TrimPrefix(known+", "+name, ", "), append(names[field], shorter(name)...)
+		}
+	}
+	experiment := job.Experiment
+	use("database", job.Database.String())
+	if protocol := experiment.ChosenProtocol(); protocol != nil {
+		summary["protocol"] = protocol.Name.Value
+	}
+	if toolchain, err := experiment.Part(catalogue.Toolchain, experiment.Toolchain.Value); err == nil {
+		use("toolchain", toolchain.String())
+	}
+	summary.put(params+"seed", experiment.Seed)
+	for _, param := range experiment.Defaults {
+		summary.put(params+param.Name.Value, param.Value)
+	}
+	for _, block := range experiment.Blocks {
+		name, field := block.Name.Value, "algorithm"
+		if hasResults(summary, name) {
+			field = "analyzer"
+		}
+		use(field, algorithmOf(job, block.Algorithm))
+		for _, param := range block.Params {
+			summary.put(params+name+"."+param.Name.Value, param.Value)
+		}
+	}
+}
+
+func hasResults(summary Summary, block string) bool {
+	for name := range summary {
+		if strings.HasPrefix(name, results+block+".") || strings.HasPrefix(name, results+block+"@") {
+			return true
+		}
+	}
+	return false
+}
+
+// shorter gives OWNER/NAME/VERSION:FUNCTION and each form of it that a filter may use.
+func shorter(name string) []string {
+	object, function, _ := strings.Cut(name, ":")
+	forms := []string{name, cmp.Or(function, name)}
+	if parts := strings.Split(object, "/"); len(parts) == 3 {
+		forms = append(forms, object, parts[0]+"/"+parts[1], parts[1])
+	}
+	return forms
+}

@@ -1,0 +1,148 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/internal/export"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+// Asking is a query, or a saved one, and a part of its answer.
+type Asking struct {
+	Query
+	Saved string `query:"saved" maxLength:"64" doc:"The id of a saved search. More filters narrow it, and columns, order and plots replace its own."`
+	After string `query:"after" maxLength:"2000" doc:"The previous page's next."`
+	Limit int    `query:"limit" minimum:"1" maximum:"1000" default:"50"`
+}
+
+// Found is a page of runs.
+type Found struct {
+	Query   Query    `json:"query"`
+	Columns []string `json:"columns"`
+	Hits    []*Hit   `json:"hits"`
+	Next    string   `json:"next,omitempty" doc:"Absent on the last page."`
+}
+
+// Hit is a run that was found.
+type Hit struct {
+	Run    string `json:"run"`
+	Values []any  `json:"values" doc:"One for each column; null where it is missing."`
+
+	Summary Summary `json:"-"`
+	place   place
+}
+
+// Find gives the runs that the caller may see and the query chooses.
+func (s Searches) Find(ctx context.Context, caller *account.User, asking Asking) (*Found, error) {
+	q, limit := asking.Query, min(cmp.Or(max(asking.Limit, 0), 50), 1000)
+	if asking.Saved != "" {
+		saved, err := s.Get(ctx, caller, asking.Saved)
+		if err != nil {
+			return nil, err
+		}
+		q = saved.Query.refined(q)
+	}
+	conditions, err := q.parse()
+	if err != nil {
+		return nil, err
+	}
+	var after place
+	if text, err := base64.RawURLEncoding.DecodeString(asking.After); asking.After != "" && (err != nil || json.Unmarshal(text, &after) != nil || after.Tier < numbers) {
+		return nil, fault.New(fault.Invalid, "that is no page of a search").WithHint("pass the last reply's next as it is")
+	}
+	hits, err := s.hits(ctx, caller, conditions, q.Order, after, limit+1)
+	if err != nil {
+		return nil, err
+	}
+	found := &Found{Query: q, Columns: q.Columns, Hits: hits[:min(limit, len(hits))]}
+	if len(hits) > limit {
+		text, _ := json.Marshal(hits[limit-1].place)
+		found.Next = base64.RawURLEncoding.EncodeToString(text)
+	}
+	if len(found.Columns) == 0 {
+		found.Columns = usualColumns(found.Hits, strings.TrimPrefix(q.Order, "-"))
+	}
+	for _, hit := range found.Hits {
+		for _, column := range found.Columns {
+			hit.Values = append(hit.Values, hit.Summary[column])
+		}
+	}
+	return found, nil
+}
+
+func (q Query) refined(more Query) Query {
+	if q.Where, q.Order = slices.Concat(q.Where, more.Where), cmp.Or(more.Order, q.Order); len(more.Columns) > 0 {
+		q.Columns = more.Columns
+	}
+	if len(more.Plots) > 0 {
+		q.Plots = more.Plots
+	}
+	return q
+}
+
+func (s Searches) hits(ctx context.Context, caller *account.User, conditions []condition, order string, after place, limit int) ([]*Hit, error) {
+	o, hits := ordering{strings.TrimPrefix(order, "-"), strings.HasPrefix(order, "-")}, []*Hit{}
+	if o.field == "" {
+		after.Tier = missing
+	}
+	few, err := s.narrowest(ctx, caller, conditions)
+	for ; err == nil && after.Tier <= missing && len(hits) < limit; after = (place{Tier: after.Tier + 1}) {
+		st, where := filter(caller, conditions)
+		query := fmt.Sprintf("%s LIMIT %d", o.tier(st, where, few, after), limit-len(hits))
+		var more []*Hit
+		more, err = records.All(ctx, s.DB, func(h *Hit) []any { return []any{&h.Run, records.JSON(&h.Summary), &h.place.Number, &h.place.Text} }, query, st.args...)
+		for _, hit := range more {
+			hit.place.Tier, hit.place.Run, hits = after.Tier, hit.Run, append(hits, hit)
+		}
+	}
+	return hits, err
+}
+
+func usualColumns(hits []*Hit, ordered string) []string {
+	columns, counts := []string{"experiment", "database", "protocol", "date"}, map[string]int{}
+	if ordered != "" && !slices.Contains(columns, ordered) {
+		columns = append(columns, ordered)
+	}
+	for _, hit := range hits {
+		for name := range hit.Summary {
+			if strings.HasPrefix(name, results) && name != ordered {
+				counts[name]++
+			}
+		}
+	}
+	commonest := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	return append(columns, commonest[:min(len(commonest), 6)]...)
+}
+
+// Grid gives the page as a table.
+func (f *Found) Grid() export.Grid {
+	grid := export.Grid{append([]string{"run"}, f.Columns...)}
+	for _, hit := range f.Hits {
+		row := []string{hit.Run}
+		for _, value := range hit.Values {
+			row = append(row, export.Cell(value, -1))
+		}
+		grid = append(grid, row)
+	}
+	return grid
+}
+
+// Summary gives the fields of one run that the caller may see.
+func (s Searches) Summary(ctx context.Context, caller *account.User, id string) (Summary, error) {
+	st, where := filter(caller, nil)
+	summary, err := records.One(ctx, s.DB, func(s *Summary) []any { return []any{records.JSON(s)} },
+		`SELECT summary FROM findings r WHERE `+where+` AND r.run = $3`, append(st.args, id)...)
+	if summary == nil {
+		return nil, cmp.Or[error](err, records.Missing("whole, successful run", id))
+	}
+	return *summary, err
+}

@@ -1,0 +1,116 @@
+package search
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+// The prefixes of the fields that users name.
+const results, params = "results.", "params."
+
+var (
+	nameFields   = []string{"experiment", "database", "toolchain", "algorithm", "analyzer"} // with several values
+	textFields   = append([]string{"owner", "protocol", "plots"}, nameFields...)
+	numberFields = []string{"date", "seconds", "memory"}
+)
+
+// Query chooses runs, and how to show them.
+type Query struct {
+	Where   []string `json:"where,omitempty" query:"where,explode" maxItems:"20" doc:"FIELD OP VALUE, with = != < <= > >= or ~ (contains). All must hold."`
+	Columns []string `json:"columns,omitempty" query:"column,explode" maxItems:"50" doc:"Without them, the usual fields and those results that the page has."`
+	Order   string   `json:"order,omitempty" query:"order" maxLength:"200" doc:"A field; with - before it, largest first. Missing values come last, and of equals the earlier run comes first."`
+	Plots   []string `json:"plots,omitempty" query:"plot,explode" maxItems:"10" doc:"BLOCK.PLOT, overlaid for the first runs."`
+}
+
+// CheckField refuses a name that no run could have.
+func CheckField(name string) error {
+	known := slices.Concat(textFields, numberFields)
+	if len(name) <= mostText && (slices.Contains(known, name) || strings.HasPrefix(name, results) || strings.HasPrefix(name, params)) {
+		return nil
+	}
+	return fault.New(fault.Invalid, "there is no field %.80q", name).WithHint("use results.BLOCK.NAME, params.BLOCK.NAME, or one of: %s", strings.Join(known, ", "))
+}
+
+// A condition compares a field with a float64 or a string.
+type condition struct {
+	field, operator string
+	value           any
+}
+
+var conditionForm = records.Lazily(`^\s*([^\s=!<>~]+)\s*(!=|<=|>=|==|=|<|>|~)\s*([^\s=<>].*?)\s*$`)
+
+func parseCondition(text string) (condition, error) {
+	parts := conditionForm().FindStringSubmatch(text)
+	if parts == nil || len(text) > 3*mostText {
+		return condition{}, fault.New(fault.Invalid, "%.200q is no filter", text).WithHint("write FIELD OP VALUE, as in results.score.accuracy >= 0.9")
+	}
+	c := condition{parts[1], strings.Replace(parts[2], "==", "=", 1), parts[3]}
+	ordering := strings.ContainsAny(c.operator, "<>")
+	if err := CheckField(c.field); err != nil {
+		return c, err
+	} else if c.field == "date" {
+		return c, c.readDate(parts[3], ordering)
+	}
+	number, err := strconv.ParseFloat(parts[3], 64)
+	if unquoted, notQuoted := strconv.Unquote(parts[3]); notQuoted == nil {
+		c.value = unquoted
+	} else if err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) && c.operator != "~" && !slices.Contains(textFields, c.field) {
+		c.value = number
+	}
+	if _, isText := c.value.(string); isText && (ordering || slices.Contains(numberFields, c.field)) {
+		return c, fault.New(fault.Invalid, "%.200q does not compare two numbers", text).WithHint("for text use =, != or ~")
+	}
+	return c, nil
+}
+
+func (c *condition) readDate(text string, ordering bool) error {
+	when, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		// A day stands for all of its seconds.
+		if when, err = time.Parse(time.DateOnly, text); c.operator == ">" || c.operator == "<=" {
+			when = when.Add(24*time.Hour - time.Second)
+		}
+	}
+	if c.value = float64(when.Unix()); err != nil || !ordering {
+		return fault.New(fault.Invalid, "a date cannot be compared by %s with %.80q", c.operator, text).WithHint("use < <= > or >=, and 2030-01-31 (in UTC) or 2030-01-31T12:00:00+01:00")
+	}
+	return nil
+}
+
+func (q Query) parse() (conditions []condition, err error) {
+	if len(q.Where) > 20 || len(q.Columns) > 50 || len(q.Plots) > 10 {
+		return nil, fault.New(fault.Invalid, "a search may have 20 filters, 50 columns and 10 plots")
+	}
+	conditions = make([]condition, len(q.Where))
+	for i := 0; i < len(q.Where) && err == nil; i++ {
+		conditions[i], err = parseCondition(q.Where[i])
+	}
+	for i := 0; i < len(q.Columns) && err == nil; i++ {
+		err = CheckField(q.Columns[i])
+	}
+	if field := strings.TrimPrefix(q.Order, "-"); err == nil && slices.Contains(nameFields, field) {
+		err = fault.New(fault.Invalid, "runs cannot be ordered by %s", field).WithHint("order by a result, a parameter, owner, protocol, date, seconds or memory")
+	} else if err == nil && q.Order != "" {
+		err = CheckField(field)
+	}
+	return conditions, err
+}
+
+// CheckRanking refuses a query whose order would compare numbers from different data.
+func (q Query) CheckRanking() error {
+	conditions, err := q.parse()
+	pinned := slices.ContainsFunc(conditions, func(c condition) bool {
+		name, _ := c.value.(string)
+		return c.field == "database" && c.operator == "=" && strings.Count(name, "/") == 2
+	})
+	if err == nil && (q.Order == "" || !pinned) {
+		return fault.New(fault.Invalid, "a leaderboard needs an order and one version of a database").WithHint("add an order, and the filter database = OWNER/NAME/VERSION")
+	}
+	return err
+}

@@ -1,0 +1,41 @@
+// Package search finds runs by what they used, gave and cost.
+//
+// When a run succeeds, what a viewer of it may know is written as facts: a name and a number or a text.
+// The facts come from the run's filtered outcome alone, so no filter or order can tell of anything else.
+// Who may see a run is decided anew for each search, by the rule of package run.
+package search
+
+import (
+	"context"
+
+	"assay/internal/platform"
+	"assay/internal/platform/records"
+)
+
+// Searches is the search of one installation.
+type Searches struct{ *platform.Platform }
+
+// On gives an installation's search.
+func On(p *platform.Platform) Searches { return Searches{p} }
+
+func init() {
+	records.AddTables("search", `
+CREATE TABLE findings (run TEXT PRIMARY KEY REFERENCES runs, owner TEXT NOT NULL, experiment TEXT NOT NULL, summary TEXT NOT NULL);
+CREATE INDEX findings_by_owner ON findings (owner, run);
+CREATE INDEX findings_by_experiment ON findings (experiment, run);
+CREATE TABLE facts (run TEXT NOT NULL, name TEXT NOT NULL, text TEXT NOT NULL, number DOUBLE PRECISION);
+CREATE INDEX facts_by_run ON facts (run, name, text, number);
+CREATE INDEX facts_rising ON facts (name, number, run) WHERE number IS NOT NULL;
+CREATE INDEX facts_falling ON facts (name, number DESC, run) WHERE number IS NOT NULL;
+CREATE INDEX facts_by_text ON facts (name, text, run) WHERE number IS NULL;
+CREATE INDEX shares_by_principal ON shares (principal, object);
+CREATE TABLE costs (work TEXT PRIMARY KEY, seconds_each DOUBLE PRECISION NOT NULL, memory BIGINT NOT NULL);
+CREATE TABLE searches (id TEXT PRIMARY KEY, owner TEXT NOT NULL REFERENCES users, draft TEXT NOT NULL);
+CREATE TABLE audiences (subject TEXT NOT NULL, principal TEXT NOT NULL, PRIMARY KEY (principal, subject));
+CREATE INDEX audiences_by_subject ON audiences (subject);
+`)
+	platform.AddService(platform.Service{Open: func(_ context.Context, p *platform.Platform) error {
+		p.Runs.Ended = append(p.Runs.Ended, On(p).index)
+		return nil
+	}})
+}
