@@ -46,6 +46,7 @@ def test_guessing_is_throttled(server):
         )
 
     assert sign_in("").status == 401
+    assert user.refused("PUT", "/me/password", {"new": ""})["code"] == "invalid"
     user.ok("PUT", "/me/password", {"new": PASSWORD})
     assert sign_in("wrong").json == sign_in("wrong", "nobody").json
     session = Caller(server, sign_in(PASSWORD).json["token"])

@@ -105,6 +105,22 @@ def test_cancelling_returns_the_budget_only_before_code_meets_the_data(server):
     assert ann.get("/objects/database/-/sealed/0")["outline"]["runs_left"] == 99
 
 
+def test_a_platform_fault_is_retried_and_then_costs_nothing(server):
+    ann, before = server.user(), set(server.data.glob("databases/*"))
+    server.install("lost", "--everyone")
+    (folder,) = set(server.data.glob("databases/*")) - before
+    away = folder.rename(server.folder / "away")
+    outcome = ann.run(database="lost")
+    away.rename(folder)
+    assert [error["code"] for error in outcome["errors"]] == ["platform"]
+    assert [line["msg"] for line in server.log() if line.get("run") == outcome["id"]].count(
+        "platform fault"
+    ) == 3
+    assert ann.get("/objects/database/-/lost/0")["outline"]["runs_left"] == 100
+    assert not ann.has_heard(str(server.data))
+    assert scalars(ann.run(database="lost"))["accuracy"] == 0.7778
+
+
 def test_a_result_is_bound_to_the_code_that_made_it(server):
     ann = server.user()
     code = ODD.replace("@algorithm", "@algorithm(version=1)")

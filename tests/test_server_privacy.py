@@ -145,14 +145,17 @@ def test_the_rest_waits_in_the_owners_queue(server):
 
 def test_code_sees_only_its_inputs(server, ann):
     code = f"""
-    import socket
+    import contextlib, socket
 
     @algorithm
     def odd(x: int) -> int:
         for path in {[str(server.data / "server.db"), str(server.operator / "sealed/items.csv")]}:
-            assert not os.path.exists(path)
+            with contextlib.suppress(OSError), open(path):
+                return -1
         assert os.listdir(".") == ["steps.py"] and "ASSAY_ENVIRONMENTS" not in os.environ
-        assert socket.socket().connect_ex(("127.0.0.1", {server.url.split(":")[-1]})) != 0
+        with contextlib.suppress(OSError):
+            socket.create_connection(("127.0.0.1", {server.url.split(":")[-1]})).close()
+            return -1
         return x % 2
     """
     assert scalars(ann.run(GUESS, code))["accuracy"] == 0.7778
@@ -265,6 +268,48 @@ def test_a_secret_set_has_a_fixed_secret_order_and_keyed_seeds(server, ann):
     assert first["train"] == plain["train"] and first["chance"] != plain["chance"]
     assert first["test"] != plain["test"] == str(sorted(json.loads(first["test"])))
     assert inspected("seen.n=1") == first
+
+
+def test_verification_over_folds_and_a_trial_list_keeps_its_secret_and_its_result(server, ann):
+    items = "name,who,x,role\n" + "".join(
+        f"{role}{who}{n},{who},{who * 3 + n * (2 + len(role))},{role}\n"
+        for role, shots in (("enrol", 1), ("dev", 3), ("eval", 3))
+        for who in range(3)
+        for n in range(shots)
+    )
+    listed = [f"enrol{a}0,eval{b}{n}\n" for a in range(3) for b in range(3) for n in range(3)]
+    database = """
+        table: items.csv
+        id: name
+        protocols:
+          hter:
+            enrol: role == "enrol"
+            folds:
+              dev:
+                probe: {where: role == "dev", secret: who}
+                trials: {pairs: [enrol, probe]}
+              eval:
+                probe: {where: role == "eval", secret: who}
+                trials: {pairs: [enrol, probe], table: trials.csv}
+    """
+    for name, flags in (("faces", ()), ("open-faces", ("--open",))):
+        server.operator.write(f"{name}/trials.csv", "".join(listed))
+        server.install(name, "--everyone", *flags, items=items, database=database)
+    code = "@algorithm\ndef near(a: int, b: int) -> float:\n    return -abs(a - b)"
+    blocks = """
+        near: {algorithm: steps.py:near, over: trials, inputs: {a: enrol.x, b: probe.x}}
+        tune:
+          algorithm: assay:verification
+          inputs: {score: near, reference: enrol.who, probe: probe.who}
+        test: {like: tune, inputs: {threshold: tune@dev.threshold}}
+    """
+    plain = scalars(ann.run(blocks, code, "open-faces"), "test@eval")
+    crowded = ann.run(blocks, code, "faces")
+    assert crowded["held"] == ["test"]
+    assert sum(len(each["scalars"]) for each in crowded["results"]) == 24
+    sealed = ann.run(blocks, code, "faces", params="{far: []}")
+    assert 0 < plain["hter"] < 1 and "threshold" not in scalars(sealed, "tune@dev")
+    assert scalars(sealed, "test@eval")["hter"] == round(plain["hter"], 4)
 
 
 def test_truth_that_is_not_the_databases_releases_nothing(ann):

@@ -197,21 +197,14 @@ def test_replies_keep_to_the_openapi_document(tmp_path):
         tester = server.user("tester", "--admin")
         server.install("site", "--everyone")
         tester.run(database="open")
-        checks = "not_a_server_error,status_code_conformance,content_type_conformance"
-        checks += ",response_headers_conformance,response_schema_conformance"
-        checks += ",negative_data_rejection,ignored_auth"
+        # A body can keep to its schema and still name nothing that exists.
+        checks = ("--checks", "all", "--exclude-checks", "positive_data_acceptance")
         done = subprocess.run(
             [
-                *("schemathesis", "run", f"{server.url}/api/v1/openapi.json", "--checks", checks),
-                *(
-                    "--header",
-                    f"Authorization: Bearer {tester.token}",
-                    "--seed",
-                    "1",
-                    "--max-examples",
-                    "5",
-                ),
-                *("--phases", "examples,fuzzing", "--generation-database", "none"),
+                *("schemathesis", "run", f"{server.url}/api/v1/openapi.json", *checks),
+                *("--header", f"Authorization: Bearer {tester.token}"),
+                *("--seed", "1", "--max-examples", "5"),
+                *("--phases", "coverage,fuzzing,stateful", "--generation-database", "none"),
                 *("--exclude-operation-id", "revoke-token", "--suppress-health-check", "all"),
             ],
             cwd=tmp_path,

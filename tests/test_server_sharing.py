@@ -177,8 +177,8 @@ def load(x: int, *, file: Path) -> int:
 NEIGHBOUR = """
 @algorithm
 def look(x: int) -> int:
-    folder = Path.cwd().parent
-    raise ValueError([path.read_text() for path in folder.glob("*/*.py")])
+    paths = [*Path.cwd().glob("*.py"), *Path.cwd().parent.glob("*/*.py")]
+    raise ValueError([path.read_text() for path in paths])
 
 @algorithm
 def take(model: object) -> str:

@@ -43,8 +43,12 @@ type server struct {
 // routeGroups has a function for each further group of routes. A file adds its own in init.
 var routeGroups []func(*server)
 
-// Mount adds the routes to mux.
-func Mount(mux *http.ServeMux, p *platform.Platform, options Options) {
+// Mount adds the routes to site. They have a mux of their own, so that no page answers for a wrong path or method.
+func Mount(site *http.ServeMux, p *platform.Platform, options Options) {
+	mux := http.NewServeMux()
+	for _, pattern := range []string{Prefix + "/", "/healthz", "/metrics"} {
+		site.Handle(pattern, mux)
+	}
 	huma.NewError = newProblem
 	config := huma.DefaultConfig("Assay", "1")
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = Prefix+"/openapi", "", "", nil
@@ -57,7 +61,7 @@ func Mount(mux *http.ServeMux, p *platform.Platform, options Options) {
 		config.Components.Schemas.RegisterTypeAlias(own, wire)
 	}
 	s := &server{Platform: p, Options: options, api: humago.New(mux, config)}
-	s.api.UseMiddleware(s.observe, s.identify)
+	s.api.UseMiddleware(s.observe, s.identify, checkQuery)
 	s.accountRoutes()
 	s.catalogueRoutes()
 	s.databaseRoutes()

@@ -65,3 +65,19 @@ func newProblem(status int, message string, errs ...error) huma.StatusError {
 	}
 	return &Problem{Code: fault.Invalid, Message: message, Detail: strings.Join(details, "\n"), Hint: "see " + Prefix + "/openapi.json", status: status}
 }
+
+// checkQuery refuses what huma would pass over: a parameter given twice, and an empty one that is no free text.
+func checkQuery(ctx huma.Context, next func(huma.Context)) {
+	address := ctx.URL()
+	query := address.Query()
+	for _, param := range ctx.Operation().Parameters {
+		values := query[param.Name]
+		if param.In != "query" || len(values) == 0 || param.Schema.Type == huma.TypeArray {
+			continue
+		} else if len(values) > 1 || values[0] == "" && (param.Schema.Type != huma.TypeString || param.Schema.Enum != nil) {
+			(&Problem{Code: fault.Invalid, Message: "the parameter " + param.Name + " needs one value", status: http.StatusBadRequest}).write(ctx)
+			return
+		}
+	}
+	next(ctx)
+}

@@ -109,7 +109,11 @@ func (a *Accounts) SetPassword(ctx context.Context, caller *User, old, password,
 	if err != nil {
 		return err
 	}
-	return a.replacePassword(ctx, caller.Name, password)
+	hash, err := a.hashNew(password)
+	if err != nil {
+		return err
+	}
+	return a.replacePassword(ctx, caller.Name, hash)
 }
 
 // Reset gives a token to a user who has lost theirs, and clears the password. It is for the operator
@@ -123,13 +127,7 @@ func (a *Accounts) Reset(ctx context.Context, name string) (*Token, error) {
 	return a.issue(ctx, name, "reset", 0)
 }
 
-func (a *Accounts) replacePassword(ctx context.Context, name, password string) (err error) {
-	hash := ""
-	if password != "" {
-		if hash, err = a.hashNew(password); err != nil {
-			return err
-		}
-	}
+func (a *Accounts) replacePassword(ctx context.Context, name, hash string) error {
 	return a.DB.Transact(ctx, func(ctx context.Context) error {
 		if err := a.DB.Exec(ctx, `DELETE FROM tokens WHERE holder = $1 AND label = 'sign-in'`, name); err != nil {
 			return err

@@ -12,8 +12,9 @@ import (
 )
 
 // Release gives the approved numbers among a run's results, rounded, up to the policy's limit.
-func (v *Verdict) Release(results []engine.Result) (released []engine.Result) {
-	left := v.MostResults
+// It holds back the blocks that no approval covers, and those whose numbers did not all fit.
+func (v *Verdict) Release(results []engine.Result) (released []engine.Result, held []string) {
+	left, held := v.MostResults, slices.Clone(v.uncovered)
 	for _, result := range results {
 		block, _, _ := strings.Cut(result.Name, "@")
 		approval := v.approved[block]
@@ -22,13 +23,17 @@ func (v *Verdict) Release(results []engine.Result) (released []engine.Result) {
 		}
 		shown := &analyzer.Results{}
 		for _, scalar := range result.Scalars {
-			if left > 0 && approval.names(scalar.Name) {
+			switch {
+			case !approval.names(scalar.Name):
+			case left > 0:
 				shown.Scalars, left = append(shown.Scalars, analyzer.Scalar{Name: scalar.Name, Value: v.Round(scalar.Value)}), left-1
+			case !slices.Contains(held, block):
+				held = append(held, block)
 			}
 		}
 		released = append(released, engine.Result{Name: result.Name, Results: shown})
 	}
-	return released
+	return released, held
 }
 
 // A deviation over folds or groups is released only by its own name.

@@ -33,10 +33,9 @@ type Verdict struct {
 	*Policy
 	// Knowing are the nodes whose values derive from a secret.
 	Knowing map[*graph.Node]bool
-	// Held are the blocks with results that no approval covers.
-	Held []string
 
-	approved map[string]*Approval // by block
+	uncovered []string             // the blocks with results that no approval covers
+	approved  map[string]*Approval // by block
 }
 
 // Judge refuses a plan in which code would see what it must not.
@@ -63,8 +62,8 @@ func (r *Rules) Judge(plan *engine.Plan) (*Verdict, error) {
 		v.approved[name] = approval
 	}
 	for _, target := range plan.Targets {
-		if name := target.Block.Name.Value; engine.IsResult(target) && uncovered[name] && !slices.Contains(v.Held, name) {
-			v.Held = append(v.Held, name)
+		if name := target.Block.Name.Value; engine.IsResult(target) && uncovered[name] && !slices.Contains(v.uncovered, name) {
+			v.uncovered = append(v.uncovered, name)
 		}
 	}
 	return v, nil

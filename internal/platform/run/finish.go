@@ -56,7 +56,8 @@ func filtered(end *ending) *Outcome {
 	case end.Err != nil:
 		return &Outcome{Errors: []*fault.Error{privacy.Failure(end.Blocks)}, Sample: end.sample}
 	}
-	return &Outcome{Results: end.Verdict.Release(end.Results), Held: end.Verdict.Held}
+	released, held := end.Verdict.Release(end.Results)
+	return &Outcome{Results: released, Held: held}
 }
 
 func (rs *Runs) record(ctx context.Context, run *Run, shown *Outcome, events []graph.Event, hidden kept) error {
