@@ -80,3 +80,18 @@ def finish(process):
     stdout, stderr = process.communicate(timeout=120)
     assert process.returncode == 0, stderr
     return stdout
+
+
+CHAIN = """
+t.put(["a", "b", "c"], x=[1.0, 2.0, 3.0])
+
+@t.derive
+def scaled(x: float, *, scale: float = 2.0) -> float:
+    ran.append(("scaled", x))
+    return x * scale
+
+@t.derive
+def next_up(scaled: float) -> float:
+    ran.append(("next_up", scaled))
+    return scaled + 1
+"""

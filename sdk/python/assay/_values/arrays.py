@@ -34,6 +34,7 @@ class NdArray(Codec):
         self, kind: str | None, shape: Sequence[int | None] = (), *, image: bool = False
     ) -> None:
         self.dtype = np.dtype(kind) if kind else None
+        self._unchecked = None if kind == "bool" else self.dtype  # its arrays pass as they are
         self._shape = tuple(shape)
         self._image = image
         self._fixed = bool(kind and shape and None not in shape)
@@ -47,7 +48,7 @@ class NdArray(Codec):
         return _Ragged(self.dtype, buffers)
 
     def freeze(self, value: Any) -> Frozen:
-        if type(value) is not np.ndarray or value.dtype is not self.dtype:
+        if type(value) is not np.ndarray or value.dtype is not self._unchecked:
             value = self._as_array(value)
         shape = value.shape
         if shape != self._known_shape:
@@ -64,7 +65,8 @@ class NdArray(Codec):
         cast = exact_cast(array, np.dtype(kind)) if kind in KINDS else None
         if cast is None:
             raise self.misfit(array, "that could lose data: use .astype, or declare that type")
-        return cast
+        # Pillow's masks have 255 for true.
+        return cast.view(np.uint8).astype(np.bool_) if kind == "bool" else cast
 
     def _check_shape(self, value: Array, shape: tuple[int, ...]) -> None:
         fits = len(shape) in (2, 3) if self._image else True
