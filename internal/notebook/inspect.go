@@ -111,7 +111,7 @@ func (s *Session) inputs(r *request) (*reply, error) {
 			if err != nil {
 				return err
 			}
-			defer session.Close() //nolint:errcheck // it has only links to remove
+			defer session.Close()
 			if err := s.caller.Send(map[string]string{"op": "capture"}); err != nil {
 				return err
 			}
@@ -128,7 +128,7 @@ func (s *Session) Plan(table, name string, choices Choices) (*engine.Plan, spec.
 	if err != nil {
 		return nil, spec.Wire{}, err
 	}
-	v.Plan.Scope = v.scope
+	v.Scope = v.scope
 	return v.Plan, v.wire, nil
 }
 
