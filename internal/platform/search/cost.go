@@ -1,28 +1,18 @@
 package search
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
 	"assay/internal/digest"
-	"assay/internal/platform/catalogue"
 	"assay/internal/platform/execute"
 	"assay/internal/platform/records"
 	"assay/internal/platform/run"
-	"assay/internal/spec"
 )
 
 type cost struct {
 	secondsEach float64
 	memory      int64
-}
-
-func algorithmOf(job *execute.Job, named spec.Algorithm) string {
-	if object, err := job.Experiment.Part(catalogue.Algorithm, cmp.Or(named.File, named.Module)); err == nil {
-		return object.String() + ":" + named.Function
-	}
-	return named.Module + ":" + named.Function
 }
 
 // addCost charges cached items what the same function and parameters took for each when they last computed
@@ -34,7 +24,7 @@ func (s Searches) addCost(ctx context.Context, job *execute.Job, outcome *run.Ou
 			if name, _, _ := strings.Cut(report.Name, "@"); name != block.Name.Value {
 				continue
 			}
-			work := digest.Content(digest.Of(job.Database.ID, algorithmOf(job, block.Algorithm), string(report.Params))).String()
+			work := digest.Content(digest.Of(job.Database.ID, job.AlgorithmOf(block), string(report.Params))).String()
 			if report.Computed > 0 {
 				if err := s.DB.Exec(ctx, `INSERT INTO costs VALUES ($1, $2, $3) ON CONFLICT (work) DO UPDATE SET seconds_each = excluded.seconds_each, memory = excluded.memory`,
 					work, report.Seconds/float64(report.Computed), report.PeakMemory); err != nil {

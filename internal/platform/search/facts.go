@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"assay/internal/engine"
 	"assay/internal/fault"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/execute"
@@ -72,7 +73,7 @@ func (s Searches) index(ctx context.Context, r *run.Run) error {
 	summary, names := SummaryOf(r), map[string][]string{"experiment": shorter(r.Request.Experiment)}
 	job, err := s.Host.Prepare(ctx, owner, r.Request, nil)
 	if err == nil {
-		describe(job, summary, names)
+		describe(job, r.Outcome, summary, names)
 		err = s.addCost(ctx, job, r.Outcome, summary)
 	} else if fault.From(err).Code != fault.Platform { // access was taken away while it ran
 		err = nil
@@ -97,7 +98,7 @@ func (s Searches) index(ctx context.Context, r *run.Run) error {
 }
 
 // describe adds what the experiment's text says. names gets all the ways to write each object.
-func describe(job *execute.Job, summary Summary, names map[string][]string) {
+func describe(job *execute.Job, outcome *run.Outcome, summary Summary, names map[string][]string) {
 	use := func(field, name string) {
 		if !slices.Contains(names[field], name) {
 			known, _ := summary[field].(string)
@@ -118,23 +119,14 @@ func describe(job *execute.Job, summary Summary, names map[string][]string) {
 	}
 	for _, block := range experiment.Blocks {
 		name, field := block.Name.Value, "algorithm"
-		if hasResults(summary, name) {
+		if slices.ContainsFunc(outcome.Results, func(r engine.Result) bool { return strings.HasPrefix(r.Name+"@", name+"@") }) {
 			field = "analyzer"
 		}
-		use(field, algorithmOf(job, block.Algorithm))
+		use(field, job.AlgorithmOf(block))
 		for _, param := range block.Params {
 			summary.put(params+name+"."+param.Name.Value, param.Value)
 		}
 	}
-}
-
-func hasResults(summary Summary, block string) bool {
-	for name := range summary {
-		if strings.HasPrefix(name, results+block+".") || strings.HasPrefix(name, results+block+"@") {
-			return true
-		}
-	}
-	return false
 }
 
 // shorter gives OWNER/NAME/VERSION:FUNCTION and each form of it that a filter may use.

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/client"
+	"assay/internal/export"
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/challenge"
+	"assay/internal/runner"
+)
+
+func enterCommand() *cobra.Command {
+	var entering challenge.Entering
+	var detach bool
+	command := serverCommand("enter ID FILE", "Enter a Python file with what it imports, a zip, or a CSV of predictions", cobra.ExactArgs(2),
+		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+			upload, _, err := c.Gather(ctx, map[bool]catalogue.Kind{true: catalogue.Algorithm}[filepath.Ext(args[1]) == ".py"], args[1], nil)
+			if err != nil {
+				return report{}, err
+			} else if entering.Files = upload.Files; upload.Kind == catalogue.Algorithm {
+				entering.Main = upload.Main
+			}
+			entries := challengePath(args[0]) + "/entries"
+			entry, err := client.Post[challenge.Attempt](ctx, c, entries, entering)
+			if err != nil || detach {
+				return said(entry, "%s", entry.ID), err
+			}
+			return awaitEntry(ctx, c, entries+"/"+entry.ID)
+		})
+	flags := command.Flags()
+	flags.StringArrayVar(&entering.Settings, "set", nil, "set an open block's parameter, as `BLOCK.PARAM=VALUE`")
+	flags.StringVar(&entering.Main, "main", "", "the `file` in a zip that has the functions")
+	flags.StringVar(&entering.Phase, "phase", "", "enter the phase of this `name`, and not the first that is open for you")
+	flags.BoolVar(&detach, "detach", false, "print the entry's id, and do not wait for its score")
+	return command
+}
+
+func awaitEntry(ctx context.Context, c *client.Client, path string) (report, error) {
+	for pause := 100 * time.Millisecond; ; pause = min(pause*5/4, 5*time.Second) {
+		entry, err := client.Get[challenge.Attempt](ctx, c, path)
+		switch {
+		case err != nil:
+			return report{}, fault.From(err).WithHint("the entry was accepted; `assay challenge entries` shows how it stands")
+		case entry.State == challenge.Scored:
+			return said(entry, "entry %s is scored%s", entry.ID, strings.TrimRight(": "+export.Cell(entry.Score, -1)+entry.Reason, ": ")), nil
+		case entry.State == challenge.Failed:
+			return report{}, fault.New(fault.Failed, "entry %s does not rank", entry.ID).WithDetail(runner.Printable(entry.Reason))
+		case entry.State == challenge.Void:
+			return report{}, fault.New(fault.Platform, "entry %s is void, and cost you nothing", entry.ID).WithDetail(entry.Reason)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}

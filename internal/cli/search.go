@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/client"
+	"assay/internal/fault"
+	"assay/internal/platform/notice"
+	"assay/internal/platform/records"
+	"assay/internal/platform/search"
+)
+
+func init() { commands = append(commands, searchCommand, followCommand, noticesCommand) }
+
+type searchFlags struct {
+	search.Asking
+	search.Heading
+	output string
+}
+
+func searchCommand() *cobra.Command {
+	var f searchFlags
+	command := serverCommand("search [FILTER...]", "Find runs on the server", cobra.ArbitraryArgs, f.search)
+	command.Example = "  assay search database=digits 'params.guess.k < 9' --order -results.score.accuracy\n  assay search database=faces --plot eer.det -o det.pdf"
+	flags := command.Flags()
+	flags.StringArrayVar(&f.Columns, "column", nil, "show this `field`")
+	flags.StringVar(&f.Order, "order", "", "order by this `field`; with - before it, largest first")
+	flags.StringArrayVar(&f.Plots, "plot", nil, "overlay `BLOCK.PLOT` of the first runs")
+	flags.IntVar(&f.Limit, "limit", 50, "show up to `N` runs")
+	flags.StringVar(&f.Saved, "saved", "", "start from the saved search with this `id`")
+	flags.StringVarP(&f.output, "output", "o", "", "write the table as a .csv or .tex `file`, or the plot as .svg, .png or .pdf")
+	flags.StringVar(&f.Title, "save", "", "save the search under this `title`, and print its id")
+	flags.StringVar(&f.Description, "description", "", "with --save, say what it shows in this `text`")
+	flags.StringArrayVar(&f.SharedWith, "share", nil, "with --save, let this `user`, team or everyone see it")
+	return command
+}
+
+func (f *searchFlags) search(ctx context.Context, c *client.Client, filters []string) (report, error) {
+	query := url.Values{"where": filters, "column": f.Columns, "plot": f.Plots, "order": {f.Order}, "saved": {f.Saved}, "limit": {strconv.Itoa(f.Limit)}}.Encode()
+	found, err := client.Get[search.Found](ctx, c, "/search?"+query)
+	if err != nil {
+		return report{}, err
+	} else if f.Title != "" {
+		saved, err := client.Post[search.SavedSearch](ctx, c, "/searches", search.Saving{Heading: f.Heading, Query: found.Query})
+		return said(saved, "%s", saved.ID), err
+	}
+	var content []byte
+	kind := strings.TrimPrefix(filepath.Ext(f.output), ".")
+	if found.Next != "" {
+		warn("more than %d runs match; raise --limit, or narrow the search", f.Limit)
+	}
+	switch {
+	case f.output == "":
+		return report{found, found.Grid()}, nil
+	case kind == "csv":
+		content = found.Grid().CSV()
+	case kind == "tex":
+		content = []byte(found.Grid().LaTeX())
+	default:
+		content, err = c.Fetch(ctx, "/search/plot?format="+url.QueryEscape(kind)+"&"+query)
+	}
+	return saveFetched(f.output, content, err)
+}
+
+func saveFetched(file string, content []byte, err error) (report, error) {
+	if err != nil {
+		return report{}, err
+	} else if err := os.WriteFile(file, content, 0o666); err != nil {
+		return report{}, fault.New(fault.Invalid, "%w", err)
+	}
+	return said(map[string]string{"file": file}, "saved %s", file), nil
+}
+
+func followCommand() *cobra.Command {
+	var stop bool
+	command := serverCommand("follow search|challenge ID", "Be told when a leaderboard's ranking changes", cobra.ExactArgs(2),
+		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+			kind, method := map[string]string{"search": "searches", "challenge": "challenges"}[args[0]], http.MethodPut
+			if kind == "" {
+				return report{}, fault.New(fault.Invalid, "only a search or a challenge can be followed")
+			} else if stop {
+				method = http.MethodDelete
+			}
+			return report{}, c.Call(ctx, method, "/follows/"+kind+"/"+url.PathEscape(args[1]), nil, nil)
+		})
+	command.Flags().BoolVar(&stop, "stop", false, "stop following")
+	return command
+}
+
+func noticesCommand() *cobra.Command {
+	return serverCommand("notices", "List what the server has lately told you", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
+		page, err := client.Get[records.Page[notice.Notice]](ctx, c, "/notices")
+		return listed(page.Items, []string{"WHEN", "WHAT", ""}, func(n *notice.Notice) []any { return []any{instant(n.Created), n.Title, n.Text} }), err
+	})
+}

@@ -1,0 +1,140 @@
+// Package board lets users follow a saved search or a challenge, and tells them when its ranking changes.
+//
+// Each follower's ranking is read with that follower's own rights, by the function that a page would call.
+// So neither a notice nor the fact that one is sent tells anything that they could not see.
+package board
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/notice"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+// Boards is what the users of one installation follow.
+type Boards struct{ *platform.Platform }
+
+// On gives an installation's leaderboards.
+func On(p *platform.Platform) Boards { return Boards{p} }
+
+const (
+	mostFollowed = 100
+	// Rankings are read soon after a run ends, and this often in any case, since sharing changes them too.
+	checkEvery = time.Minute
+)
+
+var runEnded = make(chan struct{}, 1)
+
+func init() {
+	records.AddTables("board", `
+CREATE TABLE follows (follower TEXT NOT NULL REFERENCES users, subject TEXT NOT NULL, kind TEXT NOT NULL, ranking TEXT NOT NULL, PRIMARY KEY (follower, subject));
+`)
+	platform.AddService(platform.Service{
+		Open: func(_ context.Context, p *platform.Platform) error {
+			p.Runs.Ended = append(p.Runs.Ended, func(context.Context, *run.Run) error {
+				select {
+				case runEnded <- struct{}{}:
+				default:
+				}
+				return nil
+			})
+			return nil
+		},
+		Work: func(ctx context.Context, p *platform.Platform) { On(p).work(ctx) },
+	})
+}
+
+// Followed names a leaderboard.
+type Followed struct {
+	ID   string `json:"id" path:"id" maxLength:"64"`
+	Kind string `json:"kind" path:"kind" enum:"searches,challenges"`
+}
+
+// Follow has the caller told of later changes.
+func (bs Boards) Follow(ctx context.Context, caller *account.User, f Followed) error {
+	now, err := bs.read(ctx, caller, f)
+	if err != nil {
+		return err
+	}
+	return bs.DB.Transact(ctx, func(ctx context.Context) error {
+		if count, err := records.Value[int](ctx, bs.DB, `SELECT count(*) FROM follows WHERE follower = $1`, caller.Name); err != nil || count >= mostFollowed {
+			return cmp.Or[error](err, fault.New(records.Throttled, "you follow %d leaderboards", count).WithHint("stop following some"))
+		}
+		return bs.DB.Exec(ctx, `INSERT INTO follows VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, caller.Name, f.ID, f.Kind, now.order)
+	})
+}
+
+// Unfollow stops that.
+func (bs Boards) Unfollow(ctx context.Context, caller *account.User, f Followed) error {
+	return bs.DB.Exec(ctx, `DELETE FROM follows WHERE follower = $1 AND subject = $2`, caller.Name, f.ID)
+}
+
+// List gives what the caller follows.
+func (bs Boards) List(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Followed], error) {
+	return records.List[Followed]{
+		Query: `SELECT subject, kind FROM follows WHERE follower = $1`, Key: "subject", Fields: func(f *Followed) []any { return []any{&f.ID, &f.Kind} },
+	}.Page(ctx, bs.DB, paging, caller.Name)
+}
+
+// work rests nine times as long as it reads, so that many followers cannot take over a busy server.
+func (bs Boards) work(ctx context.Context) {
+	for tick := time.Tick(checkEvery); ; {
+		started := time.Now()
+		if err := bs.checkAll(ctx); err != nil && ctx.Err() == nil {
+			bs.Log.Error("cannot check leaderboards", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(max(200*time.Millisecond, 9*time.Since(started))):
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		case <-runEnded:
+		}
+	}
+}
+
+type follow struct {
+	Followed
+	follower, order string
+}
+
+func (bs Boards) checkAll(ctx context.Context) error {
+	var all []*follow
+	err := bs.DB.Transact(ctx, func(ctx context.Context) (err error) { // which waits for the one that ended the run
+		all, err = records.All(ctx, bs.DB, func(f *follow) []any { return []any{&f.ID, &f.Kind, &f.follower, &f.order} }, `SELECT subject, kind, follower, ranking FROM follows`)
+		return err
+	})
+	for i := 0; i < len(all) && ctx.Err() == nil; i++ {
+		if failed := bs.check(ctx, all[i]); failed != nil && fault.From(failed).Code == fault.Platform { // any other means that they may not see it now
+			err = failed
+		}
+	}
+	return err
+}
+
+func (bs Boards) check(ctx context.Context, f *follow) error {
+	follower, err := bs.Accounts.Find(ctx, f.follower)
+	if err != nil || follower.Disabled {
+		return err
+	}
+	now, err := bs.read(ctx, follower, f.Followed)
+	if err != nil || now.order == f.order {
+		return err
+	}
+	return bs.DB.Transact(ctx, func(ctx context.Context) error {
+		still, err := bs.DB.Changed(ctx, `UPDATE follows SET ranking = $3 WHERE follower = $1 AND subject = $2`, f.follower, f.ID, now.order)
+		if !still || now.order == "" {
+			return err
+		}
+		return notice.On(bs.Platform).Tell(ctx, f.follower, notice.Notice{Title: "New ranking: " + now.title, Text: now.text, Path: "/" + f.Kind + "/" + f.ID})
+	})
+}

@@ -1,0 +1,84 @@
+package board
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"assay/internal/export"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/challenge"
+	"assay/internal/platform/search"
+)
+
+// A change among the first mostWatched places is told, with the first mostTold.
+const mostWatched, mostTold = 50, 10
+
+type ranking struct {
+	title, text string
+	order       string // who stands where
+	places      int
+}
+
+func (r *ranking) add(identity, name string, score any) {
+	if r.places++; r.places <= mostWatched {
+		r.order += identity + " "
+	}
+	if r.places <= mostTold {
+		r.text += fmt.Sprintf("\n%d. %s: %s", r.places, name, export.Cell(score, -1))
+	}
+}
+
+func (bs Boards) read(ctx context.Context, viewer *account.User, f Followed) (*ranking, error) {
+	switch f.Kind {
+	case "searches":
+		return bs.readSearch(ctx, viewer, f.ID)
+	case "challenges":
+		return bs.readChallenge(ctx, viewer, f.ID)
+	}
+	return nil, fault.New(fault.Invalid, "only searches and challenges can be followed")
+}
+
+func (bs Boards) readSearch(ctx context.Context, viewer *account.User, id string) (*ranking, error) {
+	searches := search.On(bs.Platform)
+	saved, err := searches.Get(ctx, viewer, id)
+	if err != nil {
+		return nil, err
+	} else if err := saved.Query.CheckRanking(); err != nil {
+		return nil, err
+	}
+	found, err := searches.Find(ctx, viewer, search.Asking{Query: saved.Query, Limit: mostWatched})
+	if err != nil {
+		return nil, err
+	}
+	field := strings.TrimPrefix(saved.Query.Order, "-")
+	r := &ranking{title: saved.Title, text: "By " + field + ":"}
+	for _, hit := range found.Hits {
+		if score := hit.Summary[field]; score != nil {
+			r.add(hit.Run, fmt.Sprint(hit.Summary["experiment"]), score)
+		}
+	}
+	return r, nil
+}
+
+func (bs Boards) readChallenge(ctx context.Context, viewer *account.User, id string) (*ranking, error) {
+	challenges, phase := challenge.On(bs.Platform), ""
+	c, err := challenges.Get(ctx, viewer, id)
+	if err != nil {
+		return nil, err
+	} else if c.Revealed {
+		phase = challenge.Final
+	}
+	board, err := challenges.Board(ctx, viewer, id, phase)
+	if err != nil {
+		return nil, err
+	}
+	r := &ranking{title: c.Title, text: fmt.Sprintf("By %s, on the board %q:", board.Metric, board.Phase)}
+	for _, row := range board.Rows {
+		if row.Rank > 0 {
+			r.add(board.Phase+"/"+row.Team, row.Team, row.Score)
+		}
+	}
+	return r, nil
+}

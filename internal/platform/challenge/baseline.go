@@ -1,0 +1,149 @@
+package challenge
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/privacy"
+	"assay/internal/platform/records"
+	"assay/internal/spec"
+)
+
+// freeze checks a task, gives its objects their exact names and keeps them from changing.
+func (cs Challenges) freeze(ctx context.Context, organiser *account.User, task *Task) (*database.Installed, error) {
+	job, err := cs.Host.Prepare(ctx, organiser, execute.Request{Experiment: task.Baseline, Protocol: task.Protocol}, nil)
+	if err != nil {
+		return nil, err
+	}
+	task.Baseline = job.Object.String()
+	if err := cmp.Or(cs.checkData(ctx, job.Database, task), cs.offer(ctx, organiser, job.Object), checkOpen(job.Experiment, task), checkMetric(job, task)); err != nil || task.Predictions == "" {
+		return job.Database, err
+	}
+	reader, err := cs.Catalogue.Named(ctx, organiser, catalogue.Algorithm, task.Predictions, catalogue.Own)
+	if err != nil {
+		return nil, err
+	}
+	task.Predictions = reader.String()
+	return job.Database, cs.offer(ctx, organiser, reader)
+}
+
+func (cs Challenges) checkData(ctx context.Context, data *database.Installed, task *Task) error {
+	general, err := cs.Catalogue.AccessOf(ctx, account.Everyone, data.Object)
+	if err := cmp.Or(err, data.Require(catalogue.Own)); err != nil {
+		return err
+	} else if data.Open || len(data.Policy.Secrets) == 0 || general != catalogue.None {
+		return fault.New(fault.Invalid, "entrants could read the answers in %s, or score themselves outside the challenge", data.Object).
+			WithHint("install a database with --secret SET.COLUMN, and without --open or --everyone")
+	}
+	for _, protocol := range []string{task.Protocol, cmp.Or(task.FinalProtocol, task.Protocol)} {
+		err = cmp.Or(err, (&spec.Experiment{}).Attach(data.Spec(), protocol))
+	}
+	return err
+}
+
+// offer refuses an object that has another's private work in it, since entrants can read it.
+func (cs Challenges) offer(ctx context.Context, organiser *account.User, object *catalogue.Object) error {
+	parts, err := cs.Catalogue.AllParts(ctx, organiser, object)
+	for _, part := range append(parts, object) {
+		general, unread := cs.Catalogue.AccessOf(ctx, account.Everyone, part)
+		if err = cmp.Or(err, unread); err == nil && part.Access != catalogue.Own && !general.Allows(catalogue.View) {
+			err = fault.New(records.Forbidden, "entrants would read the %s %s, which is neither yours nor open to everyone", part.Kind, part)
+		}
+	}
+	return cmp.Or(err, cs.Catalogue.Hold(ctx, object, "challenge"))
+}
+
+func blockOf(experiment *catalogue.Opened, name string) (*spec.Block, error) {
+	var names []string
+	for _, block := range experiment.Blocks {
+		if names = append(names, block.Name.Value); block.Name.Value == name {
+			return block, nil
+		}
+	}
+	return nil, fault.New(fault.Invalid, "the baseline has no block %.80q", name).Suggesting(name, names)
+}
+
+func checkOpen(baseline *catalogue.Opened, task *Task) error {
+	for _, name := range task.Open {
+		if block, err := blockOf(baseline, name); err != nil {
+			return err
+		} else if block.Algorithm.Module == "assay" || len(block.Params) > 0 {
+			return fault.New(fault.Invalid, "the open block %s must have a function of yours, and set no parameter", name).WithHint("give the function defaults instead")
+		}
+	}
+	if len(baseline.Defaults) > 0 {
+		return fault.New(fault.Invalid, "a baseline cannot set parameters for all blocks").WithHint("set them on the fixed blocks")
+	}
+	return nil
+}
+
+// metric splits BLOCK.RESULT. The block may name a fold.
+func (t *Task) metric() (block, result string) {
+	block, result, _ = strings.Cut(t.Metric, ".")
+	return block, result
+}
+
+func checkMetric(job *execute.Job, task *Task) error {
+	name, result := task.metric()
+	name, _, _ = strings.Cut(name, "@")
+	block, err := blockOf(job.Experiment, name)
+	if err != nil {
+		return err
+	} else if slices.Contains(task.Open, name) {
+		return fault.New(fault.Invalid, "the block %s gives the metric, so it cannot be open", name)
+	}
+	analyzer := job.AlgorithmOf(block)
+	if !slices.ContainsFunc(job.Database.Policy.Approvals, func(a privacy.Approval) bool {
+		return a.Analyzer == analyzer && slices.ContainsFunc(a.Results, func(pattern string) bool {
+			matches, _ := path.Match(pattern, result)
+			return matches
+		})
+	}) {
+		return fault.New(fault.Invalid, "the policy of %s does not release %.80q of %s", job.Database.Name, result, analyzer).
+			WithHint("correct the metric, or approve it; `assay remote disclosure %s` lists what is released", job.Database.Name)
+	}
+	return nil
+}
+
+func (cs Challenges) baselineOf(ctx context.Context, c *Challenge) (organiser *account.User, object *catalogue.Object, opened *catalogue.Opened, err error) {
+	if organiser, err = cs.Accounts.Find(ctx, c.Organiser); err == nil {
+		object, err = cs.Catalogue.Named(ctx, organiser, catalogue.Experiment, c.Baseline, catalogue.View)
+	}
+	if err == nil {
+		opened, err = cs.Catalogue.Open(ctx, organiser, object)
+	}
+	return organiser, object, opened, err
+}
+
+// Baseline gives the baseline's files, with its code, to all who see the challenge.
+func (cs Challenges) Baseline(ctx context.Context, caller *account.User, id string) (*platform.Source, error) {
+	c, err := cs.find(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	organiser, object, opened, err := cs.baselineOf(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := cs.Catalogue.AllParts(ctx, organiser, object)
+	for _, part := range parts {
+		if part.Kind != catalogue.Database && err == nil {
+			var files catalogue.Files
+			if files, err = cs.Catalogue.Files(ctx, part); err == nil && opened.Files.Add(files) != nil {
+				for name, content := range files { // two parts have a file of one name
+					opened.Files[path.Join(part.String(), name)] = content
+				}
+			}
+		}
+	}
+	return &platform.Source{Main: object.Main, Files: opened.Files, Digest: object.Digest}, err
+}

@@ -1,0 +1,132 @@
+package challenge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+// attempts gives the entries of a team, or of all if team is "", oldest first and with the Ladder applied.
+// Only the scores on the challenge's present data are read.
+func (cs Challenges) attempts(ctx context.Context, c *Challenge, team string, final bool) ([]*Attempt, error) {
+	query, args := `SELECT id, e.team, member, phase, created, state, score, reason, charge <> 'refunded', choice = id, run FROM entries e
+		JOIN scorings ON entry = id JOIN sides s ON s.challenge = e.challenge AND s.team = e.team WHERE e.challenge = $1 AND final = $2 AND data = $3`, []any{c.ID, final, c.data}
+	if team != "" {
+		query, args = query+` AND e.team = $4`, append(args, team)
+	}
+	entries, err := records.All(ctx, cs.DB, func(a *Attempt) []any {
+		return []any{&a.ID, &a.Team, &a.User, &a.Phase, records.Time(&a.Submitted), &a.State, &a.Score, &a.Reason, &a.Charged, &a.Chosen, &a.Run}
+	}, query+` ORDER BY id`, args...)
+	if !final {
+		c.climb(entries)
+	}
+	return entries, err
+}
+
+// Entries gives an entrant their team's entries, and the organiser all, with their public scores.
+func (cs Challenges) Entries(ctx context.Context, caller *account.User, id string) ([]*Attempt, error) {
+	c, err := cs.find(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	} else if c.organises {
+		return cs.attempts(ctx, c, "", false)
+	} else if err := c.mustBeJoined(); err != nil {
+		return nil, err
+	}
+	entries, err := cs.attempts(ctx, c, c.Team, false)
+	for _, a := range entries {
+		if a.Run = ""; a.State == Waiting || c.Board == Hidden && a.State == Scored {
+			a.Score, a.Reason = nil, ""
+		}
+	}
+	return entries, err
+}
+
+// Entry gives one of Entries.
+func (cs Challenges) Entry(ctx context.Context, caller *account.User, id, entry string) (*Attempt, error) {
+	entries, err := cs.Entries(ctx, caller, id)
+	if i := slices.IndexFunc(entries, func(a *Attempt) bool { return a.ID == entry }); i >= 0 && err == nil {
+		return entries[i], nil
+	}
+	return nil, cmp.Or[error](err, records.Missing("entry", entry))
+}
+
+// Scoreboard is the teams in order.
+type Scoreboard struct {
+	Phase   string     `json:"phase"`
+	Metric  string     `json:"metric"`
+	Rows    []*Placing `json:"rows"`
+	Pending int        `json:"pending" doc:"Entries that are yet to be scored. The final board is empty until there are none."`
+}
+
+// Placing is a team's best entry.
+type Placing struct {
+	Rank      int       `json:"rank,omitempty" doc:"Absent without a score, or where other teams are hidden."`
+	Team      string    `json:"team"`
+	Score     *float64  `json:"score"`
+	Entry     string    `json:"entry"`
+	Submitted time.Time `json:"submitted"`
+	Reason    string    `json:"reason,omitempty" doc:"Why there is no score; for the team and the organiser."`
+}
+
+// Board gives as much of a phase's board, or of Final, as the caller may see. "" is the latest phase that has opened.
+func (cs Challenges) Board(ctx context.Context, caller *account.User, id, phase string) (*Scoreboard, error) {
+	c, err := cs.find(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; phase == ""; i++ {
+		if i == len(c.Phases)-1 || time.Now().Before(c.Phases[i].Closes) {
+			phase = c.Phases[i].Name
+		}
+	}
+	if c.organises || c.Board == Public {
+		return cs.board(ctx, c, phase)
+	} else if c.Team == "" || c.Board == Hidden && phase != Final {
+		return nil, fault.New(records.Forbidden, "the organiser has hidden that board")
+	}
+	board, err := cs.board(ctx, c, phase)
+	if err != nil {
+		return nil, err
+	}
+	board.Rows = slices.DeleteFunc(board.Rows, func(row *Placing) bool { return row.Team != c.Team })
+	for _, row := range board.Rows {
+		row.Rank = 0
+	}
+	return board, nil
+}
+
+func (cs Challenges) board(ctx context.Context, c *Challenge, phase string) (*Scoreboard, error) {
+	final := phase == Final
+	if _, err := c.phase(phase); err != nil && !final {
+		return nil, err
+	} else if final && !c.Revealed {
+		return nil, fault.New(records.Conflict, "no final board has been revealed")
+	}
+	entries, err := cs.attempts(ctx, c, "", final)
+	if !final {
+		entries = inPhase(entries, phase)
+	}
+	board := &Scoreboard{Phase: phase, Metric: c.Metric, Rows: []*Placing{}, Pending: countPending(entries)}
+	if final && board.Pending > 0 {
+		return board, err
+	}
+	shown := c.leaders(entries)
+	if final { // a team is told why its finalist does not rank
+		shown = append(shown, slices.DeleteFunc(entries, func(a *Attempt) bool { return a.State != Failed || !c.organises && a.Team != c.Team })...)
+	}
+	for i, a := range shown {
+		row := &Placing{Team: a.Team, Score: a.Score, Entry: a.ID, Submitted: a.Submitted}
+		if board.Rows = append(board.Rows, row); a.Score != nil {
+			row.Rank = i + 1
+		} else if c.organises || a.Team == c.Team {
+			row.Reason = a.Reason
+		}
+	}
+	return board, err
+}

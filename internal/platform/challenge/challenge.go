@@ -1,0 +1,177 @@
+// Package challenge runs competitions and classes.
+//
+// An entry is code for the open blocks of the organiser's baseline, and can touch nothing else. It runs as
+// the organiser, on a sequestered database to which entrants have no access, so all that they learn of it
+// passes through this package. An entry is accepted by one row, and is scored later, once for each split and
+// version of the data. Boards are computed from the scores of one version whenever they are read.
+package challenge
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+// Challenges is the challenges of one installation.
+type Challenges struct{ *platform.Platform }
+
+// On gives an installation's challenges.
+func On(p *platform.Platform) Challenges { return Challenges{p} }
+
+func init() {
+	records.AddTables("challenge", `
+CREATE TABLE challenges (
+	id       TEXT PRIMARY KEY,
+	owner    TEXT NOT NULL REFERENCES users,
+	rules    TEXT NOT NULL,
+	listed   BOOLEAN NOT NULL,
+	code     TEXT NOT NULL,
+	data     TEXT NOT NULL REFERENCES objects,
+	revealed BOOLEAN NOT NULL
+);
+CREATE TABLE sides (
+	challenge TEXT NOT NULL REFERENCES challenges,
+	team      TEXT NOT NULL,
+	code      TEXT NOT NULL UNIQUE,
+	choice    TEXT NOT NULL,
+	PRIMARY KEY (challenge, team)
+);
+CREATE TABLE entrants (challenge TEXT NOT NULL, member TEXT NOT NULL REFERENCES users, team TEXT NOT NULL, PRIMARY KEY (challenge, member));
+CREATE TABLE extensions (challenge TEXT NOT NULL, member TEXT NOT NULL, phase TEXT NOT NULL, closes BIGINT NOT NULL, PRIMARY KEY (challenge, member, phase));
+CREATE TABLE entries (
+	id        TEXT PRIMARY KEY,
+	challenge TEXT NOT NULL REFERENCES challenges,
+	team      TEXT NOT NULL,
+	member    TEXT NOT NULL,
+	phase     TEXT NOT NULL,
+	algorithm TEXT NOT NULL REFERENCES objects,
+	settings  TEXT NOT NULL,
+	charge    TEXT NOT NULL,
+	created   BIGINT NOT NULL
+);
+CREATE INDEX entries_by_team ON entries (challenge, team, id);
+CREATE TABLE scorings (
+	entry  TEXT NOT NULL REFERENCES entries,
+	final  BOOLEAN NOT NULL,
+	data   TEXT NOT NULL,
+	state  TEXT NOT NULL DEFAULT 'waiting',
+	run    TEXT NOT NULL DEFAULT '',
+	score  DOUBLE PRECISION,
+	reason TEXT NOT NULL DEFAULT '',
+	PRIMARY KEY (entry, final, data)
+);
+CREATE INDEX scorings_by_state ON scorings (state, entry);
+CREATE INDEX scorings_by_run ON scorings (run);
+`)
+	platform.AddService(platform.Service{
+		Open: func(_ context.Context, p *platform.Platform) error {
+			p.Runs.Ended = append(p.Runs.Ended, On(p).settle)
+			return nil
+		},
+		Work: func(ctx context.Context, p *platform.Platform) { On(p).work(ctx) },
+	})
+}
+
+// Challenge is a challenge as one caller sees it.
+type Challenge struct {
+	ID        string `json:"id"`
+	Organiser string `json:"organiser"`
+	Rules
+	Revealed bool   `json:"revealed" doc:"The final split has been asked for, so nothing more can be entered or changed."`
+	Team     string `json:"team,omitempty" doc:"The caller's."`
+	Code     string `json:"code,omitempty" doc:"For the organiser, the code that lets anyone join; for an entrant, that which joins their team."`
+	// These are not in lists.
+	Database string       `json:"database,omitempty" doc:"The version on which all is ranked."`
+	Newer    string       `json:"newer,omitempty" doc:"For the organiser: a later version, on which the entries can be rescored."`
+	Yours    []*Allowance `json:"yours,omitempty" doc:"For an entrant."`
+
+	joinCode, data string
+	organises      bool
+}
+
+// Allowance is what an entrant has in a phase.
+type Allowance struct {
+	Phase  string    `json:"phase"`
+	Closes time.Time `json:"closes" doc:"With any extension."`
+	Left   int       `json:"left" doc:"Entries, for the whole team."`
+}
+
+const (
+	selectChallenges = `SELECT id, owner, rules, c.code, data, revealed, owner = $1, COALESCE(s.team, ''), CASE WHEN owner = $1 THEN c.code ELSE COALESCE(s.code, '') END
+		FROM challenges c LEFT JOIN entrants e ON e.challenge = id AND member = $1 LEFT JOIN sides s ON s.challenge = id AND s.team = e.team WHERE `
+	visible = `(listed OR owner = $1 OR member IS NOT NULL)`
+)
+
+func (c *Challenge) fields() []any {
+	return []any{&c.ID, &c.Organiser, records.JSON(&c.Rules), &c.joinCode, &c.data, &c.Revealed, &c.organises, &c.Team, &c.Code}
+}
+
+func (cs Challenges) findWhere(ctx context.Context, user, id, condition string) (*Challenge, error) {
+	c, err := records.One(ctx, cs.DB, (*Challenge).fields, selectChallenges+condition+` AND id = $2`, user, id)
+	if c == nil {
+		return nil, cmp.Or[error](err, records.Missing("challenge", id))
+	}
+	return c, err
+}
+
+func (cs Challenges) find(ctx context.Context, caller *account.User, id string) (*Challenge, error) {
+	return cs.findWhere(ctx, caller.Name, id, visible)
+}
+
+// asOrganiser does work in a transaction, for the organiser alone.
+func (cs Challenges) asOrganiser(ctx context.Context, caller *account.User, id string, work func(context.Context, *Challenge) error) error {
+	defer nudge()
+	return cs.DB.Transact(ctx, func(ctx context.Context) error {
+		c, err := cs.find(ctx, caller, id)
+		if err != nil {
+			return err
+		} else if !c.organises {
+			return fault.New(records.Forbidden, "only the organiser may do that")
+		}
+		return work(ctx, c)
+	})
+}
+
+func (c *Challenge) mustBeJoined() error {
+	if c.Team == "" {
+		return fault.New(records.Forbidden, "only an entrant may do that").WithHint("join with `assay challenge join %s`", c.ID)
+	}
+	return nil
+}
+
+func (c *Challenge) mustGoOn() error {
+	if c.Revealed {
+		return fault.New(records.Conflict, "the challenge has ended")
+	}
+	return nil
+}
+
+// Get describes a challenge that is listed, or that the caller organises or has joined.
+func (cs Challenges) Get(ctx context.Context, caller *account.User, id string) (*Challenge, error) {
+	c, err := cs.find(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	data, err := cs.Catalogue.ByID(ctx, caller, c.data)
+	if err != nil {
+		return nil, err
+	}
+	if c.Database = data.String(); c.organises {
+		if latest, err := cs.latestData(ctx, caller, c); err == nil && latest.ID != c.data {
+			c.Newer = latest.String()
+		}
+	} else if c.Team != "" {
+		c.Yours, err = cs.allowances(ctx, c, caller.Name)
+	}
+	return c, err
+}
+
+// List gives the challenges that the caller can see, newest first.
+func (cs Challenges) List(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Challenge], error) {
+	return records.List[Challenge]{Query: selectChallenges + visible, Key: "id", Descending: true, Fields: (*Challenge).fields}.Page(ctx, cs.DB, paging, caller.Name)
+}

@@ -1,0 +1,152 @@
+package challenge
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+)
+
+// An entry's code stands in the baseline under this name, which no upload's file is likely to have.
+const entryAlias = "challenge-entry.py"
+
+// Code that found a way to cause platform faults would learn from each for nothing, so a day has only so many.
+const mostRefunds = 5
+
+// Entering is an upload.
+type Entering struct {
+	Files    catalogue.Files `json:"files" doc:"Base64, by path: Python with the baseline's functions for the open blocks, one zip of it, or one CSV of predictions."`
+	Main     string          `json:"main,omitempty" maxLength:"240" doc:"The file with the functions, if there are several."`
+	Settings []string        `json:"settings,omitempty" maxItems:"100" doc:"BLOCK.PARAM=VALUE, for open blocks."`
+	Phase    string          `json:"phase,omitempty" maxLength:"64" doc:"The first that is open for you, unless given."`
+}
+
+// arriving is read-locked by each entry that has its time and is not yet a row, so that Reveal waits for it.
+var arriving sync.RWMutex
+
+// Enter accepts an entry, and charges it to the team's budget. Its time is when this is called, however long
+// it then waits for the database, and it is durable once this returns.
+func (cs Challenges) Enter(ctx context.Context, caller *account.User, id string, entering Entering) (*Attempt, error) {
+	arriving.RLock()
+	defer arriving.RUnlock()
+	at, entry := time.Now(), ""
+	c, err := cs.find(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	} else if _, err := cs.admit(ctx, caller, c, entering.Phase, at); err != nil { // before any work on the files
+		return nil, err
+	}
+	organiser, draft, err := cs.draft(ctx, c, &entering)
+	if err != nil {
+		return nil, err
+	}
+	defer nudge()
+	if err := cs.DB.Transact(ctx, func(ctx context.Context) (err error) {
+		if c, err = cs.find(ctx, caller, id); err != nil {
+			return err
+		}
+		phase, err := cs.admit(ctx, caller, c, entering.Phase, at)
+		if err != nil {
+			return err
+		}
+		entry = records.NewID()
+		draft.Name, draft.Description = "entry-"+entry, "Entered by "+caller.Name+" in "+c.Title
+		algorithm, err := cs.Catalogue.Save(ctx, organiser, draft)
+		if err != nil && fault.From(err).Code == records.Exhausted {
+			return fault.New(records.Unavailable, "the organiser has no room for more entries").WithHint("tell the organiser")
+		} else if err != nil {
+			return err
+		}
+		return cmp.Or(cs.Catalogue.Hold(ctx, algorithm, "challenge"),
+			cs.DB.Exec(ctx, `INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, 'held', $8)`,
+				entry, id, c.Team, caller.Name, phase, algorithm.ID, records.JSON(entering.Settings), at.Unix()),
+			cs.DB.Exec(ctx, `INSERT INTO scorings (entry, final, data) VALUES ($1, FALSE, $2)`, entry, c.data))
+	}); err != nil {
+		return nil, err
+	}
+	return cs.Entry(ctx, caller, id, entry)
+}
+
+func (cs Challenges) admit(ctx context.Context, caller *account.User, c *Challenge, wanted string, at time.Time) (phase string, _ error) {
+	if err := cmp.Or(c.mustBeJoined(), c.mustGoOn(), cs.checkOutsider(ctx, caller, c)); err != nil {
+		return "", err
+	}
+	allowances, unread := cs.allowances(ctx, c, caller.Name)
+	refunds, err := records.Value[int](ctx, cs.DB, `SELECT count(*) FROM entries WHERE challenge = $1 AND team = $2 AND charge = 'refunded' AND created > $3`,
+		c.ID, c.Team, at.Unix()-24*60*60)
+	if err := cmp.Or(err, unread); err != nil {
+		return "", err
+	} else if refunds >= mostRefunds {
+		return "", fault.New(records.Throttled, "%d of your team's entries met platform faults today", refunds).WithHint("tell the organiser")
+	}
+	allowance, err := c.admit(allowances, wanted, at)
+	if err != nil {
+		return "", err
+	}
+	return allowance.Phase, nil
+}
+
+// draft gives the algorithm that an upload amounts to, and leaves entering with all the settings that put it in the baseline.
+func (cs Challenges) draft(ctx context.Context, c *Challenge, entering *Entering) (*account.User, *catalogue.Draft, error) {
+	organiser, _, baseline, unread := cs.baselineOf(ctx, c)
+	files, err := unpack(entering.Files)
+	if err := cmp.Or(unread, err, c.checkSettings(entering.Settings)); err != nil {
+		return nil, nil, err
+	}
+	usual := ""
+	for _, name := range c.Open {
+		block, err := blockOf(baseline, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		usual = cmp.Or(usual, block.Algorithm.File)
+		entering.Settings = append(entering.Settings, name+".algorithm="+entryAlias+":"+block.Algorithm.Function)
+	}
+	for _, setting := range entering.Settings {
+		if err := baseline.Set(setting); err != nil {
+			return nil, nil, err
+		}
+	}
+	d := &catalogue.Draft{Kind: catalogue.Algorithm, Files: files}
+	if only := files.Paths()[0]; len(files) == 1 && strings.EqualFold(path.Ext(only), ".csv") {
+		err = cs.predict(ctx, organiser, c, d, files[only])
+	} else {
+		d.Main, err = mainOf(files, entering.Main, path.Base(cmp.Or(usual, "main.py")))
+	}
+	return organiser, d, err
+}
+
+func (t *Task) checkSettings(settings []string) error {
+	for _, setting := range settings {
+		target, _, _ := strings.Cut(setting, "=")
+		if block, param, _ := strings.Cut(target, "."); !slices.Contains(t.Open, block) || records.CheckName("", param) != nil || param == "algorithm" {
+			return fault.New(records.Forbidden, "%.200q is not a parameter of an open block, and the rules fix all else", target).
+				WithHint("write BLOCK.PARAM=VALUE; the open blocks are: %s", strings.Join(t.Open, ", "))
+		}
+	}
+	return nil
+}
+
+// predict makes d the organiser's reader, with a file of predictions beside it.
+func (cs Challenges) predict(ctx context.Context, organiser *account.User, c *Challenge, d *catalogue.Draft, predictions []byte) error {
+	if c.Predictions == "" {
+		return fault.New(records.Forbidden, "this challenge takes code, not predictions").WithHint("`assay challenge baseline %s` gives code to start from", c.ID)
+	}
+	reader, err := cs.Catalogue.Named(ctx, organiser, catalogue.Algorithm, c.Predictions, catalogue.View)
+	if err != nil {
+		return err
+	} else if d.Files, err = cs.Catalogue.Files(ctx, reader); err != nil {
+		return err
+	}
+	d.Main, d.Files[path.Join(path.Dir(reader.Main), predictionsFile)] = reader.Main, predictions
+	d.Parts, err = cs.Catalogue.Parts(ctx, organiser, reader)
+	return err
+}

@@ -1,0 +1,149 @@
+package challenge
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"strings"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+)
+
+// Joining asks for a place in a challenge.
+type Joining struct {
+	Code string `json:"code,omitempty" maxLength:"64" doc:"A team's code joins that team. The organiser's is needed unless the challenge is listed."`
+	Team string `json:"team,omitempty" maxLength:"64" doc:"The name of a new team; your own unless given."`
+}
+
+// Join makes the caller an entrant. No one can change teams afterwards, which would renew a budget.
+func (cs Challenges) Join(ctx context.Context, caller *account.User, id string, joining Joining) (*Challenge, error) {
+	err := cs.DB.Transact(ctx, func(ctx context.Context) error {
+		c, err := cs.findWhere(ctx, caller.Name, id, "TRUE")
+		if err != nil {
+			return err
+		}
+		team, err := records.Value[string](ctx, cs.DB, `SELECT team FROM sides WHERE challenge = $1 AND code = $2`, id, joining.Code)
+		invited := team != "" || subtle.ConstantTimeCompare([]byte(joining.Code), []byte(c.joinCode)) == 1
+		switch {
+		case err != nil:
+			return err
+		case c.Team != "" && cmp.Or(team, joining.Team, c.Team) == c.Team:
+			return nil
+		case c.Team != "":
+			return fault.New(records.Conflict, "you are in the team %s, and cannot change", c.Team)
+		case !invited && !c.Listed && !c.organises:
+			return records.Missing("challenge", id)
+		case !invited && joining.Code != "":
+			return fault.New(fault.Invalid, "that is neither the challenge's code nor a team's")
+		}
+		if err := cmp.Or(c.mustGoOn(), cs.checkOutsider(ctx, caller, c)); err != nil {
+			return err
+		}
+		if team == "" {
+			team = cmp.Or(joining.Team, caller.Name)
+			err = cs.addTeam(ctx, caller, c, team)
+		}
+		members, unread := records.Value[int](ctx, cs.DB, `SELECT count(*) FROM entrants WHERE challenge = $1 AND team = $2`, id, team)
+		if err = cmp.Or(err, unread); err == nil && members >= c.TeamSize {
+			err = fault.New(records.Conflict, "the team %s is full", team)
+		}
+		return cmp.Or(err, cs.DB.Exec(ctx, `INSERT INTO entrants VALUES ($1, $2, $3)`, id, caller.Name, team))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return cs.Get(ctx, caller, id)
+}
+
+func (cs Challenges) addTeam(ctx context.Context, caller *account.User, c *Challenge, team string) error {
+	taken, err := records.Value[bool](ctx, cs.DB, `SELECT EXISTS (SELECT 1 FROM sides WHERE challenge = $1 AND lower(team) = $2)
+		OR EXISTS (SELECT 1 FROM users WHERE lower(name) = $2 AND name <> $3)`, c.ID, strings.ToLower(team), caller.Name)
+	if err := cmp.Or(records.CheckName("a team", team), err); err != nil {
+		return err
+	} else if taken {
+		return fault.New(records.Conflict, "the name %q is taken", team).WithHint("choose another, or ask that team for its code")
+	}
+	return cs.DB.Exec(ctx, `INSERT INTO sides VALUES ($1, $2, $3, '')`, c.ID, team, rand.Text())
+}
+
+// checkOutsider refuses a user who could score on any version of the data without the challenge.
+func (cs Challenges) checkOutsider(ctx context.Context, caller *account.User, c *Challenge) error {
+	_, err := cs.latestData(ctx, caller, c)
+	if err == nil {
+		return fault.New(records.Forbidden, "you can run on the challenge's database yourself, so you cannot compete").WithHint("ask the organiser to take that access away")
+	} else if fault.From(err).Code == records.NotFound {
+		return nil
+	}
+	return err
+}
+
+// latestData gives the last version of a challenge's database that a user can run on.
+func (cs Challenges) latestData(ctx context.Context, user *account.User, c *Challenge) (*catalogue.Object, error) {
+	data, err := cs.Catalogue.ByID(ctx, user, c.data)
+	if err != nil {
+		return nil, err
+	}
+	return cs.Catalogue.Named(ctx, user, catalogue.Database, data.Name, catalogue.Execute)
+}
+
+// Extension gives one entrant more time.
+type Extension struct {
+	User   string    `json:"user" maxLength:"64"`
+	Phase  string    `json:"phase" maxLength:"64"`
+	Closes time.Time `json:"closes" doc:"One that is not after the phase's own deadline takes the extension away."`
+}
+
+// Extend sets an entrant's own deadline.
+func (cs Challenges) Extend(ctx context.Context, caller *account.User, id string, e Extension) (*Extension, error) {
+	return &e, cs.asOrganiser(ctx, caller, id, func(ctx context.Context, c *Challenge) error {
+		_, unknown := c.phase(e.Phase)
+		joined, err := records.Value[int](ctx, cs.DB, `SELECT 1 FROM entrants WHERE challenge = $1 AND member = $2`, id, e.User)
+		if err := cmp.Or(err, c.mustGoOn(), unknown); err != nil {
+			return err
+		} else if joined == 0 {
+			return fault.New(fault.Invalid, "%.80q has not joined", e.User).WithHint("send them the link first")
+		}
+		return cs.DB.Exec(ctx, `INSERT INTO extensions VALUES ($1, $2, $3, $4) ON CONFLICT (challenge, member, phase) DO UPDATE SET closes = excluded.closes`,
+			id, e.User, e.Phase, e.Closes.UnixMicro())
+	})
+}
+
+func (cs Challenges) allowances(ctx context.Context, c *Challenge, user string) (all []*Allowance, _ error) {
+	for _, phase := range c.Phases {
+		extended, unread := records.Value[int64](ctx, cs.DB, `SELECT closes FROM extensions WHERE challenge = $1 AND member = $2 AND phase = $3`, c.ID, user, phase.Name)
+		spent, err := records.Value[int](ctx, cs.DB, `SELECT count(*) FROM entries WHERE challenge = $1 AND team = $2 AND phase = $3 AND charge <> 'refunded'`, c.ID, c.Team, phase.Name)
+		if err := cmp.Or(err, unread); err != nil {
+			return nil, err
+		} else if closes := time.UnixMicro(extended).UTC(); closes.After(phase.Closes) {
+			phase.Closes = closes
+		}
+		all = append(all, &Allowance{phase.Name, phase.Closes, max(0, phase.Budget-spent)})
+	}
+	return all, nil
+}
+
+// admit gives the first phase, or the wanted one, that is open for an entrant at an instant.
+func (r *Rules) admit(allowances []*Allowance, wanted string, at time.Time) (*Allowance, error) {
+	opens, last := r.Opens, allowances[0]
+	for i, a := range allowances {
+		if wanted == "" || wanted == a.Phase {
+			if last = a; at.Before(opens) {
+				return nil, fault.New(records.Conflict, "the phase %s opens at %s", a.Phase, opens.Format(time.RFC3339))
+			} else if at.Before(a.Closes) && a.Left == 0 {
+				return nil, fault.New(records.Exhausted, "your team has made its %d entries in the phase %s", r.Phases[i].Budget, a.Phase)
+			} else if at.Before(a.Closes) {
+				return a, nil
+			}
+		}
+		opens = r.Phases[i].Closes
+	}
+	if _, err := r.phase(cmp.Or(wanted, last.Phase)); err != nil {
+		return nil, err
+	}
+	return nil, fault.New(records.Conflict, "the phase %s closed at %s", last.Phase, last.Closes.Format(time.RFC3339)).WithHint("only the organiser can give an extension")
+}

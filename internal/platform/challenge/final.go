@@ -1,0 +1,100 @@
+package challenge
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+// Choose names the entry that stands for the caller's team on the final split.
+func (cs Challenges) Choose(ctx context.Context, caller *account.User, id, entry string) error {
+	return cs.DB.Transact(ctx, func(ctx context.Context) error {
+		c, err := cs.find(ctx, caller, id)
+		if err != nil {
+			return err
+		} else if err := cmp.Or(c.mustBeJoined(), c.mustGoOn()); err != nil {
+			return err
+		}
+		a, err := cs.Entry(ctx, caller, id, entry)
+		if err != nil {
+			return err
+		} else if a.State != Scored {
+			return fault.New(records.Conflict, "that entry is %s", a.State).WithHint("choose one that has been scored")
+		}
+		return cs.DB.Exec(ctx, `UPDATE sides SET choice = $3 WHERE challenge = $1 AND team = $2`, id, c.Team, entry)
+	})
+}
+
+// Reveal ends a challenge for good, and scores one entry of each team on the final split: that which it chose,
+// or else its best in the last phase in which it has a score. Until then no one, the organiser included, has a final score.
+func (cs Challenges) Reveal(ctx context.Context, caller *account.User, id string) error {
+	now := time.Now()
+	if c, err := cs.find(ctx, caller, id); err == nil && c.organises {
+		arriving.Lock()
+		defer arriving.Unlock()
+	}
+	return cs.asOrganiser(ctx, caller, id, func(ctx context.Context, c *Challenge) error {
+		extended, unread := records.Value[int64](ctx, cs.DB, `SELECT COALESCE(max(closes), 0) FROM extensions WHERE challenge = $1`, id)
+		entries, err := cs.attempts(ctx, c, "", false)
+		switch err := cmp.Or(err, unread, c.mustGoOn()); {
+		case err != nil:
+			return err
+		case c.FinalProtocol == "":
+			return fault.New(records.Conflict, "the challenge has no final protocol")
+		case now.Before(c.Phases[len(c.Phases)-1].Closes) || now.UnixMicro() < extended:
+			return fault.New(records.Conflict, "a phase or an extension is still open").WithHint("wait for it, or shorten it")
+		case countPending(entries) > 0:
+			return fault.New(records.Conflict, "%d entries are yet to be scored", countPending(entries)).WithHint("wait for them; `assay challenge rescore` tries void ones again")
+		}
+		for _, entry := range c.finalists(entries) {
+			err = cmp.Or(err, cs.DB.Exec(ctx, `INSERT INTO scorings (entry, final, data) VALUES ($1, TRUE, $2)`, entry.ID, c.data))
+		}
+		return cmp.Or(err, cs.DB.Exec(ctx, `UPDATE challenges SET revealed = TRUE WHERE id = $1`, id))
+	})
+}
+
+func (r *Rules) finalists(entries []*Attempt) map[string]*Attempt {
+	byTeam := map[string]*Attempt{}
+	for _, phase := range r.Phases {
+		for _, a := range r.leaders(inPhase(entries, phase.Name)) {
+			if a.Score != nil || byTeam[a.Team] == nil {
+				byTeam[a.Team] = a
+			}
+		}
+	}
+	for _, a := range entries {
+		if a.Chosen && a.State == Scored {
+			byTeam[a.Team] = a
+		}
+	}
+	return byTeam
+}
+
+// Rescore moves a challenge to its database's latest version, and scores there, at no charge, all that was
+// scored before. The old scores leave the boards at once. It also tries again what a platform fault left void.
+func (cs Challenges) Rescore(ctx context.Context, caller *account.User, id string) error {
+	return cs.asOrganiser(ctx, caller, id, func(ctx context.Context, c *Challenge) error {
+		latest, err := cs.latestData(ctx, caller, c)
+		if err != nil {
+			return err
+		}
+		data, err := cs.Databases.Of(ctx, latest)
+		if err != nil {
+			return err
+		} else if err := cs.checkData(ctx, data, &c.Task); err != nil {
+			return err
+		}
+		const ours = ` entry IN (SELECT id FROM entries WHERE challenge = $1`
+		return cmp.Or(
+			cs.DB.Exec(ctx, `INSERT INTO scorings (entry, final, data, state, reason)
+				SELECT entry, final, $3, CASE charge WHEN 'refunded' THEN 'void' ELSE 'waiting' END, CASE charge WHEN 'refunded' THEN reason ELSE '' END
+				FROM scorings JOIN entries ON id = entry WHERE challenge = $1 AND data = $2 ON CONFLICT DO NOTHING`, id, c.data, latest.ID),
+			cs.DB.Exec(ctx, `DELETE FROM scorings WHERE data <> $2 AND`+ours+`)`, id, latest.ID),
+			cs.DB.Exec(ctx, `UPDATE scorings SET state = 'waiting', run = '', reason = '' WHERE state = 'void' AND`+ours+` AND charge <> 'refunded')`, id),
+			cs.DB.Exec(ctx, `UPDATE challenges SET data = $2 WHERE id = $1`, id, latest.ID))
+	})
+}

@@ -1,0 +1,86 @@
+package challenge
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Attempt is an entry with its score on one split, as one caller may see it.
+type Attempt struct {
+	ID        string    `json:"id"`
+	Team      string    `json:"team"`
+	User      string    `json:"user"`
+	Phase     string    `json:"phase"`
+	Submitted time.Time `json:"submitted"`
+	State     string    `json:"state" enum:"waiting,running,scored,failed,void"`
+	Score     *float64  `json:"score,omitempty"`
+	Reason    string    `json:"reason,omitempty" doc:"Why it has no score."`
+	Charged   bool      `json:"charged"`
+	Chosen    bool      `json:"chosen,omitempty" doc:"By its team, for the final split."`
+	Run       string    `json:"run,omitempty" doc:"For the organiser."`
+}
+
+// pending reports whether the entry should have a result, and has none yet.
+func (a *Attempt) pending() bool {
+	return a.State == Waiting || a.State == Running || a.State == Void && a.Charged
+}
+
+// compare puts the better score first and a missing one last, whichever way is better, and of equals the earlier entry.
+func (t *Task) compare(a, b *Attempt) int {
+	return cmp.Or(cmp.Compare(t.loss(a.Score), t.loss(b.Score)), cmp.Compare(a.ID, b.ID))
+}
+
+func (t *Task) loss(score *float64) float64 {
+	if score == nil || math.IsNaN(*score) {
+		return math.Inf(1)
+	} else if t.Best == "highest" {
+		return -*score
+	}
+	return *score
+}
+
+// climb applies the Ladder (Blum and Hardt, 2015) to entries in the order that they were made. What it tells
+// of an entry depends on the team's earlier ones, so nothing is told until they have ended.
+func (t *Task) climb(entries []*Attempt) {
+	best, stalled := map[[2]string]*float64{}, map[[2]string]bool{}
+	for _, a := range entries {
+		key := [2]string{a.Team, a.Phase}
+		switch stalled[key] = stalled[key] || a.pending(); {
+		case t.Ladder == 0 || a.State != Scored:
+		case stalled[key]:
+			a.State, a.Score, a.Reason = Waiting, nil, ""
+		case t.loss(a.Score) < t.loss(best[key])-t.Ladder*(1+1e-9):
+			rounded, _ := strconv.ParseFloat(strconv.FormatFloat(math.Round(*a.Score/t.Ladder)*t.Ladder, 'g', 12, 64), 64)
+			a.Score, best[key] = &rounded, &rounded
+		default:
+			a.Score, a.Reason = nil, "it did not beat your team's best by more than the ladder's step"
+		}
+	}
+}
+
+// leaders gives each team's best scored entry, the best first.
+func (t *Task) leaders(entries []*Attempt) (leaders []*Attempt) {
+	seen := map[string]bool{}
+	for _, a := range slices.SortedFunc(slices.Values(entries), t.compare) {
+		if a.State == Scored && !seen[a.Team] {
+			seen[a.Team], leaders = true, append(leaders, a)
+		}
+	}
+	return leaders
+}
+
+func inPhase(entries []*Attempt, phase string) []*Attempt {
+	return slices.DeleteFunc(slices.Clone(entries), func(a *Attempt) bool { return a.Phase != phase })
+}
+
+func countPending(entries []*Attempt) (count int) {
+	for _, a := range entries {
+		if a.pending() {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,181 @@
+package challenge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+	"assay/internal/platform/search"
+)
+
+// The states of an entry.
+const (
+	Waiting = "waiting"
+	Running = "running"
+	Scored  = "scored"
+	Failed  = "failed" // by the entrant's doing
+	Void    = "void"   // by the platform's or the organiser's
+)
+
+// A challenge has so many runs submitted at once. The other entries wait here, where teams take turns.
+const mostAtOnce = 4
+
+var nudged = make(chan struct{}, 1)
+
+func nudge() {
+	select {
+	case nudged <- struct{}{}:
+	default:
+	}
+}
+
+func (cs Challenges) work(ctx context.Context) {
+	for tick := time.Tick(5 * time.Second); ctx.Err() == nil; {
+		if err := cs.advance(ctx); err != nil && ctx.Err() == nil {
+			cs.Log.Error("cannot score entries", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-tick:
+		case <-nudged:
+		}
+	}
+}
+
+type scoring struct {
+	entry, data, state         string
+	final                      bool
+	challenge, team, algorithm string
+	settings                   []string
+}
+
+const thisScoring = ` WHERE entry = $1 AND final = $2 AND data = $3 AND state = 'waiting'`
+
+// advance starts each team's oldest waiting entry, unless the team has one under way.
+func (cs Challenges) advance(ctx context.Context) error {
+	var open []*scoring
+	err := cs.DB.Transact(ctx, func(ctx context.Context) (err error) { // which waits for the one that nudged
+		open, err = records.All(ctx, cs.DB, func(s *scoring) []any {
+			return []any{&s.entry, &s.final, &s.data, &s.state, &s.challenge, &s.team, &s.algorithm, records.JSON(&s.settings)}
+		}, `SELECT entry, final, data, state, challenge, team, algorithm, settings FROM scorings JOIN entries ON id = entry
+			WHERE state IN ('running', 'waiting') ORDER BY state, entry`)
+		return err
+	})
+	busy, count := map[[2]string]bool{}, map[string]int{}
+	for _, s := range open {
+		team := [2]string{s.challenge, s.team}
+		if s.state == Waiting && (busy[team] || count[s.challenge] >= mostAtOnce) {
+			continue
+		}
+		if busy[team], count[s.challenge] = true, count[s.challenge]+1; s.state == Waiting {
+			err = cmp.Or(err, cs.try(ctx, s))
+		}
+	}
+	return err
+}
+
+// try leaves an entry waiting, with the reason for the organiser, unless the entry itself is at fault.
+func (cs Challenges) try(ctx context.Context, s *scoring) error {
+	err := cs.DB.Transact(ctx, func(ctx context.Context) error { return cs.start(ctx, s) })
+	if err == nil || fault.From(err).Code == fault.Platform {
+		return err
+	}
+	state := Waiting
+	if fault.From(err).Code == fault.Invalid {
+		state = Failed
+		defer nudge()
+	}
+	return cs.DB.Exec(ctx, `UPDATE scorings SET state = $4, reason = $5`+thisScoring, s.entry, s.final, s.data, state, err.Error())
+}
+
+// start runs the baseline with the entry's code. It shares no cache, which one entry could poison for another.
+func (cs Challenges) start(ctx context.Context, s *scoring) error {
+	c, err := cs.findWhere(ctx, "", s.challenge, "TRUE")
+	if err != nil || c.data != s.data { // it has just been rescored
+		return err
+	}
+	organiser, baseline, opened, err := cs.baselineOf(ctx, c)
+	if err != nil {
+		return err
+	}
+	d := &catalogue.Draft{Kind: catalogue.Experiment, Name: "entry-" + s.entry, Main: baseline.Main, Files: opened.Files}
+	d.Parts, err = cs.Catalogue.Parts(ctx, organiser, baseline)
+	for alias, id := range map[string]string{entryAlias: s.algorithm, catalogue.DatabaseAlias: s.data} {
+		part, unread := cs.Catalogue.ByID(ctx, organiser, id)
+		if err = cmp.Or(err, unread); err != nil {
+			return err
+		}
+		d.Parts = slices.DeleteFunc(d.Parts, func(p *catalogue.Part) bool { return p.Alias == alias && p.Kind == part.Kind })
+		d.Parts = append(d.Parts, &catalogue.Part{Alias: alias, Object: *part})
+	}
+	experiment, err := cs.Catalogue.Save(ctx, organiser, d)
+	if err != nil {
+		return err
+	}
+	request := execute.Request{Experiment: experiment.String(), Settings: s.settings, Protocol: c.Protocol, NoCache: true}
+	if s.final {
+		request.Protocol = c.FinalProtocol
+	}
+	submitted, err := cs.Runs.SubmitEntry(ctx, organiser, request)
+	if err != nil {
+		return err
+	}
+	return cs.DB.Exec(ctx, `UPDATE scorings SET state = 'running', run = $4, reason = ''`+thisScoring, s.entry, s.final, s.data, submitted.ID)
+}
+
+// settle takes an entry's score from its run. Only an entry's first ending decides whether it is charged.
+func (cs Challenges) settle(ctx context.Context, r *run.Run) error {
+	var entry string
+	task, err := records.One(ctx, cs.DB, func(t *Task) []any { return []any{&entry, records.JSON(t)} },
+		`SELECT entry, rules FROM scorings JOIN entries e ON e.id = entry JOIN challenges c ON c.id = challenge WHERE run = $1`, r.ID)
+	if task == nil {
+		return err
+	}
+	defer nudge()
+	state, score, reason := task.judge(r)
+	charge := "charged"
+	if state == Void {
+		charge = "refunded"
+	}
+	return cmp.Or(cs.DB.Exec(ctx, `UPDATE scorings SET state = $2, score = $3, reason = $4 WHERE run = $1`, r.ID, state, score, reason),
+		cs.DB.Exec(ctx, `UPDATE entries SET charge = $2 WHERE id = $1 AND charge = 'held'`, entry, charge))
+}
+
+func (t *Task) judge(r *run.Run) (state string, score *float64, reason string) {
+	if r.Outcome == nil {
+		return Void, nil, "its run was cancelled"
+	}
+	block, _ := t.metric()
+	if block, _, _ = strings.Cut(block, "@"); slices.Contains(r.Outcome.Held, block) {
+		return Failed, nil, "the database's policy does not cover how " + block + " was computed"
+	} else if r.State == run.Succeeded {
+		if value, has := search.SummaryOf(r)["results."+t.Metric].(float64); has {
+			return Scored, &value, ""
+		}
+		return Scored, nil, "it gave no number for " + t.Metric
+	}
+	var reasons []string
+	for _, each := range r.Outcome.Errors {
+		if each.Code == fault.Platform || each.Code == records.Unavailable {
+			return Void, nil, run.PlatformFault().Message
+		}
+		told := *each
+		if each.Code == fault.Failed || each.Code == fault.Limit {
+			told.Hint = "" // it speaks of commands for the run's owner
+		}
+		reasons = append(reasons, told.Error())
+	}
+	if sample := r.Outcome.Sample; sample != nil {
+		for _, each := range sample.Errors {
+			reasons = append(reasons, "on the open sample: "+each.Error())
+		}
+	}
+	return Failed, nil, strings.ReplaceAll(strings.Join(reasons, "\n"), "\x00", "")
+}

@@ -1,0 +1,86 @@
+package challenge
+
+import (
+	"archive/zip"
+	"bytes"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+)
+
+// MostBytes bounds an entry's files, packed or not.
+const MostBytes = 32 << 20
+
+const predictionsFile = "predictions.csv"
+
+var errTooLarge = fault.New(fault.Invalid, "an entry may have %d MiB and 2,000 files", MostBytes>>20)
+
+// unpack opens a lone zip file, and drops what archivers add: hidden files and folders that wrap all the rest.
+func unpack(sent catalogue.Files) (files catalogue.Files, err error) {
+	if sent.Size() > MostBytes {
+		return nil, errTooLarge
+	} else if names := sent.Paths(); len(names) == 1 && strings.EqualFold(path.Ext(names[0]), ".zip") {
+		if sent, err = unzip(sent[names[0]]); err != nil {
+			return nil, err
+		}
+	}
+	if err := sent.Check(); err != nil {
+		return nil, err
+	}
+	names := slices.DeleteFunc(sent.Paths(), func(name string) bool {
+		return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return part[0] == '.' || part == "__MACOSX" || part == "__pycache__" })
+	})
+	if len(names) == 0 {
+		return nil, fault.New(fault.Invalid, "the entry has no files")
+	}
+	wrapper := path.Dir(names[0])
+	for wrapper != "." && slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name, wrapper+"/") }) {
+		wrapper = path.Dir(wrapper)
+	}
+	files = catalogue.Files{}
+	for _, name := range names {
+		files[strings.TrimPrefix(name, wrapper+"/")] = sent[name]
+	}
+	return files, nil
+}
+
+func unzip(content []byte) (catalogue.Files, error) {
+	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
+	files, left := catalogue.Files{}, int64(MostBytes)
+	for i := 0; err == nil && i < len(archive.File); i++ {
+		member, name := archive.File[i], strings.TrimPrefix(strings.ReplaceAll(archive.File[i].Name, `\`, "/"), "./")
+		if !member.Mode().IsRegular() || strings.HasSuffix(name, "/") {
+			continue
+		}
+		var reader io.ReadCloser
+		if reader, err = member.Open(); err == nil {
+			files[name], err = io.ReadAll(io.LimitReader(reader, left+1))
+			_ = reader.Close()
+		}
+		if left -= int64(len(files[name])); left < 0 || len(files) > 2000 {
+			return nil, errTooLarge
+		}
+	}
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "the archive cannot be read: %v", err).WithHint("send a zip file, or the files themselves")
+	}
+	return files, nil
+}
+
+// mainOf gives the file with the entry's functions: the named one, the only one, or that named as the baseline's.
+func mainOf(files catalogue.Files, named, usual string) (string, error) {
+	top := slices.DeleteFunc(files.Paths(), func(name string) bool { return path.Ext(name) != ".py" || strings.Contains(name, "/") })
+	if named == "" && len(top) == 1 {
+		return top[0], nil
+	} else if named == "" {
+		named = usual
+	}
+	if !slices.Contains(top, named) {
+		return "", fault.New(fault.Invalid, "the entry has no Python file %.200q", named).WithHint("send a .py file, or a zip that has %s", usual)
+	}
+	return named, nil
+}

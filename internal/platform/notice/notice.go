@@ -1,0 +1,75 @@
+// Package notice tells users things, in the application and by e-mail.
+//
+// A notice is a row, written in the transaction of its cause. It is mailed afterwards, and again until the
+// mail server takes it, so none is lost to a restart or an outage.
+package notice
+
+import (
+	"context"
+	"time"
+
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+// Notices is the notices of one installation.
+type Notices struct{ *platform.Platform }
+
+// On gives an installation's notices.
+func On(p *platform.Platform) Notices { return Notices{p} }
+
+func init() {
+	records.AddTables("notice", `
+CREATE TABLE notices (
+	id      TEXT PRIMARY KEY,
+	reader  TEXT NOT NULL REFERENCES users,
+	title   TEXT NOT NULL,
+	text    TEXT NOT NULL,
+	path    TEXT NOT NULL,
+	created BIGINT NOT NULL,
+	seen    BOOLEAN NOT NULL,
+	mail_at BIGINT NOT NULL
+);
+CREATE INDEX notices_by_reader ON notices (reader, id);
+CREATE INDEX notices_to_mail ON notices (mail_at) WHERE mail_at > 0;
+`)
+	platform.AddService(platform.Service{Work: func(ctx context.Context, p *platform.Platform) { On(p).work(ctx) }})
+}
+
+// Notice is something that a user is told.
+type Notice struct {
+	ID      string    `json:"id"`
+	Title   string    `json:"title"`
+	Text    string    `json:"text"`
+	Path    string    `json:"path" doc:"Of the page that it is about."`
+	Created time.Time `json:"created"`
+	Seen    bool      `json:"seen"`
+}
+
+func (n *Notice) fields() []any {
+	return []any{&n.ID, &n.Title, &n.Text, &n.Path, records.Time(&n.Created), &n.Seen}
+}
+
+// Tell adds a notice, which must hold only what its reader may see. It replaces any about the same page
+// that is still to be mailed, so an outage does not end in a flood.
+func (ns Notices) Tell(ctx context.Context, reader string, n Notice) error {
+	return ns.DB.Transact(ctx, func(ctx context.Context) error {
+		if err := ns.DB.Exec(ctx, `UPDATE notices SET mail_at = 0 WHERE mail_at > 0 AND reader = $1 AND path = $2`, reader, n.Path); err != nil {
+			return err
+		}
+		return ns.DB.Exec(ctx, `INSERT INTO notices VALUES ($1, $2, $3, $4, $5, $6, FALSE, $6)`, records.NewID(), reader, n.Title, n.Text, n.Path, records.Now())
+	})
+}
+
+// List gives the caller's notices, newest first.
+func (ns Notices) List(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Notice], error) {
+	return records.List[Notice]{
+		Query: `SELECT id, title, text, path, created, seen FROM notices WHERE reader = $1`, Key: "id", Descending: true, Fields: (*Notice).fields,
+	}.Page(ctx, ns.DB, paging, caller.Name)
+}
+
+// MarkSeen marks all of the caller's notices.
+func (ns Notices) MarkSeen(ctx context.Context, caller *account.User) error {
+	return ns.DB.Exec(ctx, `UPDATE notices SET seen = TRUE WHERE reader = $1 AND NOT seen`, caller.Name)
+}
