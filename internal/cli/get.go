@@ -43,6 +43,9 @@ func getCommand() *cobra.Command {
 				if v.quiet(); err != nil {
 					return err
 				}
+				if err := v.RefuseToOverwrite(out); err != nil {
+					return err
+				}
 				write := func(w io.Writer) error { return export.Write(w, kind, table.Columns, table.Count, table.Next) }
 				if out == "" {
 					return printWhole(v.workspace.Store, write)

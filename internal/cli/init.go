@@ -39,7 +39,7 @@ func initCommand() *cobra.Command {
 			for _, entry := range entries {
 				fmt.Println(filepath.Join(folder, entry.Name()))
 			}
-			fmt.Fprintf(os.Stderr, "next: assay run %s\n", filepath.Join(folder, defaultExperiment))
+			fmt.Fprintln(os.Stderr, "next, in that folder: assay run", defaultExperiment)
 			return nil
 		},
 	}

@@ -86,6 +86,9 @@ func faultsOf(n *graph.Node) (faults []error) {
 		if stopped.Place.File == "" || stopped.Code != fault.Invalid {
 			stopped.Message = "block " + n.Label() + ": " + stopped.Message
 		}
+		if stopped.Code == fault.Limit && n.Function.Signature.Batch {
+			stopped.Hint += "; `batch_size=` on the algorithm makes each call smaller"
+		}
 		faults = append(faults, &stopped)
 	}
 	return faults

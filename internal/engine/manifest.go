@@ -107,12 +107,12 @@ func (m *Manifest) BlocksByName() map[string]*BlockReport {
 
 // Runs lists the latest runs, newest first: those of one experiment, or of all if its path is "".
 func (e *Engine) Runs(experiment string, limit int) ([]*Manifest, error) {
-	return manifests(e.Records.Runs(experiment, limit))
+	return e.manifests(e.Records.Runs(e.listed(experiment), limit))
 }
 
 // FindRun gives the latest run whose id starts with prefix.
 func (e *Engine) FindRun(prefix string) (*Manifest, error) {
-	found, err := manifests(e.Records.RunsWithPrefix(strings.ToLower(prefix), 50))
+	found, err := e.manifests(e.Records.RunsWithPrefix(strings.ToLower(prefix), 50))
 	switch {
 	case err != nil:
 		return nil, err
@@ -124,10 +124,10 @@ func (e *Engine) FindRun(prefix string) (*Manifest, error) {
 	return found[0], nil
 }
 
-func manifests(runs []store.Run, err error) ([]*Manifest, error) {
+func (e *Engine) manifests(runs []store.Run, err error) ([]*Manifest, error) {
 	all := make([]*Manifest, len(runs))
 	for i := 0; i < len(runs) && err == nil; i++ {
-		err = json.Unmarshal([]byte(runs[i].Manifest), &all[i])
+		err = e.unmarshal([]byte(runs[i].Manifest), &all[i])
 	}
 	return all, err
 }

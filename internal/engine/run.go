@@ -72,11 +72,11 @@ func (m *Moment) evaluate(plan *Plan, unfinished Manifest) error {
 }
 
 func (m *Moment) save(manifest *Manifest) error {
-	text, err := json.Marshal(manifest)
+	text, err := m.marshal(manifest)
 	if err != nil {
 		return err
 	}
-	return m.Records.SaveRun(store.Run{ID: manifest.ID, Experiment: manifest.Experiment, Manifest: string(text)}, manifest.Started)
+	return m.Records.SaveRun(store.Run{ID: manifest.ID, Experiment: m.listed(manifest.Experiment), Manifest: string(text)}, manifest.Started)
 }
 
 // Hash is the same for plans that must give the same results.

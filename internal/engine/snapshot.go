@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"slices"
 
 	"assay/internal/digest"
@@ -21,7 +20,7 @@ type snapshot struct {
 }
 
 func (m *Moment) keep(document any) (digest.Content, error) {
-	text, err := json.Marshal(document)
+	text, err := m.marshal(document)
 	if err != nil {
 		return digest.Content{}, err
 	}
@@ -35,7 +34,7 @@ func (e *Engine) document(key digest.Content, into any) error {
 	} else if err != nil {
 		return err
 	}
-	return json.Unmarshal(text, into)
+	return e.unmarshal(text, into)
 }
 
 func (m *Moment) keepSnapshot(request Request, plan *Plan) (digest.Content, error) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"io"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -151,4 +152,24 @@ func (t *Table) Next() (dataset.Batch, error) {
 		add(row)
 	}
 	return batch, nil
+}
+
+// RefuseToOverwrite refuses a path that is one of the plan's own inputs.
+func (p *Plan) RefuseToOverwrite(path string) error {
+	target, err := os.Stat(path)
+	if err != nil || p.Database == nil {
+		return nil //nolint:nilerr // there is nothing to lose
+	}
+	files := slices.Clip(p.Database.Files)
+	for _, n := range p.Nodes() {
+		if n.Function != nil {
+			files = append(files, n.Function.Files...)
+		}
+	}
+	for _, file := range files {
+		if input, err := os.Stat(file.Path); err == nil && os.SameFile(target, input) {
+			return fault.New(fault.Invalid, "%s is an input of the experiment", path).WithHint("write to another file")
+		}
+	}
+	return nil
 }

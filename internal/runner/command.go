@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,13 +39,13 @@ func commandsIn(path string) (all command.Parts, software []string, err error) {
 	return all, software, err
 }
 
-func (commandLine) identify(_ context.Context, _ *Local, source *Source) (string, error) {
+func (commandLine) identify(_ context.Context, l *Local, source *Source) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
 	parts, _, err := commandsIn(source.File)
-	return stamps(append(parts.Programs, self)...), err
+	return stamps(append(parts.Programs, self)...) + string(l.mode()), err
 }
 
 func (commandLine) launch(_ context.Context, _ *Local, source *Source) (*launch, error) {
@@ -103,6 +104,31 @@ func describeCommand(into *Description, name string, c *command.Command) error {
 		into.Watched = append(into.Watched, observeFolder(folder))
 	}
 	into.Functions[name], into.Watched = signature, append(into.Watched, observeAbsent(parts.Absent)...)
+	return nil
+}
+
+var absolutePath = regexp.MustCompile(`(?:^|[\s"'=<(:])(/[^\s"'<>|;&():]+)`)
+
+// countNamedFiles covers the files that a command's texts name by their absolute paths. Only without a
+// sandbox could it read them.
+func countNamedFiles(into *Description, signature *Signature) error {
+	var paths []string
+	for _, text := range into.Texts {
+		for _, match := range absolutePath.FindAllSubmatch(text, -1) {
+			paths = append(paths, string(match[1]))
+		}
+	}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		system := slices.ContainsFunc([]string{"/bin/", "/usr/", "/etc/", "/proc/", "/sys/"}, func(folder string) bool { return strings.HasPrefix(path, folder) })
+		if info, err := os.Stat(path); system || err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		content, err := countFile(into, path, -1)
+		if err != nil {
+			return err
+		}
+		signature.Software = append(signature.Software, Line{"file " + path, content.String()})
+	}
 	return nil
 }
 

@@ -101,6 +101,9 @@ func (w *commandWorker) describe(names []string, into *Description) error {
 		if err == nil {
 			err = describeCommand(into, name, found)
 		}
+		if err == nil && !w.loaded.Isolated {
+			err = countNamedFiles(into, into.Functions[name])
+		}
 		if err != nil {
 			return err
 		}

@@ -97,6 +97,8 @@ func (w *worker) explain(failure *Failure) {
 	switch failure.Lacked {
 	case "network":
 		failure.Hint = "algorithms have no network: download what the code needs first, and declare it with `files: [PATH]` on the block"
+	case "module":
+		failure.Hint = "install that package or, if it is your own code outside the experiment's folder, declare it with `files: [FOLDER]` on the block"
 	case "file":
 		failure.Hint = "algorithms see only declared files (`files: [PATH]` on the block), and write only to their temporary folder"
 	}

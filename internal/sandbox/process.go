@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -126,6 +127,10 @@ func (p *Process) start() error {
 }
 
 func unavailable(mode Mode, why string) error {
+	if os.Geteuid() == 0 && strings.Contains(why, "Permission denied") { // bubblewrap's own words
+		return fault.New(fault.Platform, "a worker has none of root's rights, so it cannot enter another user's private folder").
+			WithDetail(why).WithHint("run as the user who owns the project and its store")
+	}
 	return fault.New(fault.Platform, "the %s sandbox does not work on this machine", mode).
 		WithDetail(why).WithHint("run `assay doctor` to see what is missing and how to get it")
 }

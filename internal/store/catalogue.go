@@ -96,7 +96,7 @@ func (s *Store) openCatalogue() error {
 	switch {
 	case err != nil:
 		err = fault.New(fault.Platform, "cannot open the catalogue %s: %w", path, err).
-			WithHint("check that you may write there; if it is damaged, restore it or move the store aside")
+			WithHint("if you may not write there, set ASSAY_HOME to another folder; if it is damaged, restore it or move the store aside")
 	case version > len(migrations):
 		err = fault.New(fault.Invalid, "the store %s has format version %d, and this Assay reads up to %d",
 			s.Dir, version, len(migrations)).WithHint("upgrade Assay, or set ASSAY_HOME to another folder")

@@ -74,7 +74,7 @@ func (b *batch) compute(ctx context.Context) error {
 	if errors.Is(b.refusal, errUnrepeatable) {
 		clear(b.lookup.Refs)
 		clear(b.Refs)
-		b.outcome.Tally = Tally{Failed: len(b.Refs)}
+		b.outcome.Tally = Tally{Failed: cmp.Or(len(b.Positions), len(b.Refs))}
 		return errors.Join(b.refusal, b.Shelf.Drop())
 	}
 	return err

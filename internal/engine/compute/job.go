@@ -58,7 +58,7 @@ type Job struct {
 	Native func() Native
 
 	Progress func(Tally)
-	Waiting  func() // called when another run is computing the same values
+	Notice   func(text string)
 }
 
 // Code is a function for workers to call.
@@ -226,7 +226,12 @@ func (w *work) lock(ctx context.Context, lookup *store.Lookup, todo []int32) (un
 	if len(w.Refs) == 1 {
 		name = lookup.Keys[todo[0]]
 	}
-	if unlock, err = w.Space.Lock(ctx, name, w.Waiting); err != nil {
+	waiting := func() {
+		if w.Notice != nil {
+			w.Notice("waiting for other work on the same values")
+		}
+	}
+	if unlock, err = w.Space.Lock(ctx, name, waiting); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(w.Shelf.Refresh(), w.Shelf.Find(lookup)); err != nil {

@@ -20,7 +20,8 @@ type results struct {
 	rows     []byte
 	ends     []int
 	observed []runner.Observation
-	quiet    bool // a second opinion, whose failures do not count
+	quiet    bool           // a second opinion, whose failures do not count
+	failure  runner.Failure // the last of those
 }
 
 // add notes that rows, the old ones with one more appended, ends with an item's value.

@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -71,6 +72,9 @@ func (b *batch) check(ctx context.Context, c caller, sample []int32, keeper *kee
 	budget := max(repeatBudget, speed.each*time.Duration(len(b.todo))/20)
 	repeats := min(mostRepeats, len(first.items), int(budget/max(1, speed.each)))
 	if repeats == 0 {
+		if len(first.items) > 0 && b.Notice != nil {
+			b.Notice("too slow to check that its items do not depend on each other; `assay repeat` does that")
+		}
 		return nil
 	}
 	var difference format.Difference
@@ -81,7 +85,7 @@ func (b *batch) check(ctx context.Context, c caller, sample []int32, keeper *kee
 			return err
 		}
 		if len(again.items) == 0 {
-			return unrepeatable()
+			return unrepeatable().WithDetail("alone, it failed: " + cmp.Or(again.failure.Traceback, again.failure.Message, "the worker crashed"))
 		}
 		if format.Check(b.Output, first.row(i)) == nil && format.Check(b.Output, again.row(0)) == nil {
 			difference.Add(b.Output, first.row(i), again.row(0))
@@ -96,7 +100,7 @@ func (b *batch) check(ctx context.Context, c caller, sample []int32, keeper *kee
 	return b.Space.MarkChecked(b.Recipe)
 }
 
-func unrepeatable() error {
+func unrepeatable() *fault.Error {
 	return fault.New(fault.Failed, "it %w, alone and out of order, so its values were dropped", errUnrepeatable).
 		WithHint("take other items as `assay.Many`, take chance from a `numpy.random.Generator` argument, " +
 			"or declare `@assay.algorithm(repeatable=False)`")

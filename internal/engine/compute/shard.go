@@ -56,7 +56,7 @@ func (c *codeCaller) call(ctx context.Context, items []int32, into *results) (do
 	failures := reply.Failures
 	for i, item := range items[:reply.Done] {
 		if len(failures) > 0 && failures[0].Index == i {
-			if !into.quiet {
+			if into.failure = failures[0]; !into.quiet {
 				c.fail(item, failures[0])
 			}
 			failures = failures[1:]

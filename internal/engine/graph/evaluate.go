@@ -195,7 +195,7 @@ func (n *Node) run(positions []int32) error {
 		total = len(positions)
 	}
 	job.Progress = func(tally compute.Tally) { n.emit(Event{Kind: Progress, Total: total, Tally: tally}) }
-	job.Waiting = func() { n.emit(Event{Kind: Notice, Text: "waiting for other work on the same values"}) }
+	job.Notice = func(text string) { n.emit(Event{Kind: Notice, Text: text}) }
 	var outcome *compute.Outcome
 	if n.Block != nil && n.Block.Supply != nil {
 		outcome, err = n.Block.Supply(n.graph.ctx, n, job)

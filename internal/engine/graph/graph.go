@@ -149,16 +149,24 @@ func (g *Graph) Targets() (targets []Target, err error) {
 	return slices.DeleteFunc(targets, func(t Target) bool { return generic[t.Node] && !t.Leaf }), nil
 }
 
+// checkDefaults refuses one that no block has, or one from the command line that changes nothing.
 func (g *Graph) checkDefaults() error {
-	var known []string
+	var known, open []string
+	setBy := map[string]string{}
 	for _, block := range g.Blocks {
 		for _, param := range block.Algorithm.Signature.Params {
-			known = append(known, param.Name)
+			known, setBy[param.Name] = append(known, param.Name), block.Name.Value
+			if !slices.ContainsFunc(block.Params, func(own spec.Param) bool { return own.Name.Value == param.Name }) {
+				open = append(open, param.Name)
+			}
 		}
 	}
 	for _, param := range g.Defaults {
 		if name := param.Name; !slices.Contains(known, name.Value) {
 			return fault.At(name.Place, "no block has a parameter %q", name.Value).Suggesting(name.Value, known)
+		} else if !slices.Contains(open, name.Value) && name.Place.Line == 0 {
+			return fault.At(name.Place, "every block that has the parameter %q sets its own", name.Value).
+				WithHint("write %s.%s", setBy[name.Value], name.Value)
 		}
 	}
 	return nil

@@ -167,8 +167,11 @@ func (b *Binding) fit(ref Reference) (err error) {
 	if b.Type == nil {
 		b.Type = b.Source.Type
 	} else if b.Convert, err = format.Convert(b.Source.Type, b.Type); err != nil {
-		return fault.At(ref.wire.Place, "%s is %s, which does not fit the input %s: %w", ref.wire.Value, b.Source.Type, b.Name, err).
-			WithHint("change the input's annotation, or the format of %s", ref.wire.Value)
+		misfit := fault.At(ref.wire.Place, "%s is %s, which does not fit the input %s: %w", ref.wire.Value, b.Source.Type, b.Name, err)
+		if b.Source.IsColumn() && !strings.Contains(b.Source.Name, "/") {
+			return misfit.WithHint("change the input's annotation, or add `columns: {%s: %q}` to the database, which names any cell that does not fit", b.Source.Name, b.Type)
+		}
+		return misfit.WithHint("change the input's annotation, or the format of %s", ref.wire.Value)
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ type Function struct {
 	Files   []store.File      // all that is declared
 	lines   []runner.Line
 	setting compute.Setting
+	unsent  []string // defaults with mappings, whose order only the function knows
 }
 
 // Bind checks parameters. Of several with one name the last counts. defaults apply where they fit.
@@ -57,6 +58,9 @@ func (l *Library) Bind(algorithm *Algorithm, block *spec.Block, defaults, given 
 			continue
 		default:
 			value, param.Name.Place = defaultOf(declared), block.Name.Place
+			if bytes.ContainsRune(declared.Default, '{') && declared.Default[0] != '"' {
+				f.unsent = append(f.unsent, declared.Name)
+			}
 		}
 		if err == nil {
 			err = l.addParam(f, declared, value, param.Name.Place)
@@ -149,7 +153,9 @@ func (f *Function) Recipe(inputs []runner.Input, output *format.Type) Recipe {
 func (f *Function) Code(executor runner.Executor, inputs []format.Field, output *format.Type) *compute.Code {
 	params := make(map[string]json.RawMessage, len(f.Params))
 	for name, value := range f.Params {
-		params[name] = JSON(value)
+		if !slices.Contains(f.unsent, name) {
+			params[name] = JSON(value)
+		}
 	}
 	return &compute.Code{
 		Executor: executor, Signature: f.Signature, Verify: f.Verify, Setting: f.setting,

@@ -26,6 +26,9 @@ func checkParam(declared runner.Param, given spec.Param) (any, error) {
 			}
 			names = append(names, fmt.Sprint(choice))
 		}
+		if given.Written == "None" && slices.Contains(choices, nil) {
+			return nil, nil
+		}
 		return nil, refuse("it is not among the choices").Suggesting(fmt.Sprint(given.Value), names)
 	}
 	value, err := fit(declared.Type, given.Value, given.Written)
@@ -73,6 +76,8 @@ func fit(t *format.Type, value any, written string) (any, error) {
 	switch {
 	case t == nil || t.Kind == format.Optional && value == nil:
 		return value, nil
+	case t.Kind == format.Optional && written == "None" && t.Elem.Kind != format.String: // as Python spells it
+		return nil, nil
 	case t.Kind == format.Optional:
 		return fit(t.Elem, value, written)
 	case t.Kind == format.String || t.Kind == format.File:

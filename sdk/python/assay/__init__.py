@@ -27,6 +27,7 @@ _LATER = {
 }
 
 if TYPE_CHECKING:
+    from . import _remote as remote  # noqa: F401
     from ._notebook.definitions import edge as edge
     from ._notebook.errors import Error as Error
     from ._notebook.errors import Invalid as Invalid
@@ -50,6 +51,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
+        if name == "remote":
+            return import_module("._remote", __name__)
         for module, names in _LATER.items():
             if name in names:
                 return getattr(import_module(module, __name__), name)

@@ -106,6 +106,15 @@ class Many(Sequence[T]):
 
         return to_pandas(self._pages.codec, list(self._pages.parts(self._start, self._stop)))
 
+    def __eq__(self, other: object) -> Any:
+        """Compare value by value, as an array would: a plain False would score every item wrong."""
+        return np.asarray(self) == other
+
+    def __ne__(self, other: object) -> Any:
+        return np.asarray(self) != other
+
+    __hash__ = object.__hash__
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle as a list, since the file is temporary, unless for a child that is starting."""
         context = sys.modules.get("multiprocessing.context")

@@ -58,6 +58,8 @@ def add(watcher: Watcher) -> None:
         _replace(os, "lstat", _probing)
         _replace(os, "access", _probing)
         _replace(type(os.environ), "__getitem__", _reading_variable)
+        _replace(sys.modules["importlib._bootstrap"], "_gcd_import", _finding_module)
+        _replace(sys.modules.get("pydoc"), "safeimport", _finding_module)
         if sys.version_info < (3, 11):  # its pathlib holds on to the original os.stat
             _replace(Path, "stat", _probing)
         for module, names in _NATIVE_READERS.items():
@@ -89,6 +91,7 @@ def _tell(method: str, *arguments: Any) -> None:
         with unwatched():
             for watcher in tuple(running):
                 getattr(watcher, method)(*arguments)
+                watcher.tell_parent()
 
 
 def _replace(owner: object, name: str, wrap: Callable[[Any], Any]) -> None:
@@ -139,6 +142,22 @@ def _reading_file(original: Any) -> Any:
 
 
 @cache
+def _finding_module(original: Any) -> Any:
+    def find(*arguments: Any, **options: Any) -> Any:
+        module = original(*arguments, **options)
+        _tell("on_module_named", getattr(module, "__name__", ""))
+        return module
+
+    return find
+
+
+def _unpickles_for_the_user(frame: FrameType | None) -> bool:
+    """An opaque input's digest covers its classes, and a pool is only passed what was reached."""
+    module = str(frame.f_globals.get("__name__")) if frame else ""
+    return not module.startswith(("assay.", "multiprocessing.", "concurrent."))
+
+
+@cache
 def _install() -> None:
     methods = {
         "open": "on_open",
@@ -151,6 +170,8 @@ def _install() -> None:
         "subprocess.Popen": "on_program",
         "os.posix_spawn": "on_program",
         "os.system": "on_shell",
+        "exec": "on_execute",
+        "pickle.find_class": "on_module_named",
     }
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -158,7 +179,9 @@ def _install() -> None:
             caller = sys._getframe().f_back
             module = str(caller.f_globals.get("__name__")) if caller else ""
             wrapped = module == __name__
-            if wrapped or not module.startswith(_MACHINERY):
+            if event == "pickle.find_class" and not _unpickles_for_the_user(caller):
+                return
+            if wrapped or event == "exec" or not module.startswith(_MACHINERY):
                 _tell(methods[event], *arguments)
 
     sys.addaudithook(audit)

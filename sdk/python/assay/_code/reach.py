@@ -8,6 +8,7 @@ filled or who patched it. Lines refer to each other by label.
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
@@ -114,13 +115,24 @@ class Walk:
             self.identities.append((partial(_variable, name), _variable(name)))
         for module, level, names in uses.imports:
             self.modules.lazy_import(module, level, names, namespace.get("__package__"))
+        for name in sorted(_named_in_expressions(uses.strings) & namespace.keys()):
+            self.chain(namespace, (name,))
         for chain in uses.chains:
+            if "__doc__" in chain:
+                self._docstring(namespace, chain[: chain.index("__doc__")])
             tally = chain[0] in uses.tallies and type(namespace.get(chain[0])) in _TALLY_TYPES
             if tally:
                 kind = partial(_type_of, namespace, chain[0])
                 self.identities.append((kind, kind()))
             elif chain[0] not in cells:
                 self.chain(namespace, chain, output=chain[0] in uses.outputs)
+
+    def _docstring(self, namespace: Namespace, owner: Chain) -> None:
+        """A docstring counts only where code reads it."""
+        value = namespace.get(owner[0] if owner else "__doc__")
+        for name in (*owner[1:], "__doc__") if owner else ():
+            value = getattr(value, name, None)
+        self.lines[self.label("docstring", namespace, ".".join(owner))] = text_digest(str(value))
 
     def chain(self, namespace: Namespace, chain: Chain, *, output: bool = False) -> None:
         name, rest = chain[0], chain[1:]
@@ -207,7 +219,10 @@ class Walk:
             self.later(self._function, thing, label)
         elif isinstance(thing, type) and is_local_class(thing):
             # A pickle names its class's module, so here the module's name counts.
-            label = self.unique(f"class {thing.__module__}.{thing.__qualname__}")
+            stem = thing.__module__.rpartition("/")[2]
+            if stem != thing.__module__:
+                self.lines[f"path of module {stem}"] = thing.__module__
+            label = self.unique(f"class {stem}.{thing.__qualname__}")
             self.later(self._class, thing, label)
         else:
             label = self._foreign(thing)
@@ -296,6 +311,18 @@ class Walk:
             read = partial(attributes.get, name, MISSING)
             parts += [name, self._slot(cls, name, read, namespace)]
         self.lines[label] = text_digest(repr(parts))
+
+
+def _named_in_expressions(strings: set[str]) -> set[str]:
+    """List the globals that pandas' `query("a > @LIMIT")`, or a formula "y ~ f(x)", may look up."""
+    patterns = ((r"@(\w+)", "@"), (r"\w+", "~"))
+    return {
+        name
+        for text in strings
+        for pattern, sign in patterns
+        if sign in text
+        for name in re.findall(pattern, text)
+    }
 
 
 def _type_of(namespace: Namespace, name: str) -> type:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from . import hooks, packages
@@ -21,6 +22,7 @@ from .observations import (
 )
 from .path_strings import named_paths
 from .places import place_of_file
+from .relay import Relay
 
 if TYPE_CHECKING:
     from .sources import Sources
@@ -62,9 +64,15 @@ class Watcher:
         self._from_imports: set[tuple[str, str]] = set()
         self._modules: set[str] = set()
         self._module_count = 0
+        self._scratch = scratch[0] if scratch else None
+        self._relay: Relay | None = None
+        self._relayed = 0
 
-    def start(self) -> None:
+    def start(self, parent: int | None = None) -> None:
+        """Start watching, for this process or on behalf of a parent."""
         if not self.running:
+            if self._scratch:
+                self._relay = Relay(self._scratch, parent or os.getpid())
             if len(sys.modules) != self._module_count:
                 self._modules, self._module_count = set(sys.modules), len(sys.modules)
             self.running = True
@@ -75,10 +83,22 @@ class Watcher:
             hooks.remove(self)
             self.running = False
             self._note_new_modules()
+            self._hear_children()
             while self._creating:
                 path = self._creating.pop()
                 if created := signature(path):
                     self._created[path] = created
+
+    def _hear_children(self) -> None:
+        with hooks.unwatched():
+            for key, digest in self._relay.receive().items() if self._relay else ():
+                if not self._is_own(key[1]):
+                    self.found.setdefault(key, digest)
+
+    def tell_parent(self) -> None:
+        if len(self.found) != self._relayed and self._relay and self._relay.in_child():
+            self._relay.send(dict(islice(self.found.items(), self._relayed, None)))
+            self._relayed = len(self.found)
 
     def seen_reading(self) -> set[tuple[str, str]]:
         """Return what was really read since the last take, and not just named by a string."""
@@ -89,6 +109,7 @@ class Watcher:
         if self.running:
             with hooks.unwatched():
                 self._note_new_modules()
+                self._hear_children()
         found, self.found = self.found, {}
         self._guessed.clear()
         self._written.clear()
@@ -143,6 +164,18 @@ class Watcher:
             self._creating.add(new)
         else:
             self.on_read(old)
+
+    def on_execute(self, code: Any) -> None:
+        """A child may never say which modules it has imported, so each is noted as it runs."""
+        is_module = getattr(code, "co_name", "") == "<module>" and os.path.isabs(code.co_filename)
+        if is_module and self._relay and self._relay.in_child():
+            self._note_module(code.co_filename)
+
+    def on_module_named(self, name: object, *_: object) -> None:
+        """Cover a loaded module that code finds by a name, as a pickle or a plug-in loader does."""
+        file = getattr(sys.modules.get(str(name)), "__dict__", {}).get("__file__")
+        if isinstance(file, str) and place_of_file(file) == "local":
+            self._note_module(os.path.abspath(file))
 
     def on_variable(self, name: str) -> None:
         self.found.setdefault(("variable", name), variable_digest(name))
@@ -238,4 +271,7 @@ class ImportWatcher(Watcher):
     """Watches top-level code. The modules that it imports are the fingerprint's concern."""
 
     def _note_new_modules(self) -> None:
+        return
+
+    def on_module_named(self, name: object, *_: object) -> None:
         return

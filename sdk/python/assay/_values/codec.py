@@ -62,7 +62,9 @@ class Codec(ABC):
 
     def misfit(self, value: object, advice: str = "") -> Misfit:
         got = "None" if value is None else type(value).__name__
-        if isinstance(value, np.ndarray):
+        if is_masked(value):
+            got, advice = "a masked array", "fill its gaps, or return its data and mask as a record"
+        elif isinstance(value, np.ndarray):
             got = f"{value.dtype}[{','.join(map(str, value.shape))}]"
         elif isinstance(value, int | float | np.number):
             got += f" {value}"

@@ -138,7 +138,9 @@ def _record(cls: type, within: tuple[type, ...]) -> Codec | None:
     if getattr(cls, "__optional_keys__", ()) or "NotRequired" in origins:
         return None  # a record cannot tell an absent key from None
     fields = {name: codec_for(hints.get(name, Any), within) for name in names}
-    return Record(fields, build, vars(cls).get("__assay_format__", "")) if fields else None
+    record = Record(fields, build, vars(cls).get("__assay_format__", ""))
+    record.cls = cls if hasattr(cls, "__dataclass_fields__") else None
+    return record if fields else None
 
 
 def _dataclass_builder(cls: type, names: list[str]) -> Callable[[Sequence[Any]], Any]:

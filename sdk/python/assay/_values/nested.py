@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
@@ -78,6 +78,7 @@ class Record(Codec):
     ) -> None:
         self.fields = fields
         self.build = build
+        self.cls: type | None = None  # what its values come back as
         self.costly = any(codec.costly for codec in fields.values())
         listed = ", ".join(f"{_quoted(name)}: {codec.format}" for name, codec in fields.items())
         self.format = f"record {_quoted(name) if name else ''}{{{listed}}}"
@@ -94,6 +95,15 @@ class Record(Codec):
                 if extra := value.keys() - self.fields.keys():
                     raise Misfit(f"the field {min(map(str, extra))} is not declared")
                 return [value[name] for name in self.fields]
+            if (
+                self.cls
+                and type(value) is not self.cls
+                and (lost := _overridden(type(value), self.cls))
+            ):
+                raise Misfit(
+                    f"a {type(value).__name__} would come back as a {self.cls.__name__}, "
+                    f"without its own {lost}; declare that class, or `object` to keep any"
+                )
             declared = getattr(value, "__dataclass_fields__", ())
             for name in getattr(value, "__dict__", ()) if declared else ():
                 if name not in declared and not _is_disposable(type(value), name):
@@ -130,6 +140,30 @@ class Record(Codec):
         columns = zip(*frozen, strict=True) if frozen else [()] * len(self.fields)
         parts = zip(self.fields.values(), columns, strict=True)
         return [buffer for codec, column in parts for buffer in codec.write(column)]
+
+
+@cache
+def _overridden(actual: type, declared: type) -> str | None:
+    """Name something in which a subclass behaves differently from its base."""
+    between = (each for each in actual.__mro__ if each not in declared.__mro__)
+    generated = (
+        "__init__",
+        "__repr__",
+        "__eq__",
+        "__hash__",
+        "__setattr__",
+        "__delattr__",
+        "__replace__",
+    )
+    for name, value in (item for each in between for item in vars(each).items()):
+        special = name.startswith("__") and (name in generated or not callable(value))
+        if (
+            not special
+            and hasattr(declared, name)
+            and name not in getattr(declared, "__dataclass_fields__", ())
+        ):
+            return name if issubclass(actual, declared) else None
+    return None
 
 
 def _is_disposable(cls: type, attribute: str) -> bool:

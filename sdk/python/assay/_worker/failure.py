@@ -37,14 +37,18 @@ def users_traceback(error: BaseException) -> str:
 
 
 def _lacked(error: BaseException | None) -> str:
-    """Say whether the code failed for want of a file or the network."""
+    """Say whether the code failed for want of a file, a module or the network."""
     for _ in range(10):
         if error is None:
             break
         if isinstance(error, OSError):
             if error.errno in _NO_NETWORK or type(error).__name__ == "gaierror":
                 return "network"
-            if error.errno in (errno.ENOENT, errno.EACCES, errno.EROFS):
+            if error.errno in (errno.ENOENT, errno.EACCES, errno.EROFS) or isinstance(
+                error, FileNotFoundError
+            ):
                 return "file"
+        if isinstance(error, ModuleNotFoundError):
+            return "module"
         error = error.__cause__ or error.__context__
     return ""

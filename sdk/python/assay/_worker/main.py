@@ -11,7 +11,7 @@ from typing import Any
 from .. import _code, _training
 from .._decorators import options_of
 from .._values.codec import Buffer
-from . import children
+from . import chance, children
 from .arguments import strings_in
 from .channel import Channel
 from .failure import describe_failure
@@ -53,7 +53,8 @@ class Worker:
         else:
             self._module = self._sources.load_module(request["module"])
         gc.freeze()
-        children.share(self._sources, request["scratch"])
+        children.share(self._sources, declared, own)
+        self._restores = chance.snapshot(self._sources)
         return {}, []
 
     def _signature(self, name: str) -> Signature:
@@ -83,6 +84,8 @@ class Worker:
             reached = self._fingerprint(name)
             software = reached.environment_lines
             code = [line for line in reached.lines if line not in software]
+            if "opaque" not in described["output"]:  # only a pickle finds a class by its path
+                code = [line for line in code if not line[0].startswith("path of module")]
             functions[name] = {**described, "code": code, "software": software}
         texts = {path: b64encode(self._sources.read(path)).decode() for path in self._sources.texts}
         return {"functions": functions, "texts": texts, "watched": _code.import_state()}, []
@@ -95,6 +98,8 @@ class Worker:
 
             self._debugging = True
             signature.function = debugged(signature.function, signature.yields)
+        for restore in self._restores:
+            restore()
         self._task = Task(signature, request)
         # This also tells the watcher which modules and packages the recipe already covers.
         reached = self._fingerprint(request["function"])

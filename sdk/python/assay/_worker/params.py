@@ -31,10 +31,14 @@ class Parameter:
         annotation, notes = unwrap(self._annotation)
         optional = self._default is not _EMPTY
         found: dict[str, Any] = {"name": self.name, "optional": optional}
-        choices = [_choices(member) for member in alternatives(annotation)]
+        members = alternatives(annotation)
+        notes += [note for member in members for note in unwrap(member)[1]]
+        choices = [_choices(member) for member in members]
         if all(choices):
             found["choices"] = [choice for each in choices for choice in each]
-        elif not any(choices) and "opaque" not in (text := codec_for(annotation).format):
+        elif all(each in ([], [None]) for each in choices) and "opaque" not in (
+            text := codec_for(annotation).format
+        ):
             nullable = self._default is None and not text.startswith("optional")
             found["format"] = f"optional<{text}>" if nullable else text
         for note in notes:

@@ -82,7 +82,7 @@ class Signature:
         except NameError as error:
             raise Refusal(
                 f"an annotation of {self.name} cannot be read: {error}",
-                "define or import that name at the top of the file",
+                "define or import that name at the top of the file, and not under TYPE_CHECKING",
             ) from None
 
     def _add(self, argument: inspect.Parameter, annotation: Any) -> None:
