@@ -35,7 +35,7 @@ lint: $(VENV) $(GOLANGCI)
 # Go's test cache is off, since it cannot see what a test's Python processes read.
 test: lint $(TEST_SETUP)
 	go test -count=1 -timeout 20m ./...
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 3 --dist loadfile --durations 15
 	@test -d "$$ASSAY_PUBLIC_DATA" || \
 		echo "The published figures were not checked: there is no public data in $$ASSAY_PUBLIC_DATA (ASSAY_PUBLIC_DATA)."
 
