@@ -1,4 +1,4 @@
-"""Headless Chromium as one visitor. `look` checks the page, and ASSAY_SCREENSHOTS keeps pictures."""
+"""Headless Chromium as one visitor. `look` checks a page; ASSAY_SCREENSHOTS keeps pictures."""
 
 import contextlib
 import os
@@ -74,5 +74,5 @@ class Visitor:
             if folder:
                 page.screenshot(path=Path(folder, f"{name}-{suffix}.png"), full_page=True)
             assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], name
-        assert not serious, name
-        assert not self.errors, name
+        assert not serious, (name, serious)
+        assert not self.errors, (name, self.errors)

@@ -93,3 +93,11 @@ func (v *visit) checked(name string) bool {
 	sent := v.r.Form[name]
 	return len(sent) > 0 && sent[len(sent)-1] == "true"
 }
+
+// Here is this page's path.
+func (v *visit) Here() string { return v.r.URL.Path }
+
+// Origin is the server's address, as the visitor reaches it.
+func (v *visit) Origin() string {
+	return map[bool]string{true: "https://", false: "http://"}[v.secure()] + v.r.Host
+}

@@ -27,7 +27,7 @@ import (
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"markdown": markdown, "number": number, "plot": plotAddress, "sentence": sentence, "join": strings.Join,
-		"path": objectPath, "list": func(items ...any) []any { return items },
+		"path": objectPath, "duration": duration, "size": exactSize, "after": func(prefix, s string) string { rest, _ := strings.CutPrefix(s, prefix); return rest }, "letter": letter, "list": func(items ...any) []any { return items },
 		"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
 		"seconds": seconds,
 		"ago":     func(t time.Time) string { return humanize.Time(t) },
@@ -164,4 +164,13 @@ func clip(words string, most int) string {
 		return string(letters[:most-1]) + "…"
 	}
 	return words
+}
+
+// exactSize is for a form, which must give back the number that it was given.
+func exactSize(n int64) string {
+	short := humanize.IBytes(uint64(n))
+	if back, _ := humanize.ParseBytes(short); int64(back) == n {
+		return short
+	}
+	return strconv.FormatInt(n, 10)
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"html/template"
 	"io/fs"
+	"mime"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -51,17 +53,17 @@ func (v *visit) show(name, title string, d any) error {
 	return nil
 }
 
-// done ends an action: it gives err, or else sends the browser to path ("": this page) with a notice.
-func (v *visit) done(err error, path, notice string) error {
+// done ends an action: it gives err, or else sends the browser to next ("": this page) with a notice.
+func (v *visit) done(err error, next, notice string) error {
 	if err != nil {
 		return err
-	} else if path == "" {
-		path = v.r.URL.RequestURI()
+	} else if next == "" {
+		next = v.r.URL.RequestURI()
 	}
 	if notice != "" {
 		v.setCookie(noticeCookie, url.QueryEscape(notice), time.Minute)
 	}
-	http.Redirect(v.w, v.r, path, http.StatusSeeOther)
+	http.Redirect(v.w, v.r, next, http.StatusSeeOther)
 	return nil
 }
 
@@ -106,4 +108,12 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	http.ServeContent(w, r, r.URL.Path, time.Time{}, bytes.NewReader(content))
+}
+
+// attach sends a file that a browser saves, and never shows.
+func (v *visit) attach(name string, content []byte) error {
+	v.w.Header().Set("Content-Type", "application/octet-stream")
+	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
+	_, _ = v.w.Write(content)
+	return nil
 }

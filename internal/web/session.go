@@ -58,9 +58,11 @@ func (v *visit) cookie(name string) string {
 func (v *visit) setCookie(name, value string, life time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{
 		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: v.Secure || v.r.Header.Get("X-Forwarded-Proto") == "https",
+		Secure: v.secure(),
 	})
 }
+
+func (v *visit) secure() bool { return v.Secure || v.r.Header.Get("X-Forwarded-Proto") == "https" }
 
 // enter starts a session, and goes on to the page that was asked for if that is one of ours.
 func (v *visit) enter(token *account.Token, err error) error {

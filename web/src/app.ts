@@ -1,10 +1,32 @@
-// Every page works without this. A control's code is fetched only by the pages that have one.
+// Every page works without this. A large control's code is fetched only by the pages that have one.
+import { wireByDragging } from "./canvas";
 import { followLive } from "./live";
 
-for (const button of document.querySelectorAll<HTMLButtonElement>("button[data-confirm]")) {
-  button.addEventListener("click", (event) => {
-    if (!confirm(button.dataset.confirm)) event.preventDefault();
+const all = <T extends Element>(selector: string) => document.querySelectorAll<T>(selector);
+
+document.addEventListener("click", (event) => {
+  const question = event.target instanceof HTMLElement && event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// A choice narrows the others at once, and the keyboard stays where it was.
+for (const form of all<HTMLFormElement>("form[data-updates]")) {
+  const update = form.querySelector<HTMLButtonElement>("button[value=update]");
+  if (!update) continue;
+  update.hidden = true;
+  form.addEventListener("change", ({ target }) => {
+    if (!(target instanceof HTMLSelectElement)) return;
+    sessionStorage.setItem("place", JSON.stringify([target.id, scrollY]));
+    form.requestSubmit(update);
   });
+  const [id, top] = JSON.parse(sessionStorage.getItem("place") ?? "[]") as [string?, number?];
+  sessionStorage.removeItem("place");
+  if (id) document.getElementById(id)?.focus({ preventScroll: true });
+  if (top) scrollTo({ top });
 }
 
+for (const area of all<HTMLTextAreaElement>("textarea[data-editor]")) {
+  void import("./editor").then(({ edit }) => edit(area));
+}
+all<HTMLElement>("[data-canvas]").forEach(wireByDragging);
 void followLive();

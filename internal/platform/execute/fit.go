@@ -98,7 +98,7 @@ func (h *Host) Fits(ctx context.Context, caller *account.User, text string) (ope
 func (h *Host) candidates(ctx context.Context, caller *account.User, experiment *spec.Experiment) (map[string]*recipe.Algorithm, error) {
 	known := map[string]*recipe.Algorithm{}
 	for _, name := range analyzer.Names() {
-		known[name], _ = builtIn(ctx, &spec.Block{Algorithm: algorithmNamed(name)})
+		known[name], _ = builtIn(ctx, &spec.Block{Algorithm: AlgorithmNamed(name)})
 	}
 	newest, err := h.List(ctx, caller, catalogue.Filter{Kind: string(catalogue.Algorithm), Paging: records.Paging{Limit: 200}})
 	if err != nil {
@@ -110,7 +110,7 @@ func (h *Host) candidates(ctx context.Context, caller *account.User, experiment 
 			if newest.Items = append(newest.Items, chosen); err != nil {
 				return nil, catalogue.Placed(err, block.Algorithm.Place)
 			}
-			block.Algorithm = algorithmNamed(chosen.String() + ":" + block.Algorithm.Function)
+			block.Algorithm = AlgorithmNamed(chosen.String() + ":" + block.Algorithm.Function)
 		}
 	}
 	for _, object := range newest.Items {
@@ -129,7 +129,8 @@ func (h *Host) candidates(ctx context.Context, caller *account.User, experiment 
 	return known, nil
 }
 
-func algorithmNamed(name string) spec.Algorithm {
+// AlgorithmNamed reads assay:NAME or OWNER/NAME/VERSION:FUNCTION.
+func AlgorithmNamed(name string) spec.Algorithm {
 	source, function, _ := strings.Cut(name, ":")
 	if source == "assay" {
 		return spec.Algorithm{Text: spec.Text{Value: name}, Module: source, Function: function}
@@ -150,7 +151,7 @@ func (f *fitting) try(block *spec.Block, name string) *Candidate {
 	}
 	f.findSources(candidate, block, signature)
 	trial := f.experiment.Clone()
-	trial.Blocks[slices.Index(f.experiment.Blocks, block)].Algorithm, trial.Defaults = algorithmNamed(name), nil
+	trial.Blocks[slices.Index(f.experiment.Blocks, block)].Algorithm, trial.Defaults = AlgorithmNamed(name), nil
 	f.dropUnsettled(trial)
 	if candidate.Why == "" && candidate.Sources == nil && slices.ContainsFunc(trial.Blocks, func(b *spec.Block) bool { return b.Name == block.Name }) {
 		request := engine.Request{Experiment: trial, Govern: func(*engine.Plan) error { return errPlanned }}

@@ -25,6 +25,8 @@ type Hooks struct {
 	Emit func(graph.Event)
 	// Touch is called once, before any code meets the data, with the columns that are wired. An error ends the run.
 	Touch func(wires []string) error
+	// After, if set, sees the plan of a run that succeeded. An error fails the run.
+	After func(*engine.Plan) error
 }
 
 // Result is all that a run gave.
@@ -77,22 +79,30 @@ func engineOn(ctx context.Context, b *bench, db *database.Installed) (*engine.En
 	}, arranged, err
 }
 
-func (a *attempt) run(ctx context.Context) error {
-	on, arranged, err := engineOn(ctx, a.bench, a.Database)
-	if err != nil {
-		return err
+func (a *attempt) request(ctx context.Context) (on *engine.Engine, request engine.Request, err error) {
+	if on, a.arranged, err = engineOn(ctx, a.bench, a.Database); err != nil {
+		return nil, request, err
 	} else if a.folder, err = a.host.unpack(a.Experiment.Files); err != nil {
-		return err
+		return nil, request, err
 	}
 	experiment := a.Experiment.Clone()
-	a.arranged, on.Records, experiment.Path = arranged, a.own, filepath.Join(a.folder, "experiment")
-	request := engine.Request{Experiment: experiment, Limit: a.Limit, Emit: a.hooks.Emit, Govern: a.govern}
-	if request.Algorithms, err = a.algorithms(ctx); err != nil {
+	on.Records, experiment.Path = a.own, filepath.Join(a.folder, "experiment")
+	request = engine.Request{Experiment: experiment, Limit: a.Limit, Emit: a.hooks.Emit, Govern: a.govern}
+	request.Algorithms, err = a.algorithms(ctx)
+	return on, request, err
+}
+
+func (a *attempt) run(ctx context.Context) error {
+	on, request, err := a.request(ctx)
+	if err != nil {
 		return err
 	}
 	manifest, err := on.Now(ctx).Run(request, func(plan *engine.Plan) (err error) {
 		if a.Results, err = plan.Results(true); err == nil && !a.NoCache {
 			a.Models, err = a.models(plan)
+		}
+		if err == nil && a.hooks.After != nil {
+			err = a.hooks.After(plan)
 		}
 		return err
 	})

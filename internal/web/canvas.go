@@ -1,0 +1,112 @@
+package web
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+	"assay/internal/spec"
+)
+
+// A canvas is a toolchain's text as a drawing, with what its controls offer. The text is all its state.
+type canvas struct {
+	Drawing         *drawing
+	Blocks, Sources []string
+	Parts           []option
+}
+
+func (v *visit) canvasOf(text string) *canvas {
+	c := &canvas{}
+	blocks, err := spec.CheckToolchain("toolchain", []byte(text))
+	if err != nil && strings.TrimSpace(text) != "" && v.Problem == nil {
+		v.Problem = fault.From(err)
+	} else if err == nil {
+		c.Drawing, c.Blocks = draw(blocks, nil), blockNames(blocks)
+	}
+	for _, block := range blocks {
+		name := block.Name.Value
+		c.Parts = append(c.Parts, option{Value: name, Label: "The block " + name})
+		for _, input := range block.Inputs {
+			c.Parts = append(c.Parts, option{Value: name + "." + input.Name.Value, Label: "The wire " + input.From.Value + " → " + name + "." + input.Name.Value})
+		}
+	}
+	c.Sources = append(slices.Clone(c.Blocks), v.knownColumns()...)
+	return c
+}
+
+// knownColumns suggests SET.COLUMN from the newest databases that the visitor can use.
+func (v *visit) knownColumns() (sources []string) {
+	databases, _ := v.newest(catalogue.Database, 10)
+	for _, each := range databases {
+		if detail, err := v.Detail(v.ctx, v.User, each.Ref); err == nil {
+			sources = append(sources, columnsOf(detail.Outline)...)
+		}
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}
+
+func (v *visit) newest(kind catalogue.Kind, limit int) ([]*catalogue.Object, error) {
+	found, err := v.Catalogue.List(v.ctx, v.User, catalogue.Filter{Kind: string(kind), Paging: records.Paging{Limit: limit}})
+	if err != nil {
+		return nil, err
+	}
+	return found.Items, nil
+}
+
+// rewire does one of the canvas's edits to the text, and shows the editor again.
+func rewire(v *visit) error {
+	var document yaml.MapSlice
+	if text := v.text("text"); strings.TrimSpace(text) != "" {
+		if _, err := spec.CheckToolchain("toolchain", []byte(text)); err != nil {
+			return err
+		} else if err := yaml.UnmarshalWithOptions([]byte(text), &document, yaml.UseOrderedMap()); err != nil {
+			return fault.New(fault.Invalid, "the canvas cannot edit this text").WithHint("make the change in the text")
+		}
+	}
+	switch v.form("do") {
+	case "add":
+		document = changed(document, []string{"blocks", v.form("block"), "inputs"}, func(old any) any { inputs, _ := old.(yaml.MapSlice); return append(yaml.MapSlice{}, inputs...) })
+	case "wire":
+		document = changed(document, []string{"blocks", v.form("to"), "inputs", v.form("input")}, func(any) any { return v.form("from") })
+	case "remove":
+		place := []string{"blocks", v.form("part")}
+		if block, input, isWire := strings.Cut(v.form("part"), "."); isWire {
+			place = []string{"blocks", block, "inputs", input}
+		}
+		document = changed(document, place, func(any) any { return nil })
+	}
+	text, err := yaml.Marshal(document)
+	if string(text) == "blocks: {}\n" {
+		text = nil
+	} else if err == nil {
+		_, err = spec.CheckToolchain("", text)
+	}
+	if err != nil {
+		return err
+	}
+	v.r.Form.Set("text", string(text))
+	v.r.PostForm.Set("text", string(text))
+	for _, used := range []string{"block", "from", "input"} {
+		v.r.PostForm.Del(used)
+	}
+	return showEditor(v)
+}
+
+// changed replaces the value at a place in a document, or with nil removes it.
+func changed(document yaml.MapSlice, place []string, change func(old any) any) yaml.MapSlice {
+	i := slices.IndexFunc(document, func(item yaml.MapItem) bool { return item.Key == place[0] })
+	if i < 0 {
+		i, document = len(document), append(document, yaml.MapItem{Key: place[0]})
+	}
+	if inner, _ := document[i].Value.(yaml.MapSlice); len(place) > 1 {
+		document[i].Value = changed(inner, place[1:], change)
+	} else if document[i].Value = change(document[i].Value); document[i].Value == nil {
+		return slices.Delete(document, i, i+1)
+	}
+	return document
+}

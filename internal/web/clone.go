@@ -1,0 +1,76 @@
+package web
+
+import (
+	"slices"
+
+	"github.com/goccy/go-yaml"
+
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// A clone is an experiment's choices, as the configurator names them. The zero clone has none.
+type clone struct {
+	name, toolchain, database, protocol string
+	opened                              *catalogue.Opened
+}
+
+type clonedBlock struct {
+	algorithm, queue, environment string
+	param                         func(runner.Param) string
+}
+
+// configurable reports whether the configurator's controls can say all that an experiment does.
+func configurable(opened *catalogue.Opened, main string) bool {
+	var controls struct {
+		Database, Toolchain, Protocol, Description any
+		Blocks                                     map[string]struct{ Algorithm, Params, Queue, Environment any }
+	}
+	return len(opened.Files) == 1 && opened.Toolchain.Value != "" && yaml.UnmarshalWithOptions(opened.Files[main], &controls, yaml.DisallowUnknownField()) == nil
+}
+
+func (v *visit) cloned(name string) (*clone, error) {
+	if name == "" {
+		return &clone{}, nil
+	}
+	object, err := v.Catalogue.Named(v.ctx, v.User, catalogue.Experiment, name, catalogue.View)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := v.Catalogue.Open(v.ctx, v.User, object)
+	if err != nil {
+		return nil, err
+	} else if !configurable(opened, object.Main) {
+		return nil, fault.New(fault.Invalid, "%s says more than the configurator can", object).WithHint("fork it, and edit its text")
+	}
+	c := &clone{name: object.Name, protocol: opened.Protocol.Value, opened: opened}
+	c.toolchain, c.database = c.part(catalogue.Toolchain, opened.Toolchain.Value), c.part(catalogue.Database, catalogue.DatabaseAlias)
+	return c, nil
+}
+
+// part gives "" for what the visitor may not use, which leaves that choice open.
+func (c *clone) part(kind catalogue.Kind, alias string) string {
+	if object, err := c.opened.Part(kind, alias); err == nil {
+		return object.String()
+	}
+	return ""
+}
+
+func (c *clone) block(name string) clonedBlock {
+	if c.opened == nil || !slices.Contains(blockNames(c.opened.Blocks), name) {
+		return clonedBlock{param: func(runner.Param) string { return "" }}
+	}
+	b := c.opened.Blocks[slices.IndexFunc(c.opened.Blocks, func(b *spec.Block) bool { return b.Name.Value == name })]
+	cloned := clonedBlock{
+		queue: b.Queue.Value, environment: c.part(catalogue.Environment, b.Environment.Value),
+		param: func(p runner.Param) string { return given(c.opened.Experiment, b, p) },
+	}
+	if code := c.part(catalogue.Algorithm, b.Algorithm.File); code != "" {
+		cloned.algorithm = code + ":" + b.Algorithm.Function
+	} else if b.Algorithm.Module == "assay" {
+		cloned.algorithm = b.Algorithm.Value
+	}
+	return cloned
+}

@@ -1,0 +1,114 @@
+package web
+
+import (
+	"slices"
+	"strconv"
+
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/plot"
+)
+
+const mostCompared = 20
+
+func init() { pages = append(pages, page{path: "/compare", section: "Runs", show: showComparison}) }
+
+// A comparison sets runs' results side by side, and lays their plots over each other.
+type comparison struct {
+	Runs  []runRow
+	Rows  []*comparedRow
+	Plots []*comparedPlot
+}
+
+type comparedRow struct {
+	Name  string
+	Cells []comparedCell
+}
+
+type comparedCell struct {
+	Value  any
+	Change string // from the first run
+}
+
+type comparedPlot struct {
+	Name   string
+	labels []string
+	plots  []*plot.Plot
+}
+
+// Merged gives one plot of all runs, or each run's own where they cannot be laid over each other.
+func (c *comparedPlot) Merged() (plots []*plot.Plot) {
+	if c.plots[0].Heatmap == nil {
+		return []*plot.Plot{plot.Overlay(c.labels, c.plots)}
+	}
+	for i, each := range c.plots {
+		titled := *each
+		titled.Title = c.labels[i] + ": " + c.Name
+		plots = append(plots, &titled)
+	}
+	return plots
+}
+
+func (v *visit) comparedIDs() ([]string, error) {
+	ids := v.r.Form["run"]
+	if len(ids) < 2 || len(ids) > mostCompared {
+		return nil, fault.New(fault.Invalid, "a comparison takes from 2 to %d runs", mostCompared).WithHint("go back, and tick those to compare")
+	}
+	slices.Reverse(ids) // lists have the newest first, and the oldest is the natural baseline
+	return ids, nil
+}
+
+func letter(i int) string { return string(rune('A' + i)) }
+
+func (c *comparison) add(row runRow, results []engine.Result, of int) {
+	n := len(c.Runs)
+	c.Runs = append(c.Runs, row)
+	for _, result := range results {
+		if result.Results == nil {
+			continue
+		}
+		for _, scalar := range result.Scalars {
+			name := result.Name + "." + scalar.Name
+			i := slices.IndexFunc(c.Rows, func(r *comparedRow) bool { return r.Name == name })
+			if i < 0 {
+				i, c.Rows = len(c.Rows), append(c.Rows, &comparedRow{name, make([]comparedCell, of)})
+			}
+			c.Rows[i].Cells[n] = comparedCell{scalar.Value, change(c.Rows[i].Cells[0].Value, scalar.Value)}
+		}
+		for _, figure := range result.Plots {
+			name := result.Name + "." + figure.Name
+			i := slices.IndexFunc(c.Plots, func(p *comparedPlot) bool { return p.Name == name })
+			if figure.Plot == nil {
+				continue
+			} else if i < 0 {
+				i, c.Plots = len(c.Plots), append(c.Plots, &comparedPlot{Name: name})
+			}
+			c.Plots[i].labels, c.Plots[i].plots = append(c.Plots[i].labels, letter(n)), append(c.Plots[i].plots, figure.Plot)
+		}
+	}
+}
+
+func change(from, to any) string {
+	before, known := from.(float64)
+	after, both := to.(float64)
+	if !known || !both || before == after {
+		return ""
+	}
+	return map[bool]string{true: "+"}[after > before] + strconv.FormatFloat(after-before, 'g', 3, 64)
+}
+
+func showComparison(v *visit) error {
+	ids, err := v.comparedIDs()
+	if err != nil {
+		return err
+	}
+	c := &comparison{}
+	for _, id := range ids {
+		r, err := v.Runs.Get(v.ctx, v.User, id)
+		if err != nil {
+			return err
+		}
+		c.add(runRow{ID: r.ID, Name: r.Request.Experiment, State: string(r.State), Settings: r.Request.Settings, Started: r.Submitted}, outcomeOf(r).Results, len(ids))
+	}
+	return v.show("compare", "Comparison", data{"Side": c})
+}

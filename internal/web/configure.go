@@ -1,0 +1,253 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// Lists offer only so many of the newest objects.
+const mostOffered = 200
+
+func init() {
+	links = append(links, link{Label: "New experiment", Path: "/configure", order: 15})
+	pages = append(pages, page{path: "/configure", section: "New experiment", show: showConfigurator, actions: map[string]handler{
+		"update": showConfigurator, "run": saveConfigured, "plan": saveConfigured,
+	}})
+}
+
+// A configuration is the choices so far. The form is all its state, so each step is an ordinary post.
+type configuration struct {
+	Name, Toolchain, Database, Protocol *field
+	Blocks                              []*slot
+	Drawing                             *drawing
+	Sequestered                         bool
+	Steps                               []*engine.Step
+
+	original *clone
+}
+
+// A slot is a block of the toolchain, and what is chosen for it.
+type slot struct {
+	*spec.Block
+	Choice, Queue, Environment *field
+	Params                     []*field
+	Unfit                      []*execute.Candidate
+	Why                        string // the chosen one does not fit
+
+	params string // as YAML
+}
+
+// chosen is a list whose value was posted, or is in the address, or else is the cloned experiment's.
+func (v *visit) chosen(name, label string, options []option, original string) *field {
+	f := withOptions(options, v.Field(name, label))
+	if !f.posted {
+		f.Value = cmp.Or(v.form(name), original)
+	}
+	if !slices.ContainsFunc(options, func(o option) bool { return o.Value == f.Value }) {
+		f.Options = append(slices.Clone(options), option{Value: f.Value, Label: f.Value})
+	}
+	return f
+}
+
+func (v *visit) offered(kind catalogue.Kind, none string) ([]option, error) {
+	objects, err := v.newest(kind, mostOffered)
+	var names []string
+	for _, each := range objects {
+		names = append(names, each.String())
+	}
+	slices.Sort(names)
+	return optionsOf(none, names), err
+}
+
+func (v *visit) configuration() (c *configuration, err error) {
+	c = &configuration{Name: v.Field("name", "Name")}
+	if c.original, err = v.cloned(v.form("from")); err != nil {
+		return nil, err
+	} else if !c.Name.posted {
+		c.Name.Value = c.original.name
+	}
+	toolchains, err := v.offered(catalogue.Toolchain, "Choose…")
+	if c.Toolchain = v.chosen("toolchain", "Toolchain", toolchains, c.original.toolchain); err != nil || c.Toolchain.Value == "" {
+		return c, err
+	}
+	blocks, err := v.toolchainBlocks(c.Toolchain.Value)
+	if err != nil {
+		return nil, err
+	} else if err := v.chooseData(c, blocks); err != nil {
+		return nil, err
+	} else if c.Database.Value != "" {
+		err = v.chooseAlgorithms(c, blocks)
+	}
+	c.Drawing = draw(blocks, func(b *box, block *spec.Block) float64 {
+		showAlgorithm(b, block)
+		if i := slices.IndexFunc(c.Blocks, func(s *slot) bool { return s.Block == block }); i >= 0 && b.Detail != "" {
+			b.State = map[bool]string{true: "done", false: "failed"}[c.Blocks[i].Why == ""]
+		}
+		return 0
+	})
+	return c, err
+}
+
+func (v *visit) toolchainBlocks(name string) ([]*spec.Block, error) {
+	toolchain, err := v.Catalogue.Named(v.ctx, v.User, catalogue.Toolchain, name, catalogue.View)
+	if err != nil {
+		return nil, err
+	}
+	text, err := v.Catalogue.MainText(v.ctx, toolchain)
+	if err != nil {
+		return nil, err
+	}
+	return spec.CheckToolchain(name, text)
+}
+
+func (v *visit) chooseData(c *configuration, blocks []*spec.Block) error {
+	databases, err := v.offered(catalogue.Database, "Choose…")
+	if err != nil {
+		return err
+	}
+	c.Database = v.chosen("database", "Database", databases, c.original.database)
+	for i := 1; i < len(c.Database.Options); i++ {
+		each := &c.Database.Options[i]
+		installed, err := v.Databases.Find(v.ctx, v.User, each.Value, catalogue.Execute)
+		if err != nil {
+			return err
+		}
+		outline, err := installed.Outline(v.ctx, v.User.Name)
+		if err != nil {
+			return err
+		} else if lacking := outline.Lacks(blocks); lacking != "" {
+			each.Label, each.Disabled = each.Label+": it has no "+lacking, true
+		}
+		if each.Value == c.Database.Value {
+			c.Sequestered, c.Protocol = outline.Sequestered, v.choice("protocol", "Protocol", slices.Sorted(maps.Keys(outline.Protocols)))
+			if !c.Protocol.posted && outline.Protocols[c.original.protocol] != nil {
+				c.Protocol.Value = c.original.protocol
+			}
+		}
+	}
+	return nil
+}
+
+func (v *visit) chooseAlgorithms(c *configuration, blocks []*spec.Block) error {
+	queues, unlisted := v.queueOptions()
+	environments, err := v.offered(catalogue.Environment, "The server's Python")
+	if err = cmp.Or(unlisted, err); err != nil {
+		return err
+	}
+	for _, block := range blocks {
+		name, s := block.Name.Value, &slot{Block: block}
+		before := c.original.block(name)
+		s.Choice = v.chosen("algorithm:"+name, "Algorithm", nil, before.algorithm)
+		s.Queue, s.Environment = v.chosen("queue:"+name, "Queue", queues, before.queue), v.chosen("environment:"+name, "Environment", environments, before.environment)
+		block.Algorithm = execute.AlgorithmNamed(s.Choice.Value)
+		signature := v.signatureOf(block, func(name string) (*catalogue.Object, error) {
+			return v.Catalogue.Named(v.ctx, v.User, catalogue.Algorithm, name, catalogue.Execute)
+		})
+		s.Params, s.params = v.paramsOf(name, signature, before.param)
+		c.Blocks = append(c.Blocks, s)
+	}
+	for _, s := range c.Blocks {
+		open, err := v.Host.Fits(v.ctx, v.User, c.text(s))
+		if err != nil {
+			return err
+		}
+		s.offer(open[slices.IndexFunc(open, func(o *execute.OpenBlock) bool { return o.Block == s.Name.Value })].Candidates)
+	}
+	return nil
+}
+
+func (s *slot) offer(candidates []*execute.Candidate) {
+	var fitting []string
+	for _, each := range candidates {
+		if each.Algorithm == s.Choice.Value {
+			s.Why = each.Why
+		}
+		if each.Fits || each.Algorithm == s.Choice.Value {
+			fitting = append(fitting, each.Algorithm)
+		} else {
+			s.Unfit = append(s.Unfit, each)
+		}
+	}
+	s.Choice.Options = optionsOf(map[bool]string{true: "Choose…", false: "Nothing fits"}[fitting != nil], fitting)
+}
+
+// paramsOf gives a block's controls, and their values as lines of an experiment.
+func (v *visit) paramsOf(block string, signature *runner.Signature, original func(runner.Param) string) (fields []*field, text string) {
+	for _, p := range signature.Params {
+		f := v.paramField(block, p, original(p))
+		if fields = append(fields, f); strings.TrimSpace(f.Value) != "" {
+			text = cmp.Or(text, "    params:\n") + fmt.Sprintf("      %s: %s\n", p.Name, written(p, f.Value))
+		}
+	}
+	return fields, text
+}
+
+// text writes the experiment. Given a block to leave open, it writes only what decides which algorithms fit.
+func (c *configuration) text(open *slot) string {
+	text := fmt.Sprintf("database: %s\ntoolchain: %s\n", c.Database.Value, c.Toolchain.Value)
+	if c.Protocol.Value != "" {
+		text += fmt.Sprintf("protocol: %s\n", recipe.JSON(c.Protocol.Value))
+	}
+	text += "blocks:\n"
+	for _, s := range c.Blocks {
+		if s == open || s.Choice.Value == "" {
+			text += fmt.Sprintf("  %s: {}\n", s.Name.Value)
+			continue
+		} else if text += fmt.Sprintf("  %s:\n    algorithm: %s\n", s.Name.Value, s.Choice.Value); open != nil {
+			continue
+		}
+		for _, f := range []*field{s.Queue, s.Environment} {
+			if f.Value != "" {
+				text += fmt.Sprintf("    %s: %s\n", strings.ToLower(f.Label), f.Value)
+			}
+		}
+		text += s.params
+	}
+	return text
+}
+
+func showConfigurator(v *visit) error {
+	c, err := v.configuration()
+	if err != nil {
+		return err
+	}
+	return v.show("configure", "New experiment", c)
+}
+
+func (v *visit) pushExperiment(name, description, text string) (*catalogue.Object, error) {
+	const main = "experiment.yaml"
+	content := catalogue.Content{Main: main, Files: catalogue.Files{main: []byte(text)}}
+	return v.Catalogue.Push(v.ctx, v.User, catalogue.Upload{Kind: catalogue.Experiment, Name: name, Description: description, Content: content})
+}
+
+func saveConfigured(v *visit) error {
+	c, err := v.configuration()
+	if err != nil {
+		return err
+	} else if c.Blocks == nil || slices.ContainsFunc(c.Blocks, func(s *slot) bool { return s.Choice.Value == "" }) {
+		return fault.New(fault.Invalid, "each block needs an algorithm")
+	}
+	saved, err := v.pushExperiment(v.form("name"), "", c.text(nil))
+	if err != nil {
+		return err
+	}
+	request := execute.Request{Experiment: saved.String()}
+	if v.form("do") == "run" {
+		return v.started(v.Runs.Submit(v.ctx, v.User, request))
+	}
+	if c.Steps, err = v.Host.Explain(v.ctx, v.User, request); err != nil {
+		return err
+	}
+	return v.show("configure", "New experiment", c)
+}

@@ -1,0 +1,207 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"assay/internal/spec"
+)
+
+// The measures of a drawing, in pixels.
+const (
+	headHeight, portHeight = 46, 20
+	columnGap, rowGap      = 46, 18
+	letterWidth            = 7
+	setColours             = 5
+)
+
+// A drawing is blocks in columns, each right of all that it takes. It needs no data and no code, so
+// it can show a toolchain that is half made.
+type drawing struct {
+	Width, Height int
+	Boxes         []*box
+	Wires         []*wire
+}
+
+// A box is a block, or a set with the columns that are taken from it. One without a name carries a wire past a column.
+type box struct {
+	Name, Detail, State string
+	Set                 bool
+	Colour              int // that of its set, or of the first set that flows into it; 0 for none
+	Ports               []*port
+	X, Y, Width, Height int
+	Done                int // in pixels of its width
+
+	column int
+	from   []*wire
+}
+
+type port struct {
+	Name string
+	Y    int // from the top of its box
+}
+
+type wire struct {
+	Path, Title string
+	Colour      int
+
+	source      *box
+	leaves, end int // from the top of each box
+}
+
+// An annotator fills in a block's Detail and State, and gives the fraction of it that is done.
+type annotator func(*box, *spec.Block) float64
+
+type layout struct {
+	blocks   []*spec.Block
+	annotate annotator
+	byName   map[string]*box
+	columns  [][]*box
+	sets     int
+	done     map[*box]float64
+}
+
+func draw(blocks []*spec.Block, annotate annotator) *drawing {
+	l := &layout{blocks: blocks, annotate: annotate, byName: map[string]*box{}, done: map[*box]float64{}}
+	for _, block := range blocks {
+		l.boxOf(block)
+	}
+	return l.arrange()
+}
+
+func (l *layout) place(b *box) *box {
+	for len(l.columns) <= b.column {
+		l.columns = append(l.columns, nil)
+	}
+	l.columns[b.column] = append(l.columns[b.column], b)
+	return b
+}
+
+func (b *box) port(name string) int {
+	i := slices.IndexFunc(b.Ports, func(p *port) bool { return p.Name == name })
+	if i < 0 {
+		i, b.Ports = len(b.Ports), append(b.Ports, &port{name, headHeight + len(b.Ports)*portHeight + portHeight/2})
+		b.Height = b.Ports[i].Y + portHeight/2 + 6
+	}
+	return b.Ports[i].Y
+}
+
+func (l *layout) boxOf(block *spec.Block) *box {
+	if known := l.byName[block.Name.Value]; known != nil {
+		return known
+	}
+	b := &box{Name: block.Name.Value, Height: headHeight}
+	l.byName[b.Name] = b
+	if l.annotate != nil {
+		l.done[b] = l.annotate(b, block)
+	}
+	inputs := slices.Clone(block.Inputs)
+	if block.By != nil {
+		inputs = append(inputs, spec.Input{Name: spec.Text{Value: "by"}, From: *block.By})
+	}
+	column := 0
+	for _, input := range inputs {
+		w := l.wireFrom(input.From)
+		w.Title, w.end = input.From.Value+" → "+b.Name+"."+input.Name.Value, b.port(input.Name.Value)
+		b.from, b.Colour, column = append(b.from, w), cmp.Or(b.Colour, w.Colour), max(column, w.source.column+1)
+	}
+	b.column = column
+	for _, w := range b.from {
+		for w.source.column < column-1 {
+			before := *w
+			before.end = 0
+			w.source, w.leaves = l.place(&box{column: w.source.column + 1, from: []*wire{&before}}), 0
+		}
+	}
+	return l.place(b)
+}
+
+func (l *layout) wireFrom(from spec.Wire) *wire {
+	parts := strings.Split(from.Path, ".")
+	for n, part := range parts {
+		if i := slices.IndexFunc(l.blocks, func(b *spec.Block) bool { return b.Name.Value == part }); i >= 0 {
+			source := l.boxOf(l.blocks[i])
+			w := &wire{source: source, leaves: headHeight / 2, Colour: source.Colour}
+			if n > 0 {
+				w.Colour = l.set(parts[0]).Colour
+			}
+			return w
+		}
+	}
+	name, column, dotted := strings.Cut(from.Path, ".")
+	if !dotted {
+		name, column = "items", name
+	}
+	set := l.set(name)
+	if len(set.Ports) == 0 {
+		l.place(set)
+	}
+	return &wire{source: set, leaves: set.port(column), Colour: set.Colour}
+}
+
+func (l *layout) set(name string) *box {
+	if l.byName["."+name] == nil {
+		l.byName["."+name] = &box{Name: name, Detail: "set", Set: true, Colour: l.sets%setColours + 1}
+		l.sets++
+	}
+	return l.byName["."+name]
+}
+
+func (l *layout) arrange() *drawing {
+	const margin = 8
+	d, tallest := &drawing{Width: margin - columnGap}, 0
+	heightOf := func(column []*box) (height int) {
+		for _, b := range column {
+			height += b.Height + rowGap
+		}
+		return height - rowGap
+	}
+	for _, column := range l.columns {
+		tallest = max(tallest, heightOf(column))
+	}
+	for _, column := range l.columns {
+		slices.SortStableFunc(column, func(a, b *box) int { return a.pull() - b.pull() })
+		y, width := margin+(tallest-heightOf(column))/2, 96
+		for _, b := range column {
+			width = max(width, b.neededWidth())
+		}
+		for _, b := range column {
+			b.X, b.Y, b.Width, b.Done = d.Width+columnGap, y, width, int(l.done[b]*float64(width-24))
+			y += b.Height + rowGap
+		}
+		d.Width += columnGap + width
+	}
+	for _, b := range slices.Concat(l.columns...) {
+		for _, w := range b.from {
+			x, y := w.source.X+w.source.Width, w.source.Y+w.leaves
+			w.Path = fmt.Sprintf("M%d %dC%d %[2]d %[3]d %d %d %[4]d", x, y, x+columnGap/2, b.Y+w.end, b.X)
+			if d.Wires = append(d.Wires, w); b.Name == "" {
+				w.Path += fmt.Sprintf("h%d", b.Width)
+			}
+		}
+		if b.Name != "" {
+			d.Boxes = append(d.Boxes, b)
+		}
+	}
+	d.Width, d.Height = d.Width+margin, tallest+2*margin
+	return d
+}
+
+func (b *box) neededWidth() int {
+	letters := max(utf8.RuneCountInString(b.Name)*6/5, utf8.RuneCountInString(b.Detail))
+	for _, p := range b.Ports {
+		letters = max(letters, utf8.RuneCountInString(p.Name))
+	}
+	return 26 + letterWidth*letters
+}
+
+// pull is the mean height of a box's sources. Sorting by it keeps most wires from crossing.
+func (b *box) pull() (y int) {
+	for _, w := range b.from {
+		y += (w.source.Y + w.leaves) / len(b.from)
+	}
+	return y
+}

@@ -1,0 +1,121 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"assay/internal/engine"
+	"assay/internal/engine/compute"
+	"assay/internal/engine/graph"
+	"assay/internal/plot"
+	"assay/internal/spec"
+)
+
+const mostLogLines = 1000
+
+// progress is what a run's events add up to.
+type progress struct {
+	Log    []graph.Event
+	latest map[string]graph.Event // by label
+	curves map[string]*plot.Plot  // by the name of what is logged
+}
+
+func progressOf(events []graph.Event) *progress {
+	p := &progress{latest: map[string]graph.Event{}, curves: map[string]*plot.Plot{}}
+	for _, event := range events {
+		switch event.Kind {
+		case graph.Progress, graph.Finished:
+			p.latest[event.Label] = event
+		case graph.Logged:
+			p.addPoint(event)
+		default:
+			p.Log = append(p.Log, event)
+		}
+	}
+	p.Log = p.Log[max(0, len(p.Log)-mostLogLines):]
+	return p
+}
+
+func (p *progress) addPoint(event graph.Event) {
+	const mostCurves = 12
+	for _, name := range slices.Sorted(maps.Keys(event.Point)) {
+		if p.curves[name] == nil && len(p.curves) < mostCurves && name != "step" && name != "epoch" {
+			p.curves[name] = &plot.Plot{Title: name, X: plot.Axis{Label: "step"}}
+		}
+		if curve := p.curves[name]; curve != nil {
+			i := slices.IndexFunc(curve.Series, func(s plot.Series) bool { return s.Name == event.Label })
+			if i < 0 {
+				i, curve.Series = len(curve.Series), append(curve.Series, plot.Series{Name: event.Label})
+			}
+			series := &curve.Series[i]
+			series.X, series.Y = append(series.X, cmp.Or(event.Point["step"], event.Point["epoch"], float64(len(series.X)))), append(series.Y, event.Point[name])
+		}
+	}
+}
+
+// Curves are what the code has logged so far.
+func (p *progress) Curves() map[string]*plot.Plot { return p.curves }
+
+// annotate shows each block's state: by the reports once there are any, and by the events until then.
+func (p *progress) annotate(reports []*engine.BlockReport, live bool) annotator {
+	return func(b *box, block *spec.Block) float64 {
+		var tally compute.Tally
+		total, going := 0, false
+		for _, event := range p.latest {
+			if event.Block == b.Name {
+				tally.Add(event.Tally)
+				total, going = total+event.Total, going || event.Kind == graph.Progress
+			}
+		}
+		stopped := false
+		if i := slices.IndexFunc(reports, func(r *engine.BlockReport) bool { return r.Name == b.Name }); i >= 0 {
+			tally, going, stopped = reports[i].Tally, false, reports[i].Stopped != nil
+		}
+		count := func(n int) string { return humanize.Comma(int64(n)) }
+		switch done := tally.Computed + tally.Cached; {
+		case stopped && tally.Failed == 0:
+			b.State, b.Detail = "failed", "stopped"
+		case tally.Failed > 0:
+			b.State, b.Detail = "failed", count(tally.Failed)+" failed"
+		case going && live:
+			b.State, b.Detail = "running", fmt.Sprintf("%s of %s", count(done), count(total))
+			return float64(done) / float64(max(total, done, 1))
+		case tally.Computed > 0:
+			b.State, b.Detail = "done", count(tally.Computed)+" computed"
+		case tally.Cached > 0:
+			b.State, b.Detail = "done", count(tally.Cached)+" cached"
+		case tally.Blocked > 0:
+			b.State, b.Detail = "waiting", "blocked"
+		case live:
+			b.State, b.Detail = "waiting", "waiting"
+		default:
+			return showAlgorithm(b, block)
+		}
+		return 0
+	}
+}
+
+func showAlgorithm(b *box, block *spec.Block) float64 {
+	name := block.Algorithm.Value
+	if parts := strings.Split(name, "/"); len(parts) == 3 {
+		name = parts[1] + ":" + block.Algorithm.Function
+	}
+	b.Detail = clip(strings.TrimPrefix(name, "assay:"), 24)
+	return 0
+}
+
+// headline gives a run's first numbers, for a list.
+func headline(results []engine.Result) string {
+	var parts []string
+	for _, result := range results {
+		if result.Results != nil && len(result.Scalars) > 0 && len(parts) < 2 {
+			parts = append(parts, result.Scalars[0].Name+" "+number(result.Scalars[0].Value))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

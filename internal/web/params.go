@@ -1,0 +1,155 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"assay/internal/engine/recipe"
+	"assay/internal/format"
+	"assay/internal/platform/catalogue"
+	"assay/internal/runner"
+	"assay/internal/spec"
+)
+
+// signatureOf gives an empty signature where none has been read, since a page can do without it.
+func (v *visit) signatureOf(block *spec.Block, find func(name string) (*catalogue.Object, error)) *runner.Signature {
+	if block.Algorithm.Module == "assay" {
+		if described, err := new(recipe.Library).Describe(v.ctx, []*spec.Block{block}); err == nil {
+			return described[0].Signature
+		}
+	} else if object, err := find(block.Algorithm.File + block.Algorithm.Module); err == nil {
+		if signatures, _ := v.Host.Signatures(v.ctx, object); signatures[block.Algorithm.Function] != nil {
+			return signatures[block.Algorithm.Function]
+		}
+	}
+	return &runner.Signature{}
+}
+
+func (v *visit) signatureIn(opened *catalogue.Opened, block *spec.Block) *runner.Signature {
+	return v.signatureOf(block, func(name string) (*catalogue.Object, error) { return opened.Part(catalogue.Algorithm, name) })
+}
+
+// A paramForm is a block's parameters as controls, each named BLOCK.PARAM.
+type paramForm struct {
+	Block, Algorithm string
+	Fields           []*field
+}
+
+func isText(p runner.Param) bool {
+	return p.Type != nil && (p.Type.Kind == format.String || p.Type.Kind == format.File)
+}
+
+// typed gives a value as a person would type it: text as it is, and the rest as JSON.
+func typed(p runner.Param, value any) string {
+	if text, plain := value.(string); plain && isText(p) {
+		return text
+	}
+	return string(recipe.JSON(value))
+}
+
+// written gives what was typed as YAML.
+func written(p runner.Param, text string) string {
+	if isText(p) {
+		return string(recipe.JSON(text))
+	}
+	return strings.TrimSpace(text)
+}
+
+// given is what an experiment sets a parameter to, or "".
+func given(e *spec.Experiment, block *spec.Block, p runner.Param) string {
+	for _, each := range slices.Concat(block.Params, e.Defaults) {
+		if each.Name.Value == p.Name && isText(p) && each.Written != "" {
+			return each.Written
+		} else if each.Name.Value == p.Name {
+			return typed(p, each.Value)
+		}
+	}
+	return ""
+}
+
+func (v *visit) paramField(block string, p runner.Param, value string) *field {
+	f := v.Field(block+"."+p.Name, p.Name)
+	if !f.posted {
+		f.Value = value
+	}
+	var notes []string
+	if p.Type != nil {
+		notes = append(notes, p.Type.String())
+	}
+	if p.Low != nil && p.High != nil {
+		notes = append(notes, fmt.Sprintf("from %v to %v", *p.Low, *p.High))
+	}
+	if p.Default != nil {
+		notes = append(notes, "by default "+string(p.Default))
+	} else if !p.Optional {
+		notes = append(notes, "required")
+	}
+	f.Help = strings.Join(notes, ", ")
+	var choices []any
+	if _ = json.Unmarshal(p.Choices, &choices); p.Type != nil && p.Type.Kind == format.Bool {
+		choices = []any{true, false}
+	}
+	if choices != nil {
+		f.Kind, f.Options = "select", []option{{Label: "Default"}}
+	}
+	for _, choice := range choices {
+		f.Options = append(f.Options, option{Value: typed(p, choice), Label: typed(p, choice)})
+	}
+	return f
+}
+
+// A launch is the form that starts a run of an experiment.
+type launch struct {
+	Blocks   []paramForm
+	Settings []string // the parameters that differ from the experiment's own
+	Others   string   // settings that have no control
+}
+
+// launchOf fills the form in from what was posted, or else from some earlier settings.
+func (v *visit) launchOf(e *spec.Experiment, signature func(*spec.Block) *runner.Signature, earlier []string) *launch {
+	l, changed, others := &launch{}, e.Clone(), slices.Clone(earlier)
+	for _, setting := range earlier {
+		_ = changed.Set(setting) // one that is refused stays among the others, for the run to explain
+	}
+	for i, block := range e.Blocks {
+		form := paramForm{Block: block.Name.Value, Algorithm: block.Algorithm.Value}
+		for _, p := range signature(block).Params {
+			f := v.paramField(form.Block, p, given(changed, changed.Blocks[i], p))
+			others = slices.DeleteFunc(others, func(setting string) bool { return strings.HasPrefix(setting, f.Name+"=") })
+			switch form.Fields = append(form.Fields, f); {
+			case f.Value == given(e, block, p):
+			case f.Value == "" && p.Default != nil:
+				l.Settings = append(l.Settings, f.Name+"="+string(p.Default))
+			default:
+				l.Settings = append(l.Settings, f.Name+"="+written(p, f.Value))
+			}
+		}
+		if form.Fields != nil {
+			l.Blocks = append(l.Blocks, form)
+		}
+	}
+	l.Others = strings.Join(others, "\n")
+	return l
+}
+
+// lines gives a field that has one entry on each line.
+func (v *visit) lines(name string) (lines []string) {
+	for line := range strings.Lines(v.text(name)) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// limit reads the optional field of that name.
+func (v *visit) limit() (int, error) {
+	n := numbers{visit: v}
+	if v.form("limit") == "" {
+		return 0, nil
+	}
+	limit := n.whole("limit", 1, 1<<31-1)
+	return limit, n.err
+}

@@ -1,0 +1,128 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/internal/engine/recipe"
+	"assay/internal/format"
+	"assay/internal/platform"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/execute"
+	"assay/internal/runner"
+)
+
+// A trial is a run of one function on this many items of each set.
+const trialItems = 20
+
+func init() {
+	pages = append(pages, page{path: objectRoute + "/trial", section: "Catalogue", show: showTrial, actions: map[string]handler{"update": showTrial, "run": runTrial}})
+}
+
+type trial struct {
+	Function, Database, Protocol *field
+	Inputs, Params               []*field
+	text                         string // the experiment
+}
+
+func columnsOf(outline *database.Outline) (sources []string) {
+	for _, sets := range outline.Protocols {
+		for _, set := range sets {
+			for _, column := range outline.Columns {
+				sources = append(sources, set+"."+column.Name)
+			}
+		}
+	}
+	if sources == nil {
+		return format.Names(outline.Columns)
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}
+
+// choice is a list whose value is one of its options: the one posted, or else the first.
+func (v *visit) choice(name, label string, names []string) *field {
+	f := withOptions(names, v.Field(name, label))
+	if len(names) > 0 && !slices.Contains(names, f.Value) {
+		f.Value = names[0]
+	}
+	return f
+}
+
+// trialOf gives nil if there is no function, or no open data.
+func (v *visit) trialOf(algorithm *platform.Detail) (*trial, error) {
+	databases, err := v.newest(catalogue.Database, 100)
+	outlines := map[string]*database.Outline{}
+	for _, each := range databases {
+		if detail, err := v.Detail(v.ctx, v.User, each.Ref); err == nil && !detail.Outline.Sequestered {
+			outlines[each.String()] = detail.Outline
+		}
+	}
+	if err != nil || len(outlines) == 0 || len(algorithm.Signatures) == 0 {
+		return nil, err
+	}
+	t := &trial{
+		Function: v.choice("function", "Function", slices.Sorted(maps.Keys(algorithm.Signatures))),
+		Database: v.choice("database", "Open database", slices.Sorted(maps.Keys(outlines))),
+	}
+	outline, signature := *outlines[t.Database.Value], algorithm.Signatures[t.Function.Value]
+	t.text = fmt.Sprintf("database: %s\n", t.Database.Value)
+	if t.Protocol = v.choice("protocol", "Protocol", slices.Sorted(maps.Keys(outline.Protocols))); t.Protocol.Value != "" {
+		outline.Protocols = map[string][]string{"": outline.Protocols[t.Protocol.Value]}
+		t.text += fmt.Sprintf("protocol: %s\n", recipe.JSON(t.Protocol.Value))
+	}
+	t.text += fmt.Sprintf("blocks:\n  trial:\n    algorithm: %s:%s\n", algorithm.String(), t.Function.Value)
+	inputs := map[string]any{}
+	for _, input := range signature.Inputs {
+		fitting := outline
+		fitting.Columns = slices.DeleteFunc(slices.Clone(outline.Columns), func(column format.Field) bool {
+			_, err := format.Convert(column.Type, cmp.Or(input.Type, column.Type))
+			return err != nil
+		})
+		sources := columnsOf(&fitting)
+		if i := slices.IndexFunc(sources, func(s string) bool { return strings.HasSuffix("."+s, "."+input.Name) }); i > 0 {
+			sources[0], sources[i] = sources[i], sources[0]
+		}
+		f := v.choice("input."+input.Name, "Input "+input.Name, sources)
+		if t.Inputs = append(t.Inputs, f); len(sources) == 0 {
+			f.Help = "No column fits it."
+		} else {
+			inputs[input.Name] = f.Value
+		}
+	}
+	t.text += fmt.Sprintf("    inputs: %s\n", recipe.JSON(inputs))
+	var params string
+	t.Params, params = v.paramsOf("trial", signature, func(runner.Param) string { return "" })
+	t.text += params
+	return t, nil
+}
+
+func showTrial(v *visit) error {
+	return v.showTab("trial", func(o *platform.Detail, d data) (err error) {
+		d["Trial"], err = v.trialOf(o)
+		d["Items"] = trialItems
+		return err
+	})
+}
+
+func runTrial(v *visit) error {
+	algorithm, err := v.Detail(v.ctx, v.User, v.ref())
+	if err != nil {
+		return err
+	}
+	t, err := v.trialOf(algorithm)
+	if err != nil {
+		return err
+	} else if t == nil {
+		return showTrial(v)
+	}
+	experiment, err := v.pushExperiment(catalogue.NameOf("trial-"+algorithm.Name), "A trial of "+algorithm.String()+".", t.text)
+	if err != nil {
+		return err
+	}
+	return v.started(v.Runs.Submit(v.ctx, v.User, execute.Request{Experiment: experiment.String(), Limit: trialItems}))
+}

@@ -1,0 +1,83 @@
+package web
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"assay/internal/platform"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+)
+
+func init() {
+	pages = append(pages, page{path: objectRoute + "/versions", section: "Catalogue", show: showVersions})
+}
+
+type fileChange struct {
+	Name  string
+	Lines []changedLine // none if either side is not text
+}
+
+type changedLine struct{ Kind, Text string }
+
+func showVersions(v *visit) error {
+	return v.showTab("versions", func(o *platform.Detail, d data) (err error) {
+		filter := catalogue.Filter{Kind: string(o.Kind), Owner: o.Owner, Name: o.Name, Paging: v.paging()}
+		if d["Versions"], err = v.Catalogue.List(v.ctx, v.User, filter); err != nil {
+			return err
+		} else if d["Forks"], err = v.Catalogue.Forks(v.ctx, v.User, &o.Object, records.Paging{}); err != nil {
+			return err
+		}
+		against, err := catalogue.ParseRef(o.Kind, o.Origin)
+		if version, _ := strconv.Atoi(v.form("against")); version > 0 {
+			against, err = o.Ref, nil
+			against.Version = version
+		}
+		if err == nil && o.Kind != catalogue.Database {
+			if changes, err := v.changes(against, o.Ref); err == nil { // either may not be the visitor's to read
+				d["Against"], d["Changes"] = against, changes
+			}
+		}
+		return nil
+	})
+}
+
+// changes takes an object's parts for one more file.
+func (v *visit) changes(from, to catalogue.Ref) (changes []fileChange, _ error) {
+	var sides [2]catalogue.Files
+	all := catalogue.Files{}
+	for i, ref := range []catalogue.Ref{from, to} {
+		source, err := v.Source(v.ctx, v.User, ref)
+		if err != nil {
+			return nil, err
+		}
+		detail, err := v.Detail(v.ctx, v.User, ref)
+		if err != nil {
+			return nil, err
+		}
+		for _, part := range detail.Parts {
+			source.Files["(parts)"] = append(source.Files["(parts)"], part.Alias+" = "+part.String()+"\n"...)
+		}
+		sides[i] = source.Files
+		maps.Copy(all, source.Files)
+	}
+	for _, name := range all.Paths() {
+		before, after := sides[0][name], sides[1][name]
+		if slices.Equal(before, after) {
+			continue
+		}
+		change := fileChange{Name: name}
+		if readable(before) && readable(after) {
+			lines := slices.Collect(strings.Lines(udiff.Unified("", "", string(before), string(after))))
+			for _, line := range lines[min(2, len(lines)):] {
+				change.Lines = append(change.Lines, changedLine{map[byte]string{'+': "added", '-': "removed", '@': "muted"}[line[0]], line})
+			}
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}

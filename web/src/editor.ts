@@ -1,0 +1,57 @@
+import { python } from "@codemirror/lang-python";
+import { yaml } from "@codemirror/lang-yaml";
+import { HighlightStyle, indentUnit, syntaxHighlighting } from "@codemirror/language";
+import { Decoration, EditorView } from "@codemirror/view";
+import { tags } from "@lezer/highlight";
+import { basicSetup } from "codemirror";
+
+const colours = HighlightStyle.define([
+  { tag: tags.keyword, color: "var(--other)" },
+  { tag: tags.string, color: "var(--good)" },
+  { tag: [tags.number, tags.bool, tags.null, tags.meta], color: "var(--wait)" },
+  { tag: [tags.function(tags.definition(tags.variableName)), tags.definition(tags.propertyName), tags.className], color: "var(--busy)" },
+  { tag: tags.comment, color: "var(--muted)", fontStyle: "italic" },
+]);
+
+const theme = EditorView.theme({
+  ".cm-scroller": { font: ".86rem/1.55 var(--mono)" },
+  ".cm-content, .cm-gutter": { minHeight: "18rem" },
+  ".cm-gutters, .cm-panels, .cm-tooltip": { background: "var(--sunk)", color: "var(--muted)", borderColor: "var(--line)" },
+  ".cm-activeLine, .cm-activeLineGutter": { background: "#8881" },
+  ".cm-cursor": { borderLeftColor: "var(--text)" },
+  ".cm-selectionBackground": { background: "#48c5 !important" },
+  ".cm-line.faulty": { background: "#f442" },
+});
+
+/** Puts CodeMirror in the place of a text area, which still holds the text for its form. */
+export function edit(area: HTMLTextAreaElement): void {
+  const faulty = Number(document.querySelector<HTMLElement>(".fault")?.dataset.line);
+  const view = new EditorView({
+    doc: area.value,
+    extensions: [
+      basicSetup,
+      theme,
+      syntaxHighlighting(colours),
+      { python: [python(), indentUnit.of("    ")], yaml: yaml() }[area.dataset.editor ?? ""] ?? [],
+      EditorView.lineWrapping,
+      EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>("meta[name=nonce]")?.content ?? ""),
+      EditorView.contentAttributes.of({ "aria-label": area.labels[0]?.textContent ?? "Source" }),
+      EditorView.decorations.compute(["doc"], ({ doc }) =>
+        faulty <= doc.lines && doc.toString() === area.defaultValue
+          ? Decoration.set(Decoration.line({ class: "faulty" }).range(doc.line(faulty).from))
+          : Decoration.none,
+      ),
+      EditorView.updateListener.of(({ docChanged, state }) => {
+        if (docChanged) area.value = state.doc.toString();
+      }),
+    ],
+  });
+  area.after(view.dom);
+  area.hidden = true;
+
+  let saving = false;
+  area.form?.addEventListener("submit", () => (saving = true));
+  addEventListener("beforeunload", (event) => {
+    if (!saving && area.value !== area.defaultValue) event.preventDefault();
+  });
+}
