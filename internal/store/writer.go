@@ -46,7 +46,8 @@ func (s *Space) NewKeptWriter(recipe digest.Recipe, t *format.Type) *Writer {
 // Add takes a value. The key is nil on a shelf that is only read by position.
 func (w *Writer) Add(key *digest.Key, content *digest.Content, row []byte) error {
 	if len(row) >= blobThreshold {
-		blob, err := w.shelf.space.startBlob(content, row, w.draft.prefix != "")
+		// A copy, so that the digests of small values need not be allocated.
+		blob, err := w.shelf.space.startBlob(new(*content), row, w.draft.prefix != "")
 		if err != nil {
 			return err
 		} else if blob != nil {

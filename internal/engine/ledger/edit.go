@@ -33,10 +33,17 @@ func (t *Table) edit(ctx context.Context, author string, plan func() ([]tableCha
 			last = ids
 		}
 	}
-	if err := t.append(author, tableEdit{rand.Text(), changes}); err != nil {
+	edit := &tableEdit{rand.Text(), changes}
+	if err := t.append(author, edit); err != nil {
 		return err
 	}
-	return t.Refresh()
+	// Under the lock, no other edit of this table can have come between.
+	number, err := t.space.LastEdit()
+	if err == nil {
+		t.last = number
+		t.apply(nil, edit)
+	}
+	return err
 }
 
 // Put is values for some items, which are added if they are new.
@@ -64,7 +71,7 @@ func (t *Table) Put(ctx context.Context, put *Put) error {
 	}
 	return t.edit(ctx, put.Author, func() (changes []tableChange, _ error) {
 		slots := t.slotsOf(put.IDs)
-		var fresh []string
+		fresh := make([]string, 0, len(slots))
 		for i, slot := range slots {
 			if slot < 0 {
 				fresh = append(fresh, put.IDs[i])
@@ -96,11 +103,18 @@ func (t *Table) Put(ctx context.Context, put *Put) error {
 }
 
 func checkIDs(ids []string) error {
-	seen := make(map[string]struct{}, len(ids))
+	rising := true // as numbered ids usually are, and then none can come twice
 	for i, id := range ids {
 		if id == "" || strings.ContainsFunc(id, unicode.IsControl) {
 			return fault.New(fault.Invalid, "%q cannot be an id", id).WithHint("an id is one line of text, or a whole number")
 		}
+		rising = rising && (i == 0 || len(id) > len(ids[i-1]) || len(id) == len(ids[i-1]) && id > ids[i-1])
+	}
+	if rising {
+		return nil
+	}
+	seen := make(map[string]struct{}, len(ids))
+	for i, id := range ids {
 		if seen[id] = struct{}{}; len(seen) <= i {
 			return fault.New(fault.Invalid, "the id %q is given twice", id).WithHint("give each item once")
 		}

@@ -136,7 +136,7 @@ func converter(from, to *format.Type) format.Converter {
 // write stores the values that differ, and gives a change with no ids if there are none.
 func (f *filling) write() (tableChange, error) {
 	f.change = tableChange{Kind: filled, Name: f.put.Name, Type: f.target, Path: f.put.Path}
-	f.hasher = format.NewHasher(f.target, digest.Recipe{})
+	f.hasher, f.filled = format.NewHasher(f.target, digest.Recipe{}), make([]string, 0, len(f.ids))
 	f.alike = f.column != nil && f.column.Path == f.put.Path && f.column.Type.String() == f.target.String()
 	err := f.eachRow(f.add)
 	if err == nil && f.keeper != nil {

@@ -24,7 +24,9 @@ from .scalars import KINDS
 
 _MOST_AXES = 32
 
-Frozen = tuple[tuple[int, ...], bytes, int]  # shape, elements, and the number of their kind
+# Shape, elements, and the number of their kind. An array like the codec's first is only its
+# elements: that is the usual case, and a tuple for each would keep the collector busy.
+Frozen = tuple[tuple[int, ...], bytes, int] | bytes
 
 
 class NdArray(Codec):
@@ -39,6 +41,7 @@ class NdArray(Codec):
         self._image = image
         self._fixed = bool(kind and shape and None not in shape)
         self._known_shape: tuple[int, ...] | None = None  # the last one found to fit
+        self._usual: Any = None  # the shape of the first
         sizes = ",".join("?" if size is None else str(size) for size in shape) or "..."
         self.format = "image" if image else f"{kind}[{sizes}]" if kind else "array"
 
@@ -51,8 +54,13 @@ class NdArray(Codec):
         if type(value) is not np.ndarray or value.dtype is not self._unchecked:
             value = self._as_array(value)
         shape = value.shape
+        if shape == self._usual:
+            return value.tobytes()  # type: ignore[no-any-return]
         if shape != self._known_shape:
             self._check_shape(value, shape)
+        if self._usual is None and self.dtype is not None:
+            self._usual = shape
+            return value.tobytes()  # type: ignore[no-any-return]
         return shape, value.tobytes(), 0 if self.dtype is not None else _number_of(value.dtype)
 
     def _as_array(self, value: Any) -> Array:
@@ -79,15 +87,15 @@ class NdArray(Codec):
         self._known_shape = shape
 
     def size(self, frozen: Frozen) -> int:
-        return len(frozen[1])
+        return len(frozen) if type(frozen) is bytes else len(frozen[1])  # type: ignore[arg-type]
 
     def write(self, frozen: Sequence[Frozen]) -> list[Buffer]:
-        shapes, contents, kinds = zip(*frozen, strict=True) if frozen else ((), (), ())
+        if self._fixed or set(map(type, frozen)) == {bytes}:
+            head = [] if self._fixed else _uniform_head(len(frozen), self._usual)
+            return [*head, b"".join(frozen)]  # type: ignore[arg-type]
+        whole = [(self._usual, each, 0) if isinstance(each, bytes) else each for each in frozen]
+        shapes, contents, kinds = zip(*whole, strict=True) if frozen else ((), (), ())
         data = b"".join(contents)
-        if self._fixed:
-            return [data]
-        if shapes and self.dtype is not None and shapes.count(shapes[0]) == len(shapes):
-            return [*_uniform_head(len(shapes), shapes[0]), data]
         unit = 1 if self.dtype is None else self.dtype.itemsize
         buffers: list[Buffer] = [np.array(kinds, np.uint8)] if self.dtype is None else []
         buffers += [offsets_of(map(len, shapes)), np.fromiter(chain(*shapes), np.int32)]

@@ -95,11 +95,8 @@ class Record(Codec):
                 if extra := value.keys() - self.fields.keys():
                     raise Misfit(f"the field {min(map(str, extra))} is not declared")
                 return [value[name] for name in self.fields]
-            if (
-                self.cls
-                and type(value) is not self.cls
-                and (lost := _overridden(type(value), self.cls))
-            ):
+            actual: Any = type(value)
+            if self.cls and actual is not self.cls and (lost := _overridden(actual, self.cls)):
                 raise Misfit(
                     f"a {type(value).__name__} would come back as a {self.cls.__name__}, "
                     f"without its own {lost}; declare that class, or `object` to keep any"
