@@ -4,7 +4,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"assay/internal/certificate"
 	"assay/internal/engine"
@@ -12,13 +11,10 @@ import (
 	"assay/internal/engine/recipe"
 )
 
-// Describe gives all that an evaluated plan says of itself. Who issues it, its names and its files are
+// Describe gives all that an evaluated plan says of itself. Its issuer, times, names and files are
 // the caller's to add, and what must stay hidden the caller's to take out.
-func Describe(plan *engine.Plan, started time.Time) (*certificate.Claim, error) {
-	claim := &certificate.Claim{
-		Started: started.UTC().Truncate(time.Second), Ended: time.Now().UTC().Truncate(time.Second),
-		Seed: plan.Seed, Limit: plan.Limit, Data: certificate.Data{Digest: plan.Database.Identity},
-	}
+func Describe(plan *engine.Plan) (*certificate.Claim, error) {
+	claim := &certificate.Claim{Seed: plan.Seed, Limit: plan.Limit, Data: certificate.Data{Digest: plan.Database.Identity}}
 	if plan.Protocol != nil {
 		claim.Data.Protocol, claim.Data.ProtocolDigest = plan.Protocol.Name.Value, plan.Protocol.Identity
 	}

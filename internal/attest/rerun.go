@@ -46,7 +46,7 @@ func compareSetups(stated, found *certificate.Claim) (others, notes []string) {
 		notes = append(notes, "the data is not compared, since a server digests its own copy")
 	}
 	for _, was := range stated.Blocks {
-		is := blockNamed(found, was.Name)
+		is := found.Block(was.Name)
 		if check(is != nil, "there is no block %q", was.Name); is == nil {
 			continue
 		}
@@ -74,20 +74,13 @@ func functionOf(block *certificate.Block) string {
 	return block.Algorithm[strings.LastIndex(block.Algorithm, ":")+1:]
 }
 
-func blockNamed(claim *certificate.Claim, name string) *certificate.Block {
-	if i := slices.IndexFunc(claim.Blocks, func(b *certificate.Block) bool { return b.Name == name }); i >= 0 {
-		return claim.Blocks[i]
-	}
-	return nil
-}
-
 func compareResults(stated, found *certificate.Claim) error {
 	block, how := Differing(stated.Results, found.Results, stated.Tolerance+rounding(stated))
 	if how == "" {
 		return nil
 	}
 	for _, was := range stated.Blocks {
-		if was.Values != "" && was.Values != blockNamed(found, was.Name).Values {
+		if was.Values != "" && was.Values != found.Block(was.Name).Values {
 			block = was.Name
 			break
 		}

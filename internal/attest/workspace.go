@@ -14,6 +14,7 @@ import (
 	"assay/internal/digest"
 	"assay/internal/engine"
 	"assay/internal/engine/compute"
+	"assay/internal/spec"
 	"assay/internal/store"
 )
 
@@ -91,17 +92,21 @@ func describeFiles(plan *engine.Plan, request engine.Request, started time.Time)
 	experiment := request.Experiment
 	folder := filepath.Dir(experiment.Path)
 	text, unread := os.ReadFile(experiment.Path)
-	claim, err := Describe(plan, started)
+	claim, err := Describe(plan)
 	if err := errors.Join(unread, err); err != nil {
 		return nil, err
 	}
 	found := &described{claim, map[string][]byte{experiment.Path: text}}
 	claim.Experiment, claim.Settings, claim.Issuer.SelfSigned = certificate.FileOf(filepath.Base(experiment.Path), text), request.Settings, true
+	claim.Started, claim.Ended = started.UTC().Truncate(time.Second), time.Now().UTC().Truncate(time.Second)
 	claim.Title, claim.Data.Name = filepath.Base(folder)+"/"+claim.Experiment.Name, filepath.Base(experiment.Database.Path)
 	for i := 0; i < len(plan.Database.Files) && len(plan.Database.Files) <= mostDataFiles; i++ {
 		file := plan.Database.Files[i]
 		claim.Data.Files = append(claim.Data.Files, certificate.File{Name: filepath.Base(file.Path), SHA256: file.Content.String()})
 	}
+	settings := settingFiles(experiment)
+	claim.Files = Files(settings, folder)
+	maps.Copy(found.sources, settings)
 	for _, block := range claim.Blocks {
 		if description := nodesOf(plan, block.Name)[0].Function.Description; description != nil {
 			block.Code = Files(description.Texts, folder)
@@ -111,17 +116,38 @@ func describeFiles(plan *engine.Plan, request engine.Request, started time.Time)
 	return found, nil
 }
 
+// settingFiles reads the files of an experiment's database, toolchain and environments.
+func settingFiles(experiment *spec.Experiment) map[string][]byte {
+	const largest = 1 << 20 // an environment may be an image
+	paths, files := []string{experiment.Database.Path}, map[string][]byte{}
+	for _, block := range experiment.Blocks {
+		paths = append(paths, block.Environment.Value)
+		for _, input := range block.Inputs {
+			paths = append(paths, input.From.Place.File)
+		}
+	}
+	for _, path := range paths {
+		path, _ = filepath.Abs(path)
+		if info, err := os.Stat(path); err == nil && info.Size() <= largest && path != experiment.Path {
+			if text, err := os.ReadFile(path); err == nil {
+				files[path] = text
+			}
+		}
+	}
+	return files
+}
+
 func pin(records *store.Space, plan *engine.Plan, documents [][]byte) error {
-	err := Pin(records, plan)
+	err := Pin(plan)
 	for i := 0; i < len(documents) && err == nil; i++ {
 		err = records.Keep(digest.Key(digest.Bytes(documents[i])), documents[i])
 	}
 	return err
 }
 
-// Pin spares a plan's values from collection. data is the space of its database's columns.
-func Pin(data *store.Space, plan *engine.Plan) (err error) {
-	bySpace := map[*store.Space][]store.Recipe{data: plan.Database.Recipes()}
+// Pin spares a plan's values from collection.
+func Pin(plan *engine.Plan) (err error) {
+	bySpace := map[*store.Space][]store.Recipe{plan.Library.Space: plan.Database.Recipes()}
 	for _, n := range plan.Nodes() {
 		if !n.IsColumn() {
 			bySpace[n.Space] = append(bySpace[n.Space], store.Recipe{Digest: n.Recipe.Digest, Block: n.Name, Text: n.Recipe.Text})

@@ -37,7 +37,7 @@ func (c *Certificate) BibTeX() string {
 		{"title", "{" + forTeX(c.Title) + "}"}, {"author", strings.Join(authors, " and ")}, {"year", strconv.Itoa(c.Ended.Year())},
 		{"howpublished", "Assay certificate " + c.ID[:16] + " (" + c.Standing() + ")"}, {"note", "Reproduced " + c.Precision()},
 	}
-	if c.Issuer.Link != "" {
+	if strings.Contains(c.Issuer.Link, "://") {
 		fields = append(fields, [2]string{"url", strings.NewReplacer("{", "%7B", "}", "%7D", `\`, "%5C").Replace(c.Issuer.Link)})
 	}
 	entry := "@misc{assay-" + c.ID[:12]

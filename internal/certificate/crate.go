@@ -93,7 +93,7 @@ func (k *crate) workflow(c *Claim, sources Sources) entity {
 		return nil
 	}
 	var code []entity
-	for i, file := range c.Code() {
+	for i, file := range slices.Concat(c.Files, c.Code()) {
 		part := k.source(file, sources, entity{"@type": []string{"File", "SoftwareSourceCode"}})
 		if part == nil {
 			part = k.add(fmt.Sprint("#code-", i+1), "SoftwareSourceCode", entity{"name": file.Name, "identifier": "sha256:" + file.SHA256})

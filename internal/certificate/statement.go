@@ -31,6 +31,7 @@ type Claim struct {
 	Tolerance float64 `json:"tolerance"`
 
 	Experiment File     `json:"experiment"`
+	Files      []File   `json:"files,omitempty"` // its toolchain and others that are no code
 	Settings   []string `json:"settings,omitempty"`
 	Seed       int64    `json:"seed"`
 	Limit      int      `json:"limit,omitempty"`
@@ -82,6 +83,14 @@ type Block struct {
 	Declared    map[string]string `json:"declared,omitempty"`
 	Environment map[string]string `json:"environment,omitempty"`
 	Values      string            `json:"values,omitempty"` // a digest of all that it gave
+}
+
+// Block gives the block with a name, or nil.
+func (c *Claim) Block(name string) *Block {
+	if i := slices.IndexFunc(c.Blocks, func(b *Block) bool { return b.Name == name }); i >= 0 {
+		return c.Blocks[i]
+	}
+	return nil
 }
 
 // Code lists the source files of all blocks, each once.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -16,43 +17,52 @@ import (
 
 func init() { commands = append(commands, attestCommand) }
 
+type attestFlags struct {
+	attest.Options
+	output string
+	asJSON bool
+}
+
 func attestCommand() *cobra.Command {
 	var flags experimentFlags
-	var options attest.Options
-	var output string
-	var asJSON bool
+	var a attestFlags
 	command := &cobra.Command{
 		Use:   "attest [FILE | RUN] -o CERT",
 		Short: "Run an experiment again from nothing, and sign its results if they match",
 		Example: `  assay attest experiment.yaml -o certificate.json
-  assay attest experiment.yaml -o certificate.json --tolerance 0.002 --title "Table 2"`,
+  assay attest experiment.yaml -o certificate.json --tolerance 0.002 --title "Table 2"
+  assay attest experiment.yaml -o certificate.json --remote --open knn --anonymous`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			if err := checkWritable(output); err != nil {
-				return err
-			}
+		PreRunE: func(*cobra.Command, []string) error {
 			flags.NoCache = false // the second run never uses the cache, and the first one's values are to be kept
+			return cmp.Or(checkWritable(a.output), attest.CheckTolerance(a.Tolerance))
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("open") || command.Flags().Changed("anonymous") {
+				return fault.New(fault.Invalid, "--open and --anonymous need --remote")
+			}
 			return flags.with(command, argument(args, 0), func(e *openExperiment) error {
-				signed, err := attest.InWorkspace(command.Context(), e.Workspace, e.request, options)
+				signed, err := attest.InWorkspace(command.Context(), e.Workspace, e.request, a.Options)
 				if e.progress.end(); err != nil {
 					return err
-				} else if err := os.WriteFile(output, signed.Text, 0o644); err != nil {
+				} else if err := os.WriteFile(a.output, signed.Text, 0o644); err != nil {
 					return err
 				} else if !flags.quiet {
-					fmt.Fprintf(os.Stderr, "wrote %s; `assay key %s` prints the key that verifies it\n", output, shortPath(filepath.Dir(e.request.Experiment.Path)))
+					fmt.Fprintf(os.Stderr, "wrote %s; `assay key %s` prints the key that verifies it\n", a.output, shortPath(filepath.Dir(e.request.Experiment.Path)))
 				}
-				return printCertificate(signed, nil, asJSON)
+				return printCertificate(signed, nil, a.asJSON)
 			})
 		},
 	}
 	flags.addTo(command)
-	command.Flags().StringVarP(&output, "output", "o", "", "write the certificate to this `file`")
-	command.Flags().Float64Var(&options.Tolerance, "tolerance", 0, "let each scalar result differ by this much (default: exact)")
-	command.Flags().StringVar(&options.Title, "title", "", "what to call it in citations")
-	command.Flags().StringArrayVar(&options.Authors, "author", nil, "an author's `name`; may be repeated")
-	command.Flags().BoolVar(&asJSON, "json", false, "print what was signed as JSON")
+	command.Flags().StringVarP(&a.output, "output", "o", "", "write the certificate to this `file`")
+	command.Flags().Float64Var(&a.Tolerance, "tolerance", 0, "let each scalar result differ by this much (default: exact)")
+	command.Flags().StringVar(&a.Title, "title", "", "what to call it in citations")
+	command.Flags().StringArrayVar(&a.Authors, "author", nil, "an author's `name`; may be repeated")
+	command.Flags().BoolVar(&a.asJSON, "json", false, "print what was signed as JSON")
 	_ = command.MarkFlagRequired("output")
 	_ = command.Flags().MarkHidden("no-cache")
+	addRemoteAttest(command, &flags, &a)
 	return command
 }
 

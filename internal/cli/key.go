@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"net/http"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -14,14 +15,17 @@ import (
 func init() { commands = append(commands, keyCommand) }
 
 func keyCommand() *cobra.Command {
-	var rotate bool
+	var rotate, remote bool
 	command := &cobra.Command{
 		Use:     "key [FOLDER]",
 		Short:   "Print the public key that verifies this workspace's certificates",
 		Long:    "Print the workspace's public key, and then those that it had before, so that old certificates verify too.",
 		Example: "  assay key > key.pem\n  assay key --rotate > key.pem",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) (err error) {
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if remote {
+				return download(command.Context(), map[bool]string{false: http.MethodGet, true: http.MethodPost}[rotate], "/keys", "")
+			}
 			folder := cmp.Or(argument(args, 0), ".")
 			if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 				return fault.New(fault.Invalid, "there is no folder %q", folder).WithHint("name the folder of the experiment")
@@ -43,5 +47,6 @@ func keyCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&rotate, "rotate", false, "destroy the signing key, and sign with a new one from now on")
+	command.Flags().BoolVar(&remote, "remote", false, "the server's key, not the workspace's")
 	return command
 }

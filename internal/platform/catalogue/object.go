@@ -23,6 +23,8 @@ type Catalogue struct {
 	Accounts *account.Accounts
 	// Cached gives the bytes of a user's cached values, which count toward the quota.
 	Cached func(user string) (int64, error)
+	// Promised, if set, gives the least access to an object that everyone must keep.
+	Promised func(context.Context, *Object) (Access, error)
 }
 
 // Kind is a kind of object.

@@ -135,6 +135,13 @@ func (c *Catalogue) AccessOf(ctx context.Context, principal string, object *Obje
 }
 
 func (c *Catalogue) grant(ctx context.Context, caller *account.User, object *Object, share Share) error {
+	if share.With == account.Everyone && c.Promised != nil {
+		if least, err := c.Promised(ctx, object); err != nil {
+			return err
+		} else if !share.Access.Allows(least) {
+			return fault.New(records.Conflict, "the %s %s is attested, so everyone may %s it for good", object.Kind, object, least).WithHint("push a new version, which is private")
+		}
+	}
 	err := c.DB.Exec(ctx, `DELETE FROM shares WHERE object = $1 AND principal = $2`, object.ID, share.With)
 	if err == nil && share.Access != None {
 		err = c.DB.Exec(ctx, `INSERT INTO shares VALUES ($1, $2, $3)`, object.ID, share.With, slices.Index(levels, share.Access))

@@ -89,9 +89,12 @@ func (h *Host) CachedBytes(user string) (total int64, _ error) {
 	return total, err
 }
 
-// DropCache removes a user's values on open databases.
+// DropCache removes a user's values on open databases, but for those that are attested.
 func (h *Host) DropCache(user string) error {
-	return h.withStore(func(s *store.Store) error { return s.Space(userSpace(user, nil)).Drop() })
+	return h.withStore(func(s *store.Store) error {
+		_, err := s.Space(userSpace(user, nil)).Collect(context.Background(), store.Collection{OlderThan: new(time.Duration(0))})
+		return err
+	})
 }
 
 func (h *Host) eachSpace(use func(*store.Space) error) error {

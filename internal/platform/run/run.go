@@ -29,6 +29,8 @@ type Runs struct {
 	// Ended are called in the transaction that ends a run, however it ends. Its Outcome is what its owner
 	// sees, and nil if it was cancelled. An error has the transaction tried again, so give only the database's.
 	Ended []func(context.Context, *Run) error
+	// Instead, if set, does each run in place of Host.Run.
+	Instead func(context.Context, *Run, *execute.Job, execute.Hooks) *execute.Result
 
 	jobs   *schedule.Jobs // nil unless this process serves
 	feeds  feeds

@@ -124,7 +124,12 @@ func (rs *Runs) attempt(ctx context.Context, run *Run, turn schedule.Turn, feed 
 		end.job, err = rs.Prepare(ctx, user, run.Request, nil)
 	}
 	if end.Err = err; err == nil {
-		end.Result = rs.Run(ctx, end.job, execute.Hooks{Emit: feed.add, Touch: func(wires []string) error { return rs.touch(ctx, end.job, turn, wires) }})
+		hooks := execute.Hooks{Emit: feed.add, Touch: func(wires []string) error { return rs.touch(ctx, end.job, turn, wires) }}
+		if rs.Instead != nil {
+			end.Result = rs.Instead(ctx, run, end.job, hooks)
+		} else {
+			end.Result = rs.Run(ctx, end.job, hooks)
+		}
 	}
 	return end
 }

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/api"
+	"assay/internal/certificate"
+	"assay/internal/client"
+	"assay/internal/platform"
+	"assay/internal/platform/attestation"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+func init() {
+	commands = append(commands, attestationCommand)
+	mounts = append(mounts, func(_ *http.ServeMux, p *platform.Platform, f *serveFlags) {
+		if err := attestation.Of(p).SetAddress(context.Background(), f.url); err != nil {
+			p.Log.Error("cannot record the server's address", "error", err)
+		}
+	})
+}
+
+var serverRunID = records.Lazily(`^[0-9a-f]{13}[a-z2-7]{11}$`)
+
+func addRemoteAttest(command *cobra.Command, flags *experimentFlags, a *attestFlags) {
+	var r remoteFlags
+	var choices attestation.Attesting
+	command.Flags().StringSliceVar(&choices.Open, "open", nil, "with --remote, make the source of these `algorithms` public ('*': all yours); the rest become execute-only")
+	command.Flags().BoolVar(&choices.Anonymous, "anonymous", false, "with --remote, hide the authors until it is published")
+	r.divert(command, func(command *cobra.Command, c *client.Client, name string) (err error) {
+		ctx, progress := command.Context(), newProgress(os.Stderr, flags.quiet)
+		defer progress.end()
+		choices.Run, choices.Title, choices.Authors, choices.Tolerance = name, a.Title, a.Authors, a.Tolerance
+		if !serverRunID().MatchString(name) {
+			if choices.Run, err = r.succeed(ctx, c, flags, name, progress); err != nil {
+				return err
+			}
+		}
+		made, err := client.Post[attestation.Attestation](ctx, c, "/attestations", choices)
+		if err != nil {
+			return err
+		} else if _, err := c.Follow(ctx, made.CheckRun, progress.show); err != nil {
+			return err
+		} else if made, err = client.Get[attestation.Attestation](ctx, c, "/runs/"+made.Run+"/attestation"); err != nil {
+			return err
+		} else if progress.end(); made.Refusal != nil {
+			return made.Refusal
+		}
+		signed, err := fetchCertificate(ctx, c, made.ID)
+		if err == nil {
+			err = os.WriteFile(a.output, signed.Text, 0o644)
+		}
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(os.Stderr, "%s: %s%s\n", made.State, c.Server, attestation.PagePath(made.ID))
+		return printCertificate(signed, nil, a.asJSON)
+	})
+}
+
+// succeed runs an experiment on the server, and gives the run's id.
+func (r *remoteFlags) succeed(ctx context.Context, c *client.Client, flags *experimentFlags, name string, progress *progress) (string, error) {
+	if _, err := r.push(ctx, c, flags, name, flags.settings); err != nil {
+		return "", err
+	}
+	ended, err := c.Run(ctx, r.request, progress.show)
+	if err != nil {
+		return "", err
+	}
+	_, err = client.Manifest(ended)
+	return ended.ID, err
+}
+
+func fetchCertificate(ctx context.Context, c *client.Client, id string) (*certificate.Certificate, error) {
+	text, unfetched := c.Download(ctx, http.MethodGet, attestationRoute(id, "/certificate"))
+	pem, err := c.Download(ctx, http.MethodGet, "/keys")
+	keys, unread := certificate.ReadKeys(pem)
+	if err := cmp.Or(unfetched, err, unread); err != nil {
+		return nil, err
+	}
+	return certificate.Verify(text, keys)
+}
+
+// attestationRoute takes an id or a whole link.
+func attestationRoute(id, below string) string {
+	return "/attestations/" + url.PathEscape(path.Base(id)) + below
+}
+
+func attestationCommand() *cobra.Command {
+	var published bool
+	list := serverCommand("list", "List your attestations", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
+		all, err := remoteList[attestation.Attestation](ctx, c, map[bool]string{false: "/me/attestations?", true: "/attestations?"}[published])
+		return listed(all, []string{"ID", "STATE", "OWNER", "TITLE"}, func(a *attestation.Attestation) []any { return []any{a.ID, a.State, a.Owner, a.Title} }), err
+	})
+	list.Flags().BoolVar(&published, "published", false, "list everyone's published ones instead")
+	return commandGroup("attestation", "Read, publish and reuse a server's attestations, by id or link", list,
+		serverCommand("show ID", "Describe an attestation", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+			found, err := client.Get[attestation.Attestation](ctx, c, attestationRoute(args[0], ""))
+			return report{value: found}, err
+		}),
+		serverCommand("publish ID", "List it, name its authors and make its experiment public, for good", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+			done, err := client.Post[attestation.Attestation](ctx, c, attestationRoute(args[0], "/publish"), nil)
+			return said(done, "published: %s%s", c.Server, attestation.PagePath(done.ID)), err
+		}),
+		serverCommand("rerun ID", "Run its experiment from nothing, and print the run's id", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+			submitted, err := client.Post[run.Run](ctx, c, attestationRoute(args[0], "/runs"), nil)
+			return said(submitted, "%s", submitted.ID), err
+		}),
+		serverCommand("fork ID [NAME]", "Copy its experiment to a name of yours", cobra.RangeArgs(1, 2), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+			fork, err := client.Post[catalogue.Object](ctx, c, attestationRoute(args[0], "/forks"), api.ForkName{Name: argument(args, 1)})
+			return said(fork, "%s", fork.Ref), err
+		}),
+		downloadCommand("certificate", "Get its certificate"), downloadCommand("crate", "Get its Workflow Run RO-Crate, as a zip file"),
+		downloadCommand("openings", "Get the openings of the commitments to your code or data"))
+}
+
+func downloadCommand(name, short string) *cobra.Command {
+	var output string
+	command := &cobra.Command{Use: name + " ID", Short: short, Args: cobra.ExactArgs(1), RunE: func(command *cobra.Command, args []string) error {
+		return download(command.Context(), http.MethodGet, attestationRoute(args[0], "/"+name), output)
+	}}
+	command.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
+	return command
+}
+
+func download(ctx context.Context, method, route, output string) error {
+	c, err := client.Find()
+	if err != nil {
+		return err
+	}
+	content, err := c.Download(ctx, method, route)
+	if err != nil {
+		return err
+	}
+	return writeOrPrint(output, content)
+}

@@ -1,0 +1,191 @@
+// Package attestation has a server vouch for a run.
+//
+// An attestation is checked by one more run, queued, charged and audited like any other, which computes the
+// experiment as usual and from nothing. The transaction that ends that run refuses the attestation, or signs
+// and locks it. From then on its id is all that a reader needs, so it is unlisted until it is published.
+package attestation
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"assay/internal/analyzer"
+	"assay/internal/certificate"
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+func init() {
+	records.AddTables("attestation", `
+CREATE TABLE attestations (
+	id          TEXT PRIMARY KEY,
+	owner       TEXT NOT NULL REFERENCES users,
+	run         TEXT NOT NULL REFERENCES runs,
+	check_run   TEXT NOT NULL UNIQUE REFERENCES runs,
+	experiment  TEXT NOT NULL REFERENCES objects,
+	choices     TEXT NOT NULL,
+	state       TEXT NOT NULL,
+	created     BIGINT NOT NULL,
+	refusal     TEXT NOT NULL DEFAULT 'null',
+	finding     TEXT NOT NULL DEFAULT 'null',
+	certificate TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX attestations_by_run ON attestations (run, id);
+CREATE INDEX attestations_by_owner ON attestations (owner, id);
+CREATE INDEX attestations_by_state ON attestations (state, id);
+CREATE TABLE promises (object TEXT PRIMARY KEY REFERENCES objects, access BIGINT NOT NULL);
+CREATE TABLE issuer (setting TEXT PRIMARY KEY, value TEXT NOT NULL);
+`)
+}
+
+// Attestations is those of one installation.
+type Attestations struct{ p *platform.Platform }
+
+// Of gives an installation's attestations.
+func Of(p *platform.Platform) *Attestations { return &Attestations{p} }
+
+// State is how far an attestation has come.
+type State string
+
+// The states of an attestation.
+const (
+	Checking  State = "checking"
+	Refused   State = "refused"
+	Locked    State = "locked"
+	Published State = "published"
+)
+
+// Signed reports whether there is a certificate.
+func (s State) Signed() bool { return s == Locked || s == Published }
+
+// Attestation is one as a caller may see it.
+type Attestation struct {
+	ID      string    `json:"id" doc:"Until it is published, only those who are told this can read it."`
+	State   State     `json:"state" enum:"checking,refused,locked,published"`
+	Title   string    `json:"title"`
+	Owner   string    `json:"owner,omitempty" doc:"Absent while the authors are hidden."`
+	Veiled  bool      `json:"veiled,omitempty" doc:"The authors are hidden."`
+	Created time.Time `json:"created"`
+
+	Run      string       `json:"run,omitempty" doc:"For its owner."`
+	CheckRun string       `json:"check_run,omitempty" doc:"For its owner: the run that checks it."`
+	Refusal  *fault.Error `json:"refusal,omitempty"`
+
+	Certificate string             `json:"certificate,omitempty" doc:"The SHA-256 of its statement. This and the rest are not in lists."`
+	Claim       *certificate.Claim `json:"claim,omitempty"`
+	Results     []engine.Result    `json:"results,omitempty"`
+}
+
+// A record is all that is kept of an attestation.
+type record struct {
+	id, owner, run, checkRun, experiment string
+	choices                              Attesting
+	state                                State
+	created                              time.Time
+	refusal                              *fault.Error
+	finding                              *finding
+	certificate                          string
+}
+
+const briefColumns = `id, owner, run, check_run, experiment, choices, state, created, refusal`
+
+func (r *record) brief() []any {
+	return []any{&r.id, &r.owner, &r.run, &r.checkRun, &r.experiment, records.JSON(&r.choices), &r.state, records.Time(&r.created), records.JSON(&r.refusal)}
+}
+
+// where gives the latest record that meets a condition, or nil.
+func (as *Attestations) where(ctx context.Context, condition string, args ...any) (*record, error) {
+	return records.One(ctx, as.p.DB, func(r *record) []any { return append(r.brief(), records.JSON(&r.finding), &r.certificate) },
+		`SELECT `+briefColumns+`, finding, certificate FROM attestations WHERE `+condition+` ORDER BY id DESC LIMIT 1`, args...)
+}
+
+func (r *record) ownedBy(caller *account.User) bool { return caller != nil && caller.Name == r.owner }
+func (r *record) veiled() bool                      { return r.choices.Anonymous && r.state != Published }
+
+// find gives a signed attestation to anyone, and any other to its owner. caller may be nil.
+func (as *Attestations) find(ctx context.Context, caller *account.User, id string) (*record, error) {
+	r, err := as.where(ctx, `id = $1`, id)
+	if r == nil || !r.state.Signed() && !r.ownedBy(caller) {
+		return nil, cmp.Or[error](err, records.Missing("attestation", id))
+	}
+	return r, nil
+}
+
+func (r *record) seenBy(caller *account.User) *Attestation {
+	a := &Attestation{ID: r.id, State: r.state, Title: r.choices.Title, Veiled: r.veiled(), Created: r.created, Refusal: r.refusal}
+	if r.ownedBy(caller) {
+		a.Owner, a.Run, a.CheckRun = r.owner, r.run, r.checkRun
+	} else if !a.Veiled {
+		a.Owner = r.owner
+	}
+	return a
+}
+
+// Get describes an attestation. caller may be nil.
+func (as *Attestations) Get(ctx context.Context, caller *account.User, id string) (*Attestation, error) {
+	r, err := as.find(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	return as.whole(ctx, caller, r)
+}
+
+func (as *Attestations) whole(ctx context.Context, caller *account.User, r *record) (*Attestation, error) {
+	a := r.seenBy(caller)
+	if !r.state.Signed() {
+		return a, nil
+	}
+	signed, err := certificate.Read([]byte(r.certificate))
+	if err != nil {
+		return nil, err
+	}
+	check, err := as.p.Runs.Get(ctx, r.user(), r.checkRun)
+	if err != nil {
+		return nil, err
+	}
+	a.Certificate, a.Claim, a.Results = signed.ID, signed.Claim, check.Outcome.Results
+	for i := 0; i < len(a.Results) && a.Claim.Tolerance > 0; i++ {
+		a.Results[i].Results = &analyzer.Results{Scalars: a.Results[i].Scalars}
+	}
+	return a, nil
+}
+
+// user is the owner, in whose name the parts are read and shared.
+func (r *record) user() *account.User { return &account.User{Name: r.owner} }
+
+// OfRun gives the latest attestation of one of the caller's runs.
+func (as *Attestations) OfRun(ctx context.Context, caller *account.User, run string) (*Attestation, error) {
+	r, err := as.where(ctx, `run = $1 AND owner = $2`, run, caller.Name)
+	if r == nil {
+		return nil, cmp.Or[error](err, records.Missing("attestation of the run", run))
+	}
+	return as.whole(ctx, caller, r)
+}
+
+// Mine lists the caller's attestations, newest first.
+func (as *Attestations) Mine(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Attestation], error) {
+	return as.list(ctx, caller, paging, `owner = $1`, caller.Name)
+}
+
+// Listed lists the published attestations, newest first, for anyone.
+func (as *Attestations) Listed(ctx context.Context, paging records.Paging) (*records.Page[Attestation], error) {
+	return as.list(ctx, nil, paging, `state = $1`, Published)
+}
+
+func (as *Attestations) list(ctx context.Context, caller *account.User, paging records.Paging, condition string, arg any) (*records.Page[Attestation], error) {
+	found, err := records.List[record]{
+		Query: `SELECT ` + briefColumns + ` FROM attestations WHERE ` + condition, Key: "id", Descending: true, Fields: (*record).brief,
+	}.Page(ctx, as.p.DB, paging, arg)
+	if err != nil {
+		return nil, err
+	}
+	page := &records.Page[Attestation]{Items: []*Attestation{}, Next: found.Next}
+	for _, r := range found.Items {
+		page.Items = append(page.Items, r.seenBy(caller))
+	}
+	return page, nil
+}

@@ -1,0 +1,128 @@
+package attestation
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"assay/internal/attest"
+	"assay/internal/certificate"
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+)
+
+// A finding is what a check showed. Nobody sees any of it before the run has ended, since its time would
+// tell of sequestered data.
+type finding struct {
+	Refusal  *fault.Error
+	Claim    *certificate.Claim // with its authors, and without results
+	Shown    []string           // the objects whose files the link shows
+	Openings []opening
+}
+
+// An opening is for those who have this access to all of some objects.
+type opening struct {
+	certificate.Opening
+	Objects []string
+	Least   catalogue.Access
+}
+
+func (as *Attestations) judge(ctx context.Context, r *record, job *execute.Job, first, second *engine.Plan, found *finding) error {
+	mismatch, err := attest.Match(first, second, r.choices.Tolerance)
+	if err != nil {
+		return err
+	} else if mismatch != nil {
+		if !job.Database.Open {
+			// The block's name tells no more than a run that fails there.
+			mismatch = &attest.Mismatch{Block: mismatch.Block}
+		}
+		found.Refusal = mismatch.Fault()
+		return found.Refusal
+	}
+	if found.Claim, err = attest.Describe(first); err != nil {
+		return err
+	}
+	found.Claim.Settings = job.Settings
+	if err := cmp.Or(found.addData(job), as.addFiles(ctx, r, job, found)); err != nil {
+		return err
+	}
+	return attest.Pin(first)
+}
+
+// addData replaces every digest that derives from a sequestered database with one commitment.
+func (f *finding) addData(job *execute.Job) error {
+	db, claim := job.Database, f.Claim
+	content, err := db.Contents()
+	claim.Data = certificate.Data{Name: db.String()[len(db.Owner)+1:], Protocol: claim.Data.Protocol}
+	if db.Open {
+		claim.Data.Digest = content.String()
+		return err
+	}
+	sealed := certificate.Conceal([]certificate.File{{Name: claim.Data.Name, SHA256: content.String()}})
+	claim.Data.Commitment, claim.Data.Decimals = sealed.Commitment(), db.Policy.Decimals
+	f.Openings = append(f.Openings, opening{sealed, []string{db.ID}, catalogue.Own})
+	for _, block := range claim.Blocks {
+		block.Values = ""
+	}
+	return err
+}
+
+// addFiles takes the files from the catalogue, never from what a worker said.
+func (as *Attestations) addFiles(ctx context.Context, r *record, job *execute.Job, f *finding) error {
+	parts, err := as.exposure(ctx, r)
+	if err != nil {
+		return err
+	}
+	files, claim := map[string][]certificate.File{}, f.Claim
+	for _, part := range parts {
+		contents, err := as.p.Catalogue.FilesToRun(ctx, part.Object)
+		if err != nil {
+			return err
+		}
+		if part.public.Allows(catalogue.View) {
+			f.Shown = append(f.Shown, part.ID)
+		}
+		if part.ID == r.experiment {
+			claim.Experiment = certificate.FileOf(part.Main, contents[part.Main])
+			contents = maps.Clone(contents)
+			delete(contents, part.Main)
+		}
+		if files[part.ID] = attest.Files(contents, ""); !isCode(part.Object) {
+			claim.Files = append(claim.Files, files[part.ID]...)
+		}
+	}
+	for _, written := range job.Experiment.Blocks {
+		if block := claim.Block(written.Name.Value); block != nil && written.Algorithm.Module != "assay" {
+			algorithm, err := job.Experiment.Part(catalogue.Algorithm, cmp.Or(written.Algorithm.File, written.Algorithm.Module))
+			if err != nil {
+				return err
+			}
+			libraries, err := as.p.Catalogue.AllParts(ctx, r.user(), algorithm)
+			if err != nil {
+				return err
+			}
+			f.addCode(block, append(libraries, algorithm), files)
+		}
+	}
+	return nil
+}
+
+// addCode commits to execute-only code, since a bare digest would confirm a guess at it.
+func (f *finding) addCode(block *certificate.Block, objects []*catalogue.Object, files map[string][]certificate.File) {
+	var hidden []certificate.File
+	var ids []string
+	for _, object := range objects {
+		if slices.Contains(f.Shown, object.ID) {
+			block.Code = append(block.Code, files[object.ID]...)
+		} else {
+			hidden, ids = append(hidden, files[object.ID]...), append(ids, object.ID)
+		}
+	}
+	if ids != nil {
+		sealed := certificate.Conceal(hidden)
+		block.Commitment, f.Openings = sealed.Commitment(), append(f.Openings, opening{sealed, ids, catalogue.View})
+	}
+}

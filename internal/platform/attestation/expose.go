@@ -1,0 +1,80 @@
+package attestation
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+)
+
+// An exposed part is one with the access that everyone is to have.
+type exposed struct {
+	*catalogue.Object
+	public catalogue.Access
+}
+
+func isCode(o *catalogue.Object) bool {
+	return o.Kind == catalogue.Algorithm || o.Kind == catalogue.Library
+}
+
+func names(name string, o *catalogue.Object) bool {
+	return isCode(o) && slices.Contains([]string{o.String(), o.Owner + "/" + o.Name, o.Name}, name)
+}
+
+// exposure says what becomes of the experiment, which is first, and of each part but the database. It
+// refuses to show more of another's work than its owner already has.
+func (as *Attestations) exposure(ctx context.Context, r *record) (all []exposed, _ error) {
+	experiment, err := as.p.Catalogue.ByID(ctx, r.user(), r.experiment)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := as.p.Catalogue.AllParts(ctx, r.user(), experiment)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range r.choices.Open {
+		if name != AllOwn && !slices.ContainsFunc(parts, func(o *catalogue.Object) bool { return names(name, o) }) {
+			return nil, fault.New(fault.Invalid, "the experiment uses no algorithm or library %.200q", name).WithHint("write its NAME or OWNER/NAME/VERSION")
+		}
+	}
+	for _, part := range append([]*catalogue.Object{experiment}, parts...) {
+		own, wanted := part.Owner == r.owner, catalogue.View
+		if part.Kind == catalogue.Database {
+			continue
+		} else if isCode(part) && !slices.ContainsFunc(r.choices.Open, func(name string) bool { return name == AllOwn && own || names(name, part) }) {
+			wanted = catalogue.Execute
+		}
+		has, err := as.p.Catalogue.AccessOf(ctx, account.Everyone, part)
+		if err != nil {
+			return nil, err
+		} else if has.Allows(wanted) {
+			wanted = has
+		} else if !own {
+			return nil, fault.New(records.Forbidden, "the %s %s is not yours, and attesting would let everyone %s it", part.Kind, part, wanted).
+				WithHint("ask its owner to share it with everyone")
+		}
+		all = append(all, exposed{part, wanted})
+	}
+	return all, nil
+}
+
+// expose shares the owner's parts with everyone, for good.
+func (as *Attestations) expose(ctx context.Context, r *record, parts []exposed) (err error) {
+	for _, part := range parts {
+		if part.Owner != r.owner || err != nil {
+			continue
+		}
+		_, err = as.p.Catalogue.Share(ctx, r.user(), part.Ref, catalogue.Share{With: account.Everyone, Access: part.public}, "")
+		err = cmp.Or(err, as.p.DB.Exec(ctx, `INSERT INTO promises SELECT object, access FROM shares WHERE object = $1 AND principal = $2
+			ON CONFLICT (object) DO UPDATE SET access = excluded.access`, part.ID, account.Everyone))
+	}
+	return err
+}
+
+func (as *Attestations) promised(ctx context.Context, object *catalogue.Object) (catalogue.Access, error) {
+	return records.Value[catalogue.Access](ctx, as.p.DB, `SELECT COALESCE(max(access), 0) FROM promises WHERE object = $1`, object.ID)
+}

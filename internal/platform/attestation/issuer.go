@@ -1,0 +1,66 @@
+package attestation
+
+import (
+	"context"
+	"strings"
+
+	"assay/internal/certificate"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+// The keys are among the records, so a backup has them.
+const (
+	keysSetting    = "keys"
+	addressSetting = "address"
+)
+
+func (as *Attestations) setting(ctx context.Context, name string) (string, error) {
+	return records.Value[string](ctx, as.p.DB, `SELECT value FROM issuer WHERE setting = $1`, name)
+}
+
+func (as *Attestations) set(ctx context.Context, name, value string) error {
+	return as.p.DB.Exec(ctx, `INSERT INTO issuer VALUES ($1, $2) ON CONFLICT (setting) DO UPDATE SET value = excluded.value`, name, value)
+}
+
+// SetAddress says where the server is reached, for the links in certificates. It may be "".
+func (as *Attestations) SetAddress(ctx context.Context, address string) error {
+	return as.set(ctx, addressSetting, strings.TrimRight(address, "/"))
+}
+
+func (as *Attestations) keyring(ctx context.Context, rotate bool) (ring *certificate.Keyring, _ error) {
+	if text, err := as.setting(ctx, keysSetting); err == nil && text != "" && !rotate {
+		return certificate.ReadKeyring([]byte(text))
+	}
+	err := as.p.DB.Transact(ctx, func(ctx context.Context) error {
+		text, err := as.setting(ctx, keysSetting)
+		if ring = (&certificate.Keyring{}); err == nil && text != "" {
+			ring, err = certificate.ReadKeyring([]byte(text))
+		}
+		if err != nil || text != "" && !rotate {
+			return err
+		}
+		ring = certificate.NewKeyring(ring.Public)
+		return as.set(ctx, keysSetting, string(ring.Secret()))
+	})
+	return ring, err
+}
+
+// Keys gives anyone the server's public keys in PEM, the current one first.
+func (as *Attestations) Keys(ctx context.Context) ([]byte, error) { return as.publicKeys(ctx, false) }
+
+// Rotate has the server sign with a new key, for an administrator, and gives what Keys then does.
+func (as *Attestations) Rotate(ctx context.Context, caller *account.User) ([]byte, error) {
+	if err := caller.MustAdminister(); err != nil {
+		return nil, err
+	}
+	return as.publicKeys(ctx, true)
+}
+
+func (as *Attestations) publicKeys(ctx context.Context, rotate bool) ([]byte, error) {
+	ring, err := as.keyring(ctx, rotate)
+	if err != nil {
+		return nil, err
+	}
+	return ring.Public.PEM(), nil
+}

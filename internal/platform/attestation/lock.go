@@ -1,0 +1,150 @@
+package attestation
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"time"
+
+	"assay/internal/attest"
+	"assay/internal/certificate"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+// conclude locks or refuses the attestation that a run checked, in the transaction that ends the run.
+func (as *Attestations) conclude(ctx context.Context, check *run.Run) error {
+	r, err := as.where(ctx, `check_run = $1 AND state = 'checking'`, check.ID)
+	if r == nil {
+		return err
+	}
+	var refusal *fault.Error
+	switch {
+	case check.State == run.Cancelled:
+		refusal = fault.New(fault.Failed, "its check was cancelled")
+	case check.State == run.Failed:
+		refusal = cmp.Or(cmp.Or(r.finding, &finding{}).Refusal, check.Outcome.Errors[0])
+	default:
+		if err = as.lock(ctx, r, check); err == nil || fault.From(err).Code == fault.Platform {
+			return err
+		}
+		refusal = fault.From(err)
+	}
+	return as.p.DB.Exec(ctx, `UPDATE attestations SET state = 'refused', refusal = $2, finding = 'null' WHERE id = $1`, r.id, records.JSON(refusal))
+}
+
+// lock takes the results from what the check's owner is shown, so a certificate can hold nothing more.
+func (as *Attestations) lock(ctx context.Context, r *record, check *run.Run) error {
+	original, err := as.p.Runs.Get(ctx, r.user(), r.run)
+	if err != nil {
+		return err
+	}
+	claim, tolerance := r.finding.Claim, r.choices.Tolerance
+	before, err := attest.Stated(original.Outcome.Results, tolerance)
+	if err != nil {
+		return err
+	} else if claim.Results, err = attest.Stated(check.Outcome.Results, tolerance); err != nil {
+		return err
+	} else if block, how := attest.Differing(before, claim.Results, tolerance); how != "" {
+		return fault.New(fault.Failed, "not attested: block %q no longer gives what the run showed", block).WithDetail(how).
+			WithHint("run the experiment again, and attest the new run")
+	}
+	claim.Title, claim.Authors, claim.Tolerance = r.choices.Title, r.choices.Authors, tolerance
+	claim.Started, claim.Ended = check.Submitted, time.Now().UTC().Truncate(time.Second)
+	return as.advance(ctx, r, Locked, check)
+}
+
+// Publish lists a locked attestation, names its authors, and makes its experiment public. It cannot be undone.
+func (as *Attestations) Publish(ctx context.Context, caller *account.User, id string) (published *Attestation, _ error) {
+	err := as.p.DB.Transact(ctx, func(ctx context.Context) error {
+		r, err := as.signed(ctx, caller, id)
+		if err != nil {
+			return err
+		} else if !r.ownedBy(caller) {
+			return fault.New(records.Forbidden, "only the owner of an attestation may publish it")
+		}
+		check, err := as.p.Runs.Get(ctx, caller, r.checkRun)
+		if err == nil && r.state == Locked {
+			err = as.advance(ctx, r, Published, check)
+		}
+		if err == nil {
+			published, err = as.Get(ctx, caller, id)
+		}
+		return err
+	})
+	return published, err
+}
+
+// advance signs and shares as far as a state asks. A refusal comes before any change.
+func (as *Attestations) advance(ctx context.Context, r *record, state State, check *run.Run) error {
+	parts, err := as.exposure(ctx, r)
+	if err != nil {
+		return err
+	}
+	if r.state = state; r.certificate == "" || r.choices.Anonymous {
+		if r.certificate, err = as.sign(ctx, r); err != nil {
+			return err
+		}
+	}
+	switch {
+	case r.veiled(): // a public part would be listed under its owner's name
+		parts = nil
+	case state == Locked:
+		parts = parts[1:] // the experiment stays unlisted
+	}
+	err = cmp.Or(as.expose(ctx, r, parts), as.p.DB.Exec(ctx, `UPDATE attestations SET state = $2, finding = $3, certificate = $4 WHERE id = $1`,
+		r.id, state, records.JSON(r.finding), r.certificate))
+	if err != nil || !check.Sequestered {
+		return err
+	}
+	return as.p.DB.Audit(ctx, check.Database, records.Entry{
+		Actor: r.owner, Action: string(state) + " an attestation", Run: check.ID, Detail: run.Outcome{Results: check.Outcome.Results}, Leaving: true,
+	})
+}
+
+func (as *Attestations) sign(ctx context.Context, r *record) (string, error) {
+	claim := *r.finding.Claim
+	ring, err := as.keyring(ctx, false)
+	if err != nil {
+		return "", err
+	}
+	address, err := as.setting(ctx, addressSetting)
+	if claim.Issuer.Link = address + PagePath(r.id); err == nil && r.veiled() {
+		err = as.veilClaim(ctx, r, &claim)
+	}
+	if err != nil {
+		return "", err
+	}
+	signed, err := ring.Sign(&claim)
+	if err != nil {
+		return "", err
+	}
+	return string(signed.Text), nil
+}
+
+// PagePath is where a browser reads an attestation.
+func PagePath(id string) string { return "/attestations/" + id }
+
+// veil takes the owner's name out of references to objects.
+func (r *record) veil(text string) string {
+	return regexp.MustCompile(`(^|[^\w-])`+regexp.QuoteMeta(r.owner)+`/`).ReplaceAllString(text, "${1}anonymous/")
+}
+
+func (as *Attestations) veilClaim(ctx context.Context, r *record, claim *certificate.Claim) error {
+	claim.Authors, claim.Settings, claim.Blocks = nil, slices.Clone(claim.Settings), slices.Clone(claim.Blocks)
+	for i, setting := range claim.Settings {
+		claim.Settings[i] = r.veil(setting)
+	}
+	for i, block := range claim.Blocks {
+		claim.Blocks[i] = new(*block)
+		claim.Blocks[i].Algorithm = r.veil(block.Algorithm)
+	}
+	files, err := as.files(ctx, r)
+	if err == nil {
+		claim.Experiment = certificate.FileOf(files[0].Name, files[0].Content)
+	}
+	return err
+}

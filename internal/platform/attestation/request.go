@@ -1,0 +1,104 @@
+package attestation
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"assay/internal/attest"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+const (
+	mostAuthors, mostLetters = 200, 300
+	// AllOwn stands in Open for all of the caller's own code.
+	AllOwn = "*"
+)
+
+// Attesting asks for an attestation.
+type Attesting struct {
+	Run       string   `json:"run" maxLength:"64" doc:"One of the caller's that succeeded."`
+	Title     string   `json:"title,omitempty" maxLength:"300"`
+	Authors   []string `json:"authors,omitempty" maxItems:"200" doc:"Without them, the caller's name."`
+	Tolerance float64  `json:"tolerance,omitempty" minimum:"0" doc:"The most by which a scalar result may differ."`
+	Anonymous bool     `json:"anonymous,omitempty" doc:"Hide the authors until it is published."`
+	Open      []string `json:"open,omitempty" maxItems:"1000" doc:"The algorithms and libraries whose source is to be public, or * for all the caller's. The rest become execute-only."`
+}
+
+// Request has a run checked, and locked if it passes. A run that is being checked, or has been attested,
+// gives that attestation.
+func (as *Attestations) Request(ctx context.Context, caller *account.User, choices Attesting) (made *Attestation, _ error) {
+	if len(choices.Authors) > mostAuthors || slices.ContainsFunc(append([]string{choices.Title}, choices.Authors...), func(s string) bool { return len([]rune(s)) > mostLetters }) {
+		return nil, fault.New(fault.Invalid, "there may be %d authors, and a name or title may have %d letters", mostAuthors, mostLetters)
+	} else if err := attest.CheckTolerance(choices.Tolerance); err != nil {
+		return nil, err
+	}
+	err := as.p.DB.Transact(ctx, func(ctx context.Context) error {
+		r, err := as.where(ctx, `run = $1 AND owner = $2 AND state <> 'refused'`, choices.Run, caller.Name)
+		if r == nil && err == nil {
+			r, err = as.start(ctx, caller, choices)
+		} else if err == nil && choices.Anonymous && !r.veiled() {
+			err = fault.New(records.Conflict, "that run has been attested with its authors shown").WithHint("run it again, and attest the new run")
+		}
+		if err == nil {
+			made, err = as.whole(ctx, caller, r)
+		}
+		return err
+	})
+	return made, err
+}
+
+func (as *Attestations) attestable(ctx context.Context, caller *account.User, id string) (*run.Run, *catalogue.Object, error) {
+	original, err := as.p.Runs.Get(ctx, caller, id)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case original.Owner != caller.Name:
+		return nil, nil, fault.New(records.Forbidden, "only the user who made a run may attest it")
+	case original.State != run.Succeeded || len(original.Outcome.Results) == 0:
+		return nil, nil, fault.New(records.Conflict, "only a run that has succeeded and shown results can be attested")
+	}
+	experiment, err := as.p.Catalogue.Named(ctx, caller, catalogue.Experiment, original.Request.Experiment, catalogue.View)
+	return original, experiment, err
+}
+
+// Choices lists the caller's own code in a run, each of which may be made open.
+func (as *Attestations) Choices(ctx context.Context, caller *account.User, run string) ([]*catalogue.Object, error) {
+	_, experiment, err := as.attestable(ctx, caller, run)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := as.p.Catalogue.AllParts(ctx, caller, experiment)
+	return slices.DeleteFunc(parts, func(o *catalogue.Object) bool { return !isCode(o) || o.Owner != caller.Name }), err
+}
+
+func (as *Attestations) start(ctx context.Context, caller *account.User, choices Attesting) (*record, error) {
+	original, experiment, err := as.attestable(ctx, caller, choices.Run)
+	if err != nil {
+		return nil, err
+	}
+	if choices.Title = cmp.Or(strings.TrimSpace(choices.Title), experiment.Name); len(choices.Authors) == 0 {
+		choices.Authors = []string{caller.Name}
+	}
+	r := &record{id: records.NewID() + strings.ToLower(rand.Text()[:16]), owner: caller.Name, experiment: experiment.ID, choices: choices}
+	if _, err := as.exposure(ctx, r); err != nil {
+		return nil, err
+	}
+	request := original.Request
+	request.NoCache = false
+	check, err := as.p.Runs.Submit(ctx, caller, request)
+	if err == nil {
+		err = as.p.DB.Exec(ctx, `INSERT INTO attestations (id, owner, run, check_run, experiment, choices, state, created)
+			VALUES ($1, $2, $3, $4, $5, $6, 'checking', $7)`, r.id, r.owner, original.ID, check.ID, r.experiment, records.JSON(choices), records.Now())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return as.find(ctx, caller, r.id)
+}

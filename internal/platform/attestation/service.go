@@ -1,0 +1,43 @@
+package attestation
+
+import (
+	"cmp"
+	"context"
+
+	"assay/internal/engine"
+	"assay/internal/platform"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+func init() {
+	platform.AddService(platform.Service{Open: func(_ context.Context, p *platform.Platform) error {
+		as := Of(p)
+		p.Runs.Instead, p.Runs.Ended, p.Catalogue.Promised = as.do, append(p.Runs.Ended, as.conclude), as.promised
+		return nil
+	}})
+}
+
+// do does a run, and does it twice if it checks an attestation.
+func (as *Attestations) do(ctx context.Context, current *run.Run, job *execute.Job, hooks execute.Hooks) *execute.Result {
+	r, err := as.where(ctx, `check_run = $1`, current.ID)
+	if err != nil {
+		return &execute.Result{Err: err}
+	} else if r == nil {
+		return as.p.Host.Run(ctx, job, hooks)
+	}
+	found, again := &finding{}, *job
+	again.NoCache = true
+	hooks.After = func(first *engine.Plan) error {
+		return as.p.Host.Run(ctx, &again, execute.Hooks{
+			Emit: hooks.Emit, Touch: func([]string) error { return nil }, // the first run's entry in the audit log covers it
+			After: func(second *engine.Plan) error { return as.judge(ctx, r, job, first, second, found) },
+		}).Err
+	}
+	result := as.p.Host.Run(ctx, job, hooks)
+	if ctx.Err() == nil {
+		result.Err = cmp.Or(as.p.DB.Exec(ctx, `UPDATE attestations SET finding = $2 WHERE id = $1 AND state = 'checking'`, r.id, records.JSON(found)), result.Err)
+	}
+	return result
+}

@@ -1,0 +1,131 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"assay/internal/fault"
+	"assay/internal/platform/attestation"
+	"assay/internal/platform/records"
+)
+
+func init() {
+	const section = "Attestations"
+	links = append(links, link{Label: section, Path: "/attestations", order: 45, audience: everyone})
+	pages = append(pages,
+		page{path: "/attestations", audience: everyone, section: section, show: listAttestations},
+		page{path: "/runs/{id}/attest", audience: members, section: section, show: showAttesting, actions: map[string]handler{"attest": attestRun}},
+		page{path: "/attestations/{id}", audience: everyone, section: section, show: showAttestation, actions: map[string]handler{
+			"publish": onAttestation(func(v *visit, as *attestation.Attestations, id string) error {
+				_, err := as.Publish(v.ctx, v.User, id)
+				return v.done(err, "", "Published.")
+			}),
+			"rerun": onAttestation(func(v *visit, as *attestation.Attestations, id string) error {
+				submitted, err := as.Rerun(v.ctx, v.User, id)
+				if err != nil {
+					return err
+				}
+				return v.done(nil, "/runs/"+submitted.ID, "")
+			}),
+			"fork": onAttestation(func(v *visit, as *attestation.Attestations, id string) error {
+				fork, err := as.Fork(v.ctx, v.User, id, "")
+				if err != nil {
+					return err
+				}
+				return v.done(nil, objectPath(fork.Ref), "Forked.")
+			}),
+		}})
+}
+
+func onAttestation(act func(*visit, *attestation.Attestations, string) error) handler {
+	return func(v *visit) error {
+		if v.User == nil {
+			return fault.New(records.Unauthenticated, "sign in first")
+		}
+		return act(v, attestation.Of(v.Platform), v.r.PathValue("id"))
+	}
+}
+
+func listAttestations(v *visit) (err error) {
+	as, own := attestation.Of(v.Platform), v.User != nil && v.form("of") != "everyone"
+	var found *records.Page[attestation.Attestation]
+	if own {
+		found, err = as.Mine(v.ctx, v.User, v.paging())
+	} else {
+		found, err = as.Listed(v.ctx, v.paging())
+	}
+	if err != nil {
+		return err
+	}
+	return v.show("attestations", "Attestations", data{"Page": found, "Own": own})
+}
+
+func showAttesting(v *visit) error {
+	as, run := attestation.Of(v.Platform), v.r.PathValue("id")
+	if made, err := as.OfRun(v.ctx, v.User, run); err == nil && made.State != attestation.Refused && v.Problem == nil {
+		return v.done(nil, attestation.PagePath(made.ID), "")
+	}
+	code, err := as.Choices(v.ctx, v.User, run)
+	if err != nil {
+		return err
+	}
+	return v.show("attest", "Attest a run", data{"Code": code})
+}
+
+func attestRun(v *visit) error {
+	tolerance, err := strconv.ParseFloat(cmp.Or(v.form("tolerance"), "0"), 64)
+	if err != nil {
+		return fault.New(fault.Invalid, "the tolerance must be a number, not %.40q", v.form("tolerance"))
+	}
+	choices := attestation.Attesting{Run: v.r.PathValue("id"), Title: v.form("title"), Tolerance: tolerance, Anonymous: v.checked("anonymous")}
+	for line := range strings.Lines(v.text("authors")) {
+		if name := strings.TrimSpace(line); name != "" {
+			choices.Authors = append(choices.Authors, name)
+		}
+	}
+	for field := range v.r.PostForm {
+		if name, is := strings.CutPrefix(field, "open "); is && v.checked(field) {
+			choices.Open = append(choices.Open, name)
+		}
+	}
+	made, err := attestation.Of(v.Platform).Request(v.ctx, v.User, choices)
+	if err != nil {
+		return err
+	}
+	return v.done(nil, attestation.PagePath(made.ID), "")
+}
+
+// A longer file, or one that is no text, is only in the crate.
+const longestShownFile = 200 << 10
+
+func showAttestation(v *visit) error {
+	as := attestation.Of(v.Platform)
+	a, err := as.Get(v.ctx, v.User, v.r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	if a.State != attestation.Published {
+		v.w.Header().Set("X-Robots-Tag", "noindex")
+	}
+	if a.State == attestation.Checking {
+		v.w.Header().Set("Refresh", "2")
+	}
+	d := data{"A": a}
+	if a.State.Signed() {
+		signed, unsigned := as.Certificate(v.ctx, a.ID)
+		files, err := as.Files(v.ctx, a.ID)
+		if err := errors.Join(unsigned, err); err != nil {
+			return err
+		}
+		for _, file := range files {
+			if len(file.Content) > longestShownFile || !utf8.Valid(file.Content) {
+				file.Content = []byte("This file is in the crate.")
+			}
+		}
+		d["Files"], d["BibTeX"] = files, signed.BibTeX()
+	}
+	return v.show("attestation", a.Title, d)
+}
