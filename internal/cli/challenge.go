@@ -60,7 +60,7 @@ func challengeCommand() *cobra.Command {
 		remoteCall("reveal ID", "End a challenge for good, and score the final split", http.MethodPost, "/challenges/{}/reveal", 1, nil),
 		remoteCall("rescore ID", "Score all entries on the database's latest version", http.MethodPost, "/challenges/{}/rescore", 1, nil),
 		serverCommand("grades ID [FILE]", "Save each entrant's scores as CSV", cobra.RangeArgs(1, 2), func(ctx context.Context, c *client.Client, args []string) (report, error) {
-			content, err := c.Fetch(ctx, challengePath(args[0])+"/grades")
+			content, err := c.Download(ctx, http.MethodGet, challengePath(args[0])+"/grades")
 			return saveFetched(cmp.Or(argument(args, 1), "grades.csv"), content, err)
 		}))
 }

@@ -65,7 +65,7 @@ func (f *searchFlags) search(ctx context.Context, c *client.Client, filters []st
 	case kind == "tex":
 		content = []byte(found.Grid().LaTeX())
 	default:
-		content, err = c.Fetch(ctx, "/search/plot?format="+url.QueryEscape(kind)+"&"+query)
+		content, err = c.Download(ctx, http.MethodGet, "/search/plot?format="+url.QueryEscape(kind)+"&"+query)
 	}
 	return saveFetched(f.output, content, err)
 }

@@ -75,6 +75,11 @@ func (bs Boards) Unfollow(ctx context.Context, caller *account.User, f Followed)
 	return bs.DB.Exec(ctx, `DELETE FROM follows WHERE follower = $1 AND subject = $2`, caller.Name, f.ID)
 }
 
+// Follows reports whether the caller follows a leaderboard.
+func (bs Boards) Follows(ctx context.Context, caller *account.User, id string) (bool, error) {
+	return records.Value[bool](ctx, bs.DB, `SELECT TRUE FROM follows WHERE follower = $1 AND subject = $2`, caller.Name, id)
+}
+
 // List gives what the caller follows.
 func (bs Boards) List(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Followed], error) {
 	return records.List[Followed]{

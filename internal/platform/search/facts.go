@@ -11,6 +11,7 @@ import (
 
 	"assay/internal/engine"
 	"assay/internal/fault"
+	"assay/internal/platform/attestation"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/execute"
 	"assay/internal/platform/records"
@@ -61,10 +62,13 @@ func (s Summary) put(name string, value any) {
 	}
 }
 
-// index leaves out a run on part of the data, whose results would rank among whole ones.
+// index leaves out a run on part of the data, whose results would rank among whole ones, and one that
+// repeats another for an attestation.
 func (s Searches) index(ctx context.Context, r *run.Run) error {
 	if r.State != run.Succeeded || r.Request.Limit != 0 {
 		return nil
+	} else if repeats, err := attestation.Of(s.Platform).Checks(ctx, r.ID); repeats || err != nil {
+		return err
 	}
 	owner, err := s.Accounts.Find(ctx, r.Owner)
 	if err != nil {

@@ -94,7 +94,7 @@ func (q Query) parse() (conditions []condition, err error) {
 	for i := 0; i < len(q.Columns) && err == nil; i++ {
 		err = CheckField(q.Columns[i])
 	}
-	if field := strings.TrimPrefix(q.Order, "-"); err == nil && slices.Contains(nameFields, field) {
+	if field := strings.TrimPrefix(q.Order, "-"); err == nil && !Orders(field) {
 		err = fault.New(fault.Invalid, "runs cannot be ordered by %s", field).WithHint("order by a result, a parameter, owner, protocol, date, seconds or memory")
 	} else if err == nil && q.Order != "" {
 		err = CheckField(field)
@@ -114,3 +114,9 @@ func (q Query) CheckRanking() error {
 	}
 	return err
 }
+
+// NamesUsers reports whether a field's values have users' names in them.
+func NamesUsers(field string) bool { return field == "owner" || slices.Contains(nameFields, field) }
+
+// Orders reports whether runs can be ordered by a field.
+func Orders(field string) bool { return !slices.Contains(nameFields, field) }

@@ -1,0 +1,158 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/internal/export"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+	"assay/internal/platform/search"
+	"assay/internal/plot"
+)
+
+// Paper is a report as it is read.
+type Paper struct {
+	ID       string     `json:"id"`
+	State    string     `json:"state" enum:"draft,checking,refused,locked,published"`
+	Title    string     `json:"title"`
+	Authors  []string   `json:"authors,omitempty" doc:"Absent while they are hidden."`
+	Veiled   bool       `json:"veiled,omitempty"`
+	Passages []*Passage `json:"passages"`
+	Vouchers []*Voucher `json:"vouchers,omitempty"`
+}
+
+// Passage is a section with its numbers filled in.
+type Passage struct {
+	Text    string      `json:"text,omitempty" doc:"Markdown."`
+	Name    string      `json:"name,omitempty" doc:"Such as table-1 or figure-2."`
+	Caption string      `json:"caption,omitempty"`
+	Table   export.Grid `json:"table,omitempty"`
+	Figure  *plot.Plot  `json:"figure,omitempty"`
+}
+
+// Label is a table's or figure's name as a reader sees it.
+func (p *Passage) Label() string {
+	return strings.NewReplacer("table-", "Table ", "figure-", "Figure ").Replace(p.Name)
+}
+
+// Voucher is the attestation of one of a paper's runs.
+type Voucher struct {
+	Name        string       `json:"name"`
+	Attestation string       `json:"attestation"`
+	Refusal     *fault.Error `json:"refusal,omitempty" doc:"For the report's owner."`
+}
+
+// Read gives a locked or published paper to anyone, and any other to the report's audience. caller may be nil.
+func (rs Reports) Read(ctx context.Context, caller *account.User, id string) (*Paper, error) {
+	r, err := rs.load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	paper := r.paper
+	if r.State != Locked && r.State != Published {
+		if allowed, err := rs.inAudience(ctx, caller, id); !allowed {
+			return nil, cmp.Or[error](err, records.Missing("report", id))
+		} else if paper, err = rs.render(ctx, caller, &r.Writing); err != nil {
+			return nil, err
+		} else if r.paper != nil && caller.Name == r.Owner {
+			paper.Vouchers = r.paper.Vouchers
+		}
+	}
+	if paper.ID, paper.State, paper.Veiled = id, r.State, paper.Veiled && r.State == Locked; paper.Veiled {
+		paper.Authors = nil
+	} else if len(paper.Authors) == 0 {
+		paper.Authors = []string{r.Owner}
+	}
+	return paper, nil
+}
+
+// render refuses a reader who may not see all of the runs.
+func (rs Reports) render(ctx context.Context, reader *account.User, w *Writing) (_ *Paper, err error) {
+	if err := w.check(); err != nil {
+		return nil, err
+	}
+	searches, summaries, runs, all := search.On(rs.Platform), map[string]search.Summary{}, map[string]string{}, []string{}
+	for _, cited := range w.Runs {
+		if summaries[cited.Name], err = searches.Summary(ctx, reader, cited.Run); err != nil {
+			return nil, err
+		}
+		runs[cited.Name], all = cited.Run, append(all, cited.Name)
+	}
+	paper, tables, figures := &Paper{Title: w.Title, Authors: w.Authors, Passages: []*Passage{{Text: w.Description}}}, 0, 0
+	for _, section := range w.Sections {
+		passage, names := &Passage{Text: section.Text, Caption: section.Caption}, all
+		if len(section.Runs) > 0 {
+			names = section.Runs
+		}
+		if len(section.Table) > 0 {
+			tables++
+			passage.Name = fmt.Sprint("table-", tables)
+			passage.Table, err = tabulate(section.Table, names, summaries)
+		} else if section.Figure != nil {
+			figures++
+			passage.Name = fmt.Sprint("figure-", figures)
+			passage.Figure, err = section.Figure.draw(ctx, searches, reader, names, runs)
+		}
+		if paper.Passages = append(paper.Passages, passage); err != nil {
+			return nil, err
+		}
+	}
+	return paper, nil
+}
+
+func tabulate(columns []Tabulated, names []string, summaries map[string]search.Summary) (export.Grid, error) {
+	grid := export.Grid{{""}}
+	for _, name := range names {
+		grid = append(grid, []string{name})
+	}
+	for _, column := range columns {
+		grid[0] = append(grid[0], cmp.Or(column.Label, column.Field[strings.LastIndex(column.Field, ".")+1:]))
+		var fields []string
+		for i, name := range names {
+			fields = slices.AppendSeq(fields, maps.Keys(summaries[name]))
+			grid[i+1] = append(grid[i+1], column.cell(summaries[name][column.Field]))
+		}
+		if !slices.Contains(fields, column.Field) {
+			return nil, fault.New(fault.Invalid, "none of a table's runs has %.200q", column.Field).Suggesting(column.Field, slices.Sorted(slices.Values(fields)))
+		}
+	}
+	return grid, nil
+}
+
+func (t Tabulated) cell(value any) string {
+	decimals := -1
+	if t.Decimals != nil {
+		decimals = min(max(*t.Decimals, 0), 12)
+	} else if t.Percent {
+		decimals = 2
+	} else if !strings.HasPrefix(t.Field, "params.") {
+		decimals = 4
+	}
+	if number, is := value.(float64); is && t.Percent {
+		value = 100 * number
+	}
+	return export.Cell(value, decimals)
+}
+
+func (f *Figuring) draw(ctx context.Context, searches search.Searches, reader *account.User, names []string, runs map[string]string) (*plot.Plot, error) {
+	var ids []string
+	for _, name := range names {
+		ids = append(ids, runs[name])
+	}
+	drawn, err := searches.Overlay(ctx, reader, f.Plot, ids, names)
+	if err != nil {
+		return nil, err
+	}
+	drawn.Title = f.Title
+	for axis, wanted := range map[*plot.Axis]Scaling{&drawn.X: f.X, &drawn.Y: f.Y} {
+		axis.Label, axis.Scale = cmp.Or(wanted.Label, axis.Label), cmp.Or(wanted.Scale, axis.Scale)
+		axis.Min, axis.Max = cmp.Or(wanted.Min, axis.Min), cmp.Or(wanted.Max, axis.Max)
+	}
+	return drawn, drawn.Validate()
+}

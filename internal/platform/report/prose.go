@@ -1,0 +1,94 @@
+package report
+
+import (
+	"fmt"
+	"html"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// A paragraph is as much of Markdown as paper shows.
+type paragraph struct {
+	level int    // of a heading
+	mark  string // of a list's item
+	spans []span
+}
+
+type span struct {
+	text         string
+	bold, italic bool
+}
+
+type proseReader struct {
+	source     []byte
+	paragraphs []*paragraph
+	mark       string
+}
+
+func paragraphsOf(markdown string) []*paragraph {
+	r := &proseReader{source: []byte(markdown)}
+	r.block(goldmark.DefaultParser().Parse(text.NewReader(r.source)))
+	return r.paragraphs
+}
+
+func (r *proseReader) begin() *paragraph {
+	p := &paragraph{mark: r.mark}
+	r.paragraphs, r.mark = append(r.paragraphs, p), ""
+	return p
+}
+
+func (r *proseReader) block(n ast.Node) {
+	switch n := n.(type) {
+	case *ast.Heading:
+		p := r.begin()
+		p.level = n.Level
+		r.inline(p, n, span{})
+	case *ast.Paragraph, *ast.TextBlock:
+		r.inline(r.begin(), n, span{})
+	case *ast.CodeBlock, *ast.FencedCodeBlock, *ast.HTMLBlock:
+		for line := range strings.Lines(string(n.Lines().Value(r.source))) {
+			r.begin().spans = []span{{text: strings.TrimRight(line, "\n")}}
+		}
+	default:
+		list, listed := n.(*ast.List)
+		for child, count := n.FirstChild(), 0; child != nil; child, count = child.NextSibling(), count+1 {
+			if listed && list.IsOrdered() {
+				r.mark = fmt.Sprint(list.Start+count, ".")
+			} else if listed {
+				r.mark = "•"
+			}
+			r.block(child)
+		}
+	}
+}
+
+func (r *proseReader) inline(p *paragraph, n ast.Node, style span) {
+	add := func(text string) { p.spans = append(p.spans, span{text, style.bold, style.italic}) }
+	switch n := n.(type) {
+	case *ast.Text:
+		if value := n.Value(r.source); n.IsRaw() {
+			add(string(value))
+		} else {
+			add(html.UnescapeString(string(util.UnescapePunctuations(value))))
+		}
+		if n.SoftLineBreak() || n.HardLineBreak() {
+			add(" ")
+		}
+	case *ast.RawHTML:
+		add(string(n.Segments.Value(r.source)))
+	case *ast.AutoLink:
+		add(string(n.Label(r.source)))
+	case *ast.Emphasis:
+		style.bold, style.italic = style.bold || n.Level == 2, style.italic || n.Level == 1
+	}
+	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
+		r.inline(p, child, style)
+	}
+	if link, is := n.(*ast.Link); is {
+		add(" (" + string(link.Destination) + ")")
+	}
+}

@@ -1,0 +1,167 @@
+// Package report puts text, tables and figures over many runs into one document.
+//
+// A draft is rendered anew for each reader, from the runs that this reader may see. Locking attests every run
+// and keeps one rendering, the paper. Once all the attestations are signed, the report's id is all that a
+// reviewer needs to read that paper; publishing lists it.
+package report
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+	"assay/internal/platform/search"
+)
+
+// Reports is the reports of one installation.
+type Reports struct{ *platform.Platform }
+
+// On gives an installation's reports.
+func On(p *platform.Platform) Reports { return Reports{p} }
+
+func init() {
+	records.AddTables("report", `
+CREATE TABLE reports (
+	id        TEXT PRIMARY KEY,
+	owner     TEXT NOT NULL REFERENCES users,
+	title     TEXT NOT NULL,
+	writing   TEXT NOT NULL,
+	revision  BIGINT NOT NULL,
+	paper     TEXT NOT NULL DEFAULT 'null',
+	published BOOLEAN NOT NULL DEFAULT FALSE
+);
+CREATE INDEX reports_published ON reports (published, id);
+`)
+}
+
+// The states of a report.
+const (
+	Draft     = "draft"
+	Checking  = "checking" // its runs are being attested
+	Refused   = "refused"  // one was not, so it can be edited again
+	Locked    = "locked"
+	Published = "published"
+)
+
+// Report is a report's source, for its owner and those with whom it is shared.
+type Report struct {
+	ID    string `json:"id" doc:"Once it is locked, whoever knows this can read its paper."`
+	Owner string `json:"owner"`
+	State string `json:"state" enum:"draft,checking,refused,locked,published"`
+	Writing
+
+	paper *Paper // nil until it is locked
+}
+
+// load gives any report, or nil, with the state that its attestations give it.
+func (rs Reports) load(ctx context.Context, id string) (*Report, error) {
+	var published bool
+	r, err := records.One(ctx, rs.DB, func(r *Report) []any {
+		return []any{&r.ID, &r.Owner, records.JSON(&r.Writing), &r.Revision, records.JSON(&r.paper), &published}
+	}, `SELECT id, owner, writing, revision, paper, published FROM reports WHERE id = $1`, id)
+	switch {
+	case r == nil || err != nil:
+		return nil, cmp.Or[error](err, records.Missing("report", id))
+	case r.paper == nil:
+		r.State = Draft
+	case published:
+		r.State = Published
+	default:
+		r.State, err = rs.progress(ctx, r)
+	}
+	return r, err
+}
+
+func (rs Reports) inAudience(ctx context.Context, caller *account.User, id string) (bool, error) {
+	if caller == nil {
+		return false, nil
+	}
+	return records.Value[bool](ctx, rs.DB, `SELECT TRUE FROM reports WHERE `+search.InAudience+` AND id = $2`, caller.Name, id)
+}
+
+// Get gives a report's source.
+func (rs Reports) Get(ctx context.Context, caller *account.User, id string) (*Report, error) {
+	if allowed, err := rs.inAudience(ctx, caller, id); !allowed {
+		return nil, cmp.Or[error](err, records.Missing("report", id))
+	}
+	r, err := rs.load(ctx, id)
+	if err == nil && r.Owner != caller.Name {
+		r.SharedWith = nil
+	}
+	return r, err
+}
+
+// change does work in a transaction, for the owner of a report that is in one of some states.
+func (rs Reports) change(ctx context.Context, caller *account.User, id, states string, work func(context.Context, *Report) error) error {
+	return rs.DB.Transact(ctx, func(ctx context.Context) error {
+		r, err := rs.Get(ctx, caller, id)
+		if err != nil {
+			return err
+		} else if r.Owner != caller.Name {
+			return fault.New(records.Forbidden, "only its owner may change that report").WithHint("save a copy of your own")
+		} else if !strings.Contains(states, r.State) {
+			return fault.New(records.Conflict, "the report's state is %s, and that needs %s", r.State, states).WithHint("a locked report never changes; save a copy to revise it")
+		}
+		return work(ctx, r)
+	})
+}
+
+const editable = Draft + " or " + Refused
+
+// Save makes a report if id is "", and else replaces a draft.
+func (rs Reports) Save(ctx context.Context, caller *account.User, id string, w Writing) (_ *Report, err error) {
+	write := func(ctx context.Context, old *Report) error {
+		if w.Revision != 0 && old != nil && w.Revision != old.Revision {
+			return fault.New(records.Conflict, "the report has changed since you read it").WithHint("read it again, and repeat your edit")
+		} else if _, err := rs.render(ctx, caller, &w); err != nil {
+			return err
+		}
+		return cmp.Or(search.On(rs.Platform).SetAudience(ctx, caller, id, w.Heading), rs.DB.Exec(ctx, `INSERT INTO reports (id, owner, title, writing, revision) VALUES ($1, $2, $3, $4, 1)
+			ON CONFLICT (id) DO UPDATE SET title = excluded.title, writing = excluded.writing, revision = reports.revision + 1, paper = 'null'`, id, caller.Name, w.Title, records.JSON(w)))
+	}
+	if id == "" {
+		id = records.NewID() + strings.ToLower(rand.Text()[:16])
+		err = rs.DB.Transact(ctx, func(ctx context.Context) error { return write(ctx, nil) })
+	} else {
+		err = rs.change(ctx, caller, id, editable, write)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return rs.Get(ctx, caller, id)
+}
+
+// Delete removes a draft.
+func (rs Reports) Delete(ctx context.Context, caller *account.User, id string) error {
+	return rs.change(ctx, caller, id, editable, func(ctx context.Context, _ *Report) error {
+		return cmp.Or(rs.DB.Exec(ctx, `DELETE FROM audiences WHERE subject = $1`, id), rs.DB.Exec(ctx, `DELETE FROM reports WHERE id = $1`, id))
+	})
+}
+
+// Titled is a report in a list.
+type Titled struct {
+	ID    string `json:"id"`
+	Owner string `json:"owner"`
+	Title string `json:"title"`
+}
+
+func titles(condition string) records.List[Titled] {
+	return records.List[Titled]{
+		Query: `SELECT id, owner, title FROM reports WHERE ` + condition, Key: "id", Descending: true, Fields: func(t *Titled) []any { return []any{&t.ID, &t.Owner, &t.Title} },
+	}
+}
+
+// List gives the caller's reports and those shared with the caller, newest first.
+func (rs Reports) List(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Titled], error) {
+	return titles(search.InAudience).Page(ctx, rs.DB, paging, caller.Name)
+}
+
+// Listed gives anyone the published reports.
+func (rs Reports) Listed(ctx context.Context, paging records.Paging) (*records.Page[Titled], error) {
+	return titles(`published = TRUE`).Page(ctx, rs.DB, paging)
+}

@@ -1,0 +1,85 @@
+package report
+
+import (
+	"encoding/json"
+	"slices"
+
+	"assay/internal/fault"
+	"assay/internal/platform/search"
+	"assay/internal/plot"
+)
+
+const mostRuns, mostSections, mostColumns, mostBytes = 100, 100, 20, 1 << 20
+
+// Writing is all that an author decides. The description opens the paper.
+type Writing struct {
+	search.Heading
+	Authors  []string  `json:"authors,omitempty" maxItems:"200"`
+	Runs     []Cited   `json:"runs,omitempty" maxItems:"100"`
+	Sections []Section `json:"sections,omitempty" maxItems:"100"`
+	Revision int       `json:"revision,omitempty" minimum:"0" doc:"As it was read. If the report has changed since, the edit is refused."`
+}
+
+// Cited gives a run a short name.
+type Cited struct {
+	Name        string `json:"name" maxLength:"100"`
+	Run         string `json:"run" maxLength:"64"`
+	Attestation string `json:"attestation,omitempty" maxLength:"64" doc:"For another user's run: the id of the attestation that they made of it."`
+}
+
+// Section is Markdown, followed by a table or a figure if it has one.
+type Section struct {
+	Text    string      `json:"text,omitempty"`
+	Table   []Tabulated `json:"table,omitempty" maxItems:"20" doc:"Its columns. Each run has a row."`
+	Figure  *Figuring   `json:"figure,omitempty"`
+	Runs    []string    `json:"runs,omitempty" maxItems:"100" doc:"The short names of those to show, in order; all unless given."`
+	Caption string      `json:"caption,omitempty" maxLength:"2000"`
+}
+
+// Tabulated is a column.
+type Tabulated struct {
+	Field    string `json:"field" maxLength:"200" doc:"As in a search."`
+	Label    string `json:"label,omitempty" maxLength:"200"`
+	Decimals *int   `json:"decimals,omitempty" minimum:"0" maximum:"12" doc:"For a result, 4 unless given."`
+	Percent  bool   `json:"percent,omitempty" doc:"Multiply by 100."`
+}
+
+// Figuring overlays a plot of the runs.
+type Figuring struct {
+	Plot  string  `json:"plot" maxLength:"200" doc:"BLOCK.PLOT."`
+	Title string  `json:"title,omitempty" maxLength:"200"`
+	X     Scaling `json:"x,omitzero"`
+	Y     Scaling `json:"y,omitzero"`
+}
+
+// Scaling changes an axis.
+type Scaling struct {
+	Label string     `json:"label,omitempty" maxLength:"200"`
+	Scale plot.Scale `json:"scale,omitempty" enum:"linear,log,probit"`
+	Min   *float64   `json:"min,omitempty"`
+	Max   *float64   `json:"max,omitempty"`
+}
+
+func (w *Writing) check() error {
+	if text, _ := json.Marshal(w); len(text) > mostBytes || len(w.Runs) > mostRuns || len(w.Sections) > mostSections {
+		return fault.New(fault.Invalid, "a report may have %d runs, %d sections and 1 MiB of text", mostRuns, mostSections)
+	}
+	var names []string
+	for _, cited := range w.Runs {
+		if cited.Name == "" || slices.Contains(names, cited.Name) {
+			return fault.New(fault.Invalid, "the run %.80s needs a short name of its own", cited.Run)
+		}
+		names = append(names, cited.Name)
+	}
+	for i, section := range w.Sections {
+		if len(section.Table) > mostColumns || len(section.Runs) > mostRuns || len(section.Table) > 0 && section.Figure != nil {
+			return fault.New(fault.Invalid, "section %d may have one figure, or one table of up to %d columns", i+1, mostColumns)
+		}
+		for _, name := range section.Runs {
+			if !slices.Contains(names, name) {
+				return fault.New(fault.Invalid, "section %d names no run of the report: %.80q", i+1, name).Suggesting(name, names)
+			}
+		}
+	}
+	return nil
+}
