@@ -74,6 +74,12 @@ def follow_the_guide(server, browser):
     judge.sees("Forked")
     assert acme.refused("GET", "/objects/algorithm/lab/steps/1/files")["code"] == "forbidden"
 
+    maker.page.on("dialog", lambda dialog: dialog.accept())
+    maker.press("Publish")
+    maker.sees("Published.")
+    stranger.go("/attestations")
+    stranger.sees("Parity, second prototype")
+
     assert re.search(r"score.accuracy +0.7778", next_command())
     assert "locked an attestation" in json.dumps(json.loads(next_command()))
     assert next(commands, None) is None

@@ -19,6 +19,12 @@ def luck(x: Many[int]) -> int:
 def odd(x: int, luck: int) -> int:
     return x % 2
 """
+WIRING = """
+blocks:
+  guess: {inputs: {x: test.x}}
+  score: {inputs: {predicted: guess, truth: test.label}}
+"""
+WIRED = "guess: {algorithm: steps.py:odd}\nscore: {algorithm: assay:classification}"
 LUCK = "luck: {algorithm: steps.py:luck, inputs: {x: train.x}}" + GUESS
 
 
@@ -42,7 +48,8 @@ def fetch(server, made, part):
 def test_an_open_experiment_is_locked_then_published_and_reused(server):
     ann, bob, reviewer = server.user("ann"), server.user("bob"), server.reviewer
     ann.project.code(ODD)
-    ann.project.blocks(GUESS, database="open")
+    ann.project.write("wiring.yaml", WIRING)
+    ann.project.blocks(WIRED, database="open", toolchain="wiring.yaml")
     flags = ("--remote", "-o", "cert.json", "--open", "steps", "--set", "guess.shift=2")
     link = ann.project.assay("attest", *flags, "--quiet").stderr.split()[-1]
     (made,) = ann.get("/me/attestations")["items"]
@@ -56,6 +63,7 @@ def test_an_open_experiment_is_locked_then_published_and_reused(server):
     assert reviewer.get("/attestations")["items"] == []
     assert bob.get("/objects?kind=experiment")["items"] == []
 
+    assert bob.get("/objects/toolchain/ann/wiring/1")["access"] == "view"
     code = "/objects/algorithm/ann/steps/1"
     assert "steps.py" in bob.get(f"{code}/files")["files"]
     assert ann.refused("DELETE", code)["code"] == "conflict"
@@ -132,11 +140,20 @@ def test_attested_values_outlast_collection_and_a_cleared_cache(server):
 
 def test_unseeded_chance_is_refused_and_nothing_is_made_public(server):
     user = server.user()
-    made = attest(user, user.run(LUCK, LUCKY)["id"], open=["*"])
+    run = user.run(LUCK, LUCKY)["id"]
+    told = user.project.assay("attest", run, "--remote", "-o", "cert", "--open", "*", status=1)
+    assert 'block "luck" is the first that differs' in told.stderr
+    made = user.get(f"/runs/{run}/attestation")
     assert made["state"] == "refused" and "detail" not in made["refusal"]
-    assert 'block "luck" is the first that differs' in made["refusal"]["message"]
+    assert "results" not in user.get(f"/runs/{made['check_run']}")["outcome"]
     assert server.reviewer.refused("GET", f"/attestations/{made['id']}")["code"] == "not_found"
     assert user.get(f"/objects/algorithm/{user.name}/steps/1/shares")["shares"] == []
+
+
+def test_declared_files_cannot_show_execute_only_code(server):
+    user = server.user()
+    run = user.run(GUESS.replace("steps.py:odd,", "steps.py:odd, files: [steps.py],"))["id"]
+    assert "would show the source" in user.refused("POST", "/attestations", {"run": run})["message"]
 
 
 def test_nobody_can_expose_anothers_work(server):

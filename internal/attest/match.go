@@ -46,7 +46,7 @@ func Match(first, second *engine.Plan, tolerance float64) (*Mismatch, error) {
 		return nil, err
 	}
 	m := &Mismatch{}
-	block, result := Differing(stated, found, tolerance)
+	block, result := Differing(stated, found, tolerance, 0)
 	if m.Result = result; result == "" && tolerance > 0 {
 		return nil, nil
 	}

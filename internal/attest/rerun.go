@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -75,7 +74,7 @@ func functionOf(block *certificate.Block) string {
 }
 
 func compareResults(stated, found *certificate.Claim) error {
-	block, how := Differing(stated.Results, found.Results, stated.Tolerance+rounding(stated))
+	block, how := Differing(stated.Results, found.Results, stated.Tolerance, stated.Data.Decimals)
 	if how == "" {
 		return nil
 	}
@@ -87,21 +86,4 @@ func compareResults(stated, found *certificate.Claim) error {
 	}
 	return fault.New(fault.Failed, "the results are not those of the certificate: block %q is the first that differs", block).WithDetail(how).
 		WithHint("compare your software with the certificate's, which `assay verify --json` prints")
-}
-
-// rounding is the most by which a released result can lie from the one that was computed.
-func rounding(stated *certificate.Claim) float64 {
-	if stated.Data.Decimals == 0 {
-		return 0
-	}
-	digits := 0.0 // before the point: from 1 up, a number keeps so many significant digits
-	for _, results := range stated.Results {
-		for _, value := range results {
-			if number, is := value.(interface{ Float64() (float64, error) }); is {
-				size, _ := number.Float64()
-				digits = max(digits, math.Ceil(math.Log10(math.Abs(size))))
-			}
-		}
-	}
-	return math.Pow(10, digits-float64(stated.Data.Decimals)) / 2
 }

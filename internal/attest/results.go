@@ -53,13 +53,14 @@ func resultsOf(plan *engine.Plan, tolerance float64) (certificate.Results, error
 	return Stated(results, tolerance)
 }
 
-// Differing describes the first stated result that was not found again, or gives "".
-func Differing(stated, found certificate.Results, tolerance float64) (block, how string) {
+// Differing describes the first stated result that was not found again, or gives "". If decimals is not 0,
+// the stated ones were rounded as a server releases them.
+func Differing(stated, found certificate.Results, tolerance float64, decimals int) (block, how string) {
 	for _, owner := range slices.Sorted(maps.Keys(stated)) {
 		for _, name := range slices.Sorted(maps.Keys(stated[owner])) {
 			before := stated[owner][name]
 			after, present := found[owner][name]
-			if present && within(before, after, tolerance) {
+			if present && within(before, after, tolerance, decimals) {
 				continue
 			}
 			block, _, _ = strings.Cut(owner, "@")
@@ -72,11 +73,14 @@ func Differing(stated, found certificate.Results, tolerance float64) (block, how
 	return "", ""
 }
 
-func within(a, b any, tolerance float64) bool {
+func within(a, b any, tolerance float64, decimals int) bool {
 	first, _ := a.(json.Number)
 	second, _ := b.(json.Number)
 	x, notX := first.Float64()
 	y, notY := second.Float64()
+	if decimals > 0 { // from 1 up, they are significant digits
+		tolerance += math.Pow(10, max(0, math.Floor(math.Log10(math.Abs(x)))+1)-float64(decimals)) / 2
+	}
 	// 0.98 - 0.97 is a little more than 0.01.
 	return reflect.DeepEqual(a, b) || tolerance > 0 && notX == nil && notY == nil && math.Abs(x-y) <= tolerance*(1+1e-9)
 }

@@ -33,7 +33,8 @@ func verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			checks, more := []string{"the signature is valid"}, []string(nil)
+			checks := []string{"the signature is valid"}
+			var more []string
 			if openings != "" {
 				more, err = readAs(openings, func(text []byte) ([]string, error) { return checkOpenings(signed, text) })
 				checks = append(checks, more...)

@@ -62,6 +62,24 @@ func (as *Attestations) exposure(ctx context.Context, r *record) (all []exposed,
 	return all, nil
 }
 
+// checkHidden refuses to call code execute-only if the experiment's declared files would show it.
+func (as *Attestations) checkHidden(ctx context.Context, parts []exposed) error {
+	for _, part := range parts {
+		if part.public != catalogue.Execute {
+			continue
+		}
+		path, err := records.Value[string](ctx, as.p.DB, `SELECT shown.path FROM files shown JOIN files hidden USING (digest) JOIN contents USING (digest)
+			WHERE shown.object = $1 AND hidden.object = $2 AND length(content) > 0`, parts[0].ID, part.ID)
+		if err != nil {
+			return err
+		} else if path != "" {
+			return fault.New(records.Conflict, "the experiment declares the file %s, which would show the source of %s", path, part).
+				WithHint("open that code, or declare fewer files")
+		}
+	}
+	return nil
+}
+
 // expose shares the owner's parts with everyone, for good.
 func (as *Attestations) expose(ctx context.Context, r *record, parts []exposed) (err error) {
 	for _, part := range parts {

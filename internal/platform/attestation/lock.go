@@ -22,10 +22,10 @@ func (as *Attestations) conclude(ctx context.Context, check *run.Run) error {
 		return err
 	}
 	var refusal *fault.Error
-	switch {
-	case check.State == run.Cancelled:
+	switch check.State {
+	case run.Cancelled:
 		refusal = fault.New(fault.Failed, "its check was cancelled")
-	case check.State == run.Failed:
+	case run.Failed:
 		refusal = cmp.Or(cmp.Or(r.finding, &finding{}).Refusal, check.Outcome.Errors[0])
 	default:
 		if err = as.lock(ctx, r, check); err == nil || fault.From(err).Code == fault.Platform {
@@ -48,7 +48,7 @@ func (as *Attestations) lock(ctx context.Context, r *record, check *run.Run) err
 		return err
 	} else if claim.Results, err = attest.Stated(check.Outcome.Results, tolerance); err != nil {
 		return err
-	} else if block, how := attest.Differing(before, claim.Results, tolerance); how != "" {
+	} else if block, how := attest.Differing(before, claim.Results, tolerance, 0); how != "" {
 		return fault.New(fault.Failed, "not attested: block %q no longer gives what the run showed", block).WithDetail(how).
 			WithHint("run the experiment again, and attest the new run")
 	}

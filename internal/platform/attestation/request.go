@@ -87,7 +87,9 @@ func (as *Attestations) start(ctx context.Context, caller *account.User, choices
 		choices.Authors = []string{caller.Name}
 	}
 	r := &record{id: records.NewID() + strings.ToLower(rand.Text()[:16]), owner: caller.Name, experiment: experiment.ID, choices: choices}
-	if _, err := as.exposure(ctx, r); err != nil {
+	if parts, err := as.exposure(ctx, r); err != nil {
+		return nil, err
+	} else if err := as.checkHidden(ctx, parts); err != nil {
 		return nil, err
 	}
 	request := original.Request
