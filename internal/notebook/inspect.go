@@ -128,7 +128,6 @@ func (s *Session) Plan(table, name string, choices Choices) (*engine.Plan, spec.
 	if err != nil {
 		return nil, spec.Wire{}, err
 	}
-	v.Scope = v.scope
 	return v.Plan, v.wire, nil
 }
 

@@ -147,6 +147,7 @@ func (v *view) resolve() (err error) {
 		return err
 	} else if len(params) > 0 {
 		v.scope.Params = string(recipe.JSON(params))
+		v.Scope = v.scope
 	}
 	path, found := v.locate(v.name, sought{table: v.table, t: format.Of(format.String)})
 	if !found {

@@ -27,6 +27,7 @@ class _Drift:
         self.before: list[Digest] = []
         self.after: Digest | None = None
         self.memo: _Memo | None = None
+        self.writers: set[object] = set()  # the code that may have made the change
 
 
 class _Memo(NamedTuple):
@@ -48,6 +49,12 @@ class Binding:
         self.digest = Digest(self.value, root)
         self._root = root
         self._drift = _drifts.setdefault((id(owner), name), _Drift(owner))
+        self.place = id(owner), name
+        self.users: set[object] = set()  # the reached code that names it
+        self._writes: bool | None = (
+            None  # whether the function's own calls change it; None before any
+        )
+        self._before: Digest | None = None
 
     def holds(self) -> bool:
         value = self.read()
@@ -57,7 +64,23 @@ class Binding:
         if now.same_as(self.digest):
             return True
         drift = self._drift
-        return bool(drift.after and now.same_as(drift.after)) and self._drifted()
+        drifted = bool(drift.after and now.same_as(drift.after)) and self._drifted()
+        return drifted and (self._writes is not False or drift.writers <= self.users)
+
+    def before_calls(self) -> None:
+        changed_by_others = self._drift.after and self._drifted() and not self._writes
+        self._before = self._drift.after if changed_by_others else None
+
+    def misread(self) -> bool:
+        """Say whether a call has only read what another function changed.
+
+        A counter or a memo is changed by all that use it. Anything else is an input in disguise.
+        """
+        before, self._before = self._before, None
+        if before is None or self._drift.writers <= self.users:
+            return False
+        self._writes = not Digest(self.read(), self._root).same_as(before)
+        return not self._writes and not before.same_as(self.digest)
 
     def remembered(self) -> dict[Key, Remembered]:
         """Return what calls may have left in it, unless it has been emptied or replaced since."""
@@ -73,8 +96,11 @@ class Binding:
 
     def settle(self, reads: dict[Key, Remembered]) -> None:
         if self.holds():
+            self._writes = bool(self._writes)
             return
         value, drift = self.read(), self._drift
+        self._writes = True
+        drift.writers |= self.users
         if reads or drift.memo:
             _, empty, earlier = drift.memo or (None, self.digest, {})
             drift.memo = _Memo(value, empty, earlier | reads)

@@ -29,6 +29,8 @@ class Fingerprint:
         self.environment_lines: list[Line] = sorted(environment.items())
         self._strings = walk.strings
         self._bindings = walk.bindings
+        for binding in walk.bindings:
+            binding.users = walk.users[binding.place]
         self._identities = walk.identities
         self._sizes = walk.sizes
         self._caches = [each for each in walk.wrappers if type(each).__module__ == "functools"]
@@ -47,6 +49,14 @@ class Fingerprint:
             if len(names) != size:
                 return False
         return all(binding.holds() for binding in self._bindings)
+
+    def before_calls(self) -> None:
+        for binding in self._bindings:
+            binding.before_calls()
+
+    def misread(self) -> bool:
+        """After a call: tell whether it ran on a global that another function had changed."""
+        return any([binding.misread() for binding in self._bindings])  # noqa: C419
 
     def settle(self, reads: dict[Key, Remembered] | None = None) -> None:
         """Accept what the calls just made did to their own state, such as filling a memo.

@@ -73,6 +73,7 @@ class Walk:
         self.identities: list[tuple[Read, object]] = []
         self.sizes: list[tuple[Any, int]] = []
         self.wrappers: list[Any] = []
+        self.users: dict[tuple[int, str], set[object]] = defaultdict(set)  # by a binding's place
         self.sources = sources
         self.modules = Modules(self)
         self._root = str(sources.root) if sources else None
@@ -278,6 +279,11 @@ class Walk:
                 # It may end up in a pickle, which finds it again by its module's name.
                 self.lines["name of module"] = str(self._home.get("__name__"))
         self.follow(uses, namespace, code.co_freevars)
+        for owner, name in (
+            *((namespace, chain[0]) for chain in uses.chains),
+            *zip(function.__closure__ or (), code.co_freevars, strict=True),
+        ):
+            self.users[id(owner), name].add(code)
         self._annotations(function.__annotations__, function, namespace, parts)
         for name in ("__defaults__", "__kwdefaults__"):
             parts.append(self._slot(function, name, partial(getattr, function, name), namespace))

@@ -10,6 +10,7 @@ import os
 import sys
 import types
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property, partialmethod, singledispatchmethod
 from hashlib import sha256
 from pathlib import PurePath
@@ -251,4 +252,18 @@ class Digest:
         wrapped = getattr(value, "__dict__", {}).get("__wrapped__")
         if isinstance(wrapped, types.FunctionType):
             self.reached.append(wrapped)
-        return f"unreadable {type(value).__name__}"
+        return f"unreadable {type(value).__name__}{self._behind(value)}"
+
+    def _behind(self, handle: Any) -> str:
+        """Note the files behind an open handle, and return what tells that it has written."""
+        with suppress(Exception):  # it may be closed, or belong to another thread
+            if any(kind.__module__ == "sqlite3" for kind in type(handle).__mro__):
+                for *_, file in handle.execute("PRAGMA database_list"):
+                    self.strings |= {file, file + "-wal"} if file else set()
+                return f" after {handle.total_changes} changes"
+            name = getattr(handle, "filename", None) or handle.name
+            if isinstance(name, str) and not {"w", "a", "x"} & set(
+                str(getattr(handle, "mode", ""))
+            ):
+                self.strings.add(name)
+        return ""

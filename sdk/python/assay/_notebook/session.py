@@ -19,6 +19,8 @@ from .worker import Outdated, Worker
 
 __tracebackhide__ = True  # IPython and pytest then leave these frames out of a refusal
 
+_MOST_ATTEMPTS = 20
+
 
 class Reply(NamedTuple):
     head: dict[str, Any]
@@ -81,7 +83,7 @@ class Session:
 
     def _ask(self, request: dict[str, Any], buffers: Sequence[Buffer], topic: Any) -> Reply:
         """Look only at the code that the topic last used, and ask again if it uses more now."""
-        while True:
+        for _ in range(_MOST_ATTEMPTS):
             known = [] if topic is None else self._uses.get(topic)
             checked = list(self.definitions.values()) if known is None else known
             try:
@@ -94,6 +96,10 @@ class Session:
             self._uses[topic] = [each for each in self.definitions.values() if each.block in blocks]
             if set(self._uses[topic]) <= set(checked):
                 return reply
+        raise Invalid(
+            "a function keeps changing a global that another one reads\n"
+            "hint: return that value, and take it as an input"
+        )
 
     def _send(
         self, request: dict[str, Any], buffers: Sequence[Buffer], checked: list[Definition]

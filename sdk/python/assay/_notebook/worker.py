@@ -75,6 +75,8 @@ class Worker:
         }
         self._named = [*function.fingerprint.path_strings, *strings_in(request["params"])]
         function.reads.begin()
+        function.fingerprint.before_calls()
+        self._fingerprint = function.fingerprint
         self._unsettled = function.reads
         return {}, []
 
@@ -97,6 +99,9 @@ class Worker:
             watcher.stop()
             opened = watcher.seen_reading()
             found = watcher.take()
+        if self._fingerprint.misread():
+            self._unsettled = None
+            raise Outdated
         self.error = self.error or task.error
         return answer | {"observed": reads.end(found, opened, by_inputs)}, buffers_out
 
@@ -126,6 +131,7 @@ class Worker:
             threading.Thread(target=_end_with, args=[parent], daemon=True).start()
             if legacy := sys.modules.get("numpy.random"):  # or else all copies would draw alike
                 legacy.seed()
+            _use_one_thread()
             with socket.socket(socket.AF_UNIX) as connection:
                 connection.connect(address)
                 requests, answers = connection.makefile("rb"), connection.makefile("wb")
@@ -149,6 +155,14 @@ class Worker:
         if self._unsettled:
             self._unsettled.settle()
             self._unsettled = None
+
+
+def _use_one_thread() -> None:
+    """OpenMP's threads do not survive a fork, and a copy that waited for them would hang."""
+    if pools := sys.modules.get("threadpoolctl"):  # scikit-learn imports it
+        pools.threadpool_limits(1)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
 
 
 def _end_with(parent: int) -> None:

@@ -69,7 +69,7 @@ def gc(
     *, older_than: str = "", max_size: str | int = "", dry_run: bool = False
 ) -> list[dict[str, Any]]:
     """Remove derived values that have gone unused for a time, or until the rest fit a size."""
-    return _result("gc", age=older_than, size=str(max_size), dry=dry_run)
+    return _result("gc", age=str(older_than), size=str(max_size), dry=dry_run)
 
 
 def check() -> list[dict[str, Any]]:
