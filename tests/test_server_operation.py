@@ -83,7 +83,7 @@ def test_a_quota_counts_files_and_cached_values(server):
     ann.wait(ann.submit(experiment))
     assert ann.refused("POST", "/runs", {"experiment": name_of(experiment)})["code"] == "exhausted"
     ann.project.assay("remote", "clear-cache")
-    assert ann.get("/me")["stored"] < 1000
+    assert ann.get("/me")["stored"] < 5000
 
 
 def test_cancelling_returns_the_budget_only_before_code_meets_the_data(server):

@@ -46,7 +46,9 @@ func pushCommand() *cobra.Command {
 	command := serverCommand("push [FILE]", "Save an experiment, an algorithm or another object on the server", cobra.MaximumNArgs(1),
 		func(ctx context.Context, c *client.Client, args []string) (report, error) {
 			file := experimentFile(argument(args, 0))
-			guessed := map[string]catalogue.Kind{".py": catalogue.Algorithm, ".txt": catalogue.Environment, ".toml": catalogue.Environment}[filepath.Ext(file)]
+			guessed := map[string]catalogue.Kind{
+				".py": catalogue.Algorithm, ".R": catalogue.Algorithm, ".r": catalogue.Algorithm, ".txt": catalogue.Environment, ".toml": catalogue.Environment,
+			}[filepath.Ext(file)]
 			upload, _, err := c.Gather(ctx, cmp.Or(catalogue.Kind(kind), guessed, catalogue.Experiment), file, nil)
 			if err != nil {
 				return report{}, err

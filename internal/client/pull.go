@@ -30,6 +30,9 @@ type pulling struct {
 	folder string
 	files  catalogue.Files
 	lacks  []string
+
+	places   map[string]string // where each alias now lies
+	packages []string          // of the server's Python
 }
 
 // Pull writes an object into a new folder. An experiment comes with its parts, its environment's lock and
@@ -38,7 +41,7 @@ func (c *Client) Pull(ctx context.Context, object *platform.Detail, folder strin
 	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
 		return "", nil, fault.New(fault.Invalid, "%s is not empty", folder).WithHint("name a new folder")
 	}
-	p := &pulling{Client: c, ctx: ctx, folder: folder}
+	p := &pulling{Client: c, ctx: ctx, folder: folder, places: map[string]string{}}
 	if object.Kind == catalogue.Database {
 		main, err = p.database(object.Ref, folder)
 		return main, nil, err
@@ -54,7 +57,7 @@ func (c *Client) Pull(ctx context.Context, object *platform.Detail, folder strin
 
 func (p *pulling) withLibraries(ref catalogue.Ref) (main string, _ catalogue.Files, _ error) {
 	source, err := Get[platform.Source](p.ctx, p.Client, PathOf(ref)+"/files")
-	if err != nil || ref.Kind != catalogue.Algorithm && ref.Kind != catalogue.Library {
+	if p.packages = append(p.packages, source.Packages...); err != nil || ref.Kind != catalogue.Algorithm && ref.Kind != catalogue.Library {
 		return source.Main, source.Files, err
 	}
 	detail, err := Get[platform.Detail](p.ctx, p.Client, PathOf(ref))
@@ -68,7 +71,7 @@ func (p *pulling) withLibraries(ref catalogue.Ref) (main string, _ catalogue.Fil
 }
 
 func (p *pulling) parts(experiment *platform.Detail, main string) error {
-	places := map[string]string{} // where each alias now lies
+	places := p.places
 	for _, part := range experiment.Parts {
 		place, err := p.part(part)
 		if err != nil && fault.From(err).Code == fault.Platform {
@@ -79,13 +82,14 @@ func (p *pulling) parts(experiment *platform.Detail, main string) error {
 			places[part.Alias] = place
 		}
 	}
-	read, err := spec.Upload{File: main, Text: p.files[main], Toolchain: func(name string) ([]byte, error) { return p.files[places[name]], nil }}.Read()
+	read, err := p.read(main, p.files[main])
 	if err != nil {
 		return nil // for want of its toolchain, which lacks says
 	}
-	written := []spec.Text{read.Toolchain}
+	defer p.lockPython(read, main)
+	written := append(read.FormatFiles, read.Toolchain)
 	for _, block := range read.Blocks {
-		written = append(written, block.Environment, spec.Text{Value: block.Algorithm.File, Place: block.Algorithm.Place})
+		written = append(written, block.Environment, block.ModelName(), spec.Text{Value: block.Algorithm.File, Place: block.Algorithm.Place})
 	}
 	if database := places[catalogue.DatabaseAlias]; database != "" && read.DatabaseName.Value != "" {
 		written, places[read.DatabaseName.Value] = append(written, read.DatabaseName), database
@@ -95,6 +99,10 @@ func (p *pulling) parts(experiment *platform.Detail, main string) error {
 	}
 	p.files[main] = renamed(p.files[main], written, places)
 	return nil
+}
+
+func (p *pulling) read(main string, text []byte) (*spec.Experiment, error) {
+	return spec.Upload{File: main, Text: text, Toolchain: func(name string) ([]byte, error) { return p.files[cmp.Or(p.places[name], name)], nil }}.Read()
 }
 
 // part keeps the files of a pushed folder where they were, and puts one that was named from the catalogue under that name.
@@ -111,7 +119,10 @@ func (p *pulling) part(part *catalogue.Part) (place string, _ error) {
 	for name, content := range files {
 		moved[path.Join(part.String(), name)] = content
 	}
-	return path.Join(part.String(), main), p.files.Add(moved)
+	if place, err = path.Join(part.String(), main), p.files.Add(moved); err == nil && part.Kind == catalogue.Model {
+		return p.modelID(place)
+	}
+	return place, err
 }
 
 // renamed replaces names where they are written, from the end, so that the places of the others hold.

@@ -56,7 +56,7 @@ func (g *gathering) readAll(root string) {
 	})
 }
 
-// Gather makes the upload for a file. For an experiment that is its toolchain, its code with the local modules
+// Gather makes the upload for a file. For an experiment that is its toolchain and formats, its code with the local modules
 // that this imports, its environments, its declared files, and any file that a parameter's text names.
 // Its database is never sent. The experiment is nil for another kind.
 func (c *Client) Gather(ctx context.Context, kind catalogue.Kind, file string, settings []string) (*catalogue.Upload, *spec.Experiment, error) {
@@ -84,6 +84,9 @@ func (c *Client) Gather(ctx context.Context, kind catalogue.Kind, file string, s
 	}}.Read()
 	if err != nil {
 		return nil, nil, err
+	}
+	for _, formats := range experiment.FormatFiles {
+		g.read(formats.Value)
 	}
 	blocks, err := catalogue.Alternatives(experiment, settings)
 	for _, block := range blocks {

@@ -58,6 +58,8 @@ type Source struct {
 	Main   string          `json:"main"`
 	Files  catalogue.Files `json:"files"`
 	Digest string          `json:"digest" doc:"Give it as base when you edit."`
+
+	Packages []string `json:"packages,omitempty" doc:"Those of the server's Python that the files import, with their dependencies, as NAME==VERSION."`
 }
 
 // Source gives files to a caller who may view them.
@@ -76,7 +78,7 @@ func (p *Platform) Source(ctx context.Context, caller *account.User, ref catalog
 	for name, text := range lock {
 		files[name] = text
 	}
-	return &Source{object.Main, files, object.Digest}, err
+	return &Source{object.Main, files, object.Digest, p.Host.Packages(ctx, files)}, err
 }
 
 // Metrics writes the installation's gauges in Prometheus's text format, for an administrator.

@@ -81,7 +81,7 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 	p.Catalogue, p.Queues = &catalogue.Catalogue{DB: p.DB, Accounts: p.Accounts}, &queue.Queues{Accounts: p.Accounts}
 	p.Databases = &database.Databases{Catalogue: p.Catalogue, Folder: filepath.Join(dir, databasesFolder)}
 	p.Host = &execute.Host{Databases: p.Databases, Queues: p.Queues, Dir: dir}
-	p.Catalogue.Cached, p.Runs = p.Host.CachedBytes, &run.Runs{Host: p.Host, Log: log}
+	p.Catalogue.Cached, p.Runs = p.Host.RunBytes, &run.Runs{Host: p.Host, Log: log}
 	if p.Host.Secret, err = p.DB.Secret(ctx); err == nil {
 		err = p.Queues.Prepare(ctx)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"assay/internal/fault"
+	"assay/internal/format"
 )
 
 // Text is a string with the place where it was written. The zero Text means "not given".
@@ -23,6 +24,10 @@ type Experiment struct {
 	Seed     int64
 	Defaults []Param // apply to every block whose algorithm has a parameter of that name
 	Blocks   []*Block
+
+	// Formats are the named records that all blocks must agree with, from FormatFiles.
+	Formats     map[string]*format.Type `json:",omitempty"`
+	FormatFiles []Text                  `json:",omitempty"`
 
 	// Only an uploaded experiment has these: its database and toolchain as it names them.
 	DatabaseName, Toolchain Text

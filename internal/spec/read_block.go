@@ -77,7 +77,9 @@ func (r *reader) settings(b *Block, n *node) {
 		b.Env = put(b.Env, r.name(name, "an environment variable"), textValue)
 	}
 	if environment := n.get("environment"); environment != nil {
-		b.Environment = r.existing(r.text(environment, "environment"))
+		if b.Environment = r.existing(r.text(environment, "environment")); r.upload != nil && b.Environment.Value == ServerPython {
+			b.Environment = Text{}
+		}
 	}
 	if queue := n.get("queue"); queue != nil {
 		b.Queue = r.name(r.text(queue, "queue"), "a queue")

@@ -16,8 +16,9 @@ func (r *reader) experiment(root *node, path string) *Experiment {
 	if root.get("database") == nil && root.get("blocks") == nil && (root.get("table") != nil || root.get("protocols") != nil) {
 		r.fail(fault.At(root.place, "this is a database, not an experiment").WithHint("name the file that has `database:` and `blocks:`"))
 	}
-	r.only(root, "an experiment", "database", "protocol", "toolchain", "seed", "params", "files", "env", "environment", "queue", "needs", "description", "blocks")
+	r.only(root, "an experiment", "database", "protocol", "toolchain", "formats", "seed", "params", "files", "env", "environment", "queue", "needs", "description", "blocks")
 	e := &Experiment{Path: path, Seed: r.seed(root.get("seed")), Defaults: r.params(nil, root.get("params"))}
+	r.formatFiles(e, root.get("formats"))
 	switch database := root.get("database"); {
 	case database == nil:
 		r.fail(fault.At(root.place, "the experiment names no database").WithHint("add `database: FILE.yaml`"))

@@ -44,6 +44,11 @@ func (s *splitter) split() error {
 	} else if err := s.database(experiment.DatabaseName); err != nil {
 		return err
 	}
+	for _, file := range experiment.FormatFiles {
+		if _, err := s.part(Format, file); err != nil {
+			return err
+		}
+	}
 	blocks, err := Alternatives(experiment, s.content.Settings)
 	declared := Files{}
 	for i := 0; i < len(blocks) && err == nil; i++ {
@@ -97,6 +102,8 @@ func (s *splitter) block(block *spec.Block, declared Files) (err error) {
 	}
 	if named := block.Algorithm; named.File != "" {
 		_, err = s.part(Algorithm, spec.Text{Value: named.File, Place: named.Place})
+	} else if model := block.ModelName(); model.Value != "" {
+		_, err = s.part(Model, model)
 	} else if named.Module != "assay" {
 		err = fault.At(named.Place, "a server runs no installed module, since it keys code by its source").WithHint("write FILE.py:FUNCTION")
 	}
@@ -183,7 +190,22 @@ func (c *Catalogue) Open(ctx context.Context, caller *account.User, object *Obje
 		}
 		return c.MainText(ctx, toolchain)
 	}}.Read()
+	for i := 0; err == nil && i < len(o.FormatFiles); i++ {
+		err = c.addFormats(ctx, o, o.FormatFiles[i])
+	}
 	return o, err
+}
+
+func (c *Catalogue) addFormats(ctx context.Context, o *Opened, name spec.Text) error {
+	part, err := o.Part(Format, name.Value)
+	if err != nil {
+		return Placed(err, name.Place)
+	}
+	text, err := c.MainText(ctx, part)
+	if err != nil {
+		return err
+	}
+	return o.AddFormats(name, text)
 }
 
 // Part gives what a name in the experiment stands for, if the caller may use it.

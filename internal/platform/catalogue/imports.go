@@ -10,13 +10,10 @@ import (
 var (
 	importLine = records.Lazily(`(?m)(?:^|[;:])[ \t]*(?:from[ \t]+([\pL\pN_.]+)[ \t]+)?import[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\n;#])+)`)
 	comment    = records.Lazily(`#.*`)
-	marked     = records.Lazily(`(?m)^@(?:\w+\.)?(?:algorithm|analyzer)\b(?s:.*?)^def ([\pL\pN_]+)`)
 )
 
-// Reach gives a Python file with the local modules that its import statements name, at any depth.
-// read gives nil for a path that is no file. What this misses is not in the sandbox either, so it can
-// fail an import and cannot make a result stale.
-func Reach(main string, read func(path string) []byte) Files {
+// reachModules follows import statements.
+func reachModules(main string, read func(path string) []byte) Files {
 	files := Files{}
 	var visit func(file string)
 	visit = func(file string) {
@@ -65,10 +62,17 @@ func imported(source string) (modules []string) {
 	return modules
 }
 
-// Marked lists the functions that a Python file's text marks as algorithms.
-func Marked(source []byte) (names []string) {
-	for _, match := range marked().FindAllSubmatch(source, -1) {
-		names = append(names, string(match[1]))
+// Imports lists the top-level modules that the Python files import by an absolute name.
+func (f Files) Imports() (modules []string) {
+	for name, text := range f {
+		if LanguageOf(name) != Python {
+			continue
+		}
+		for _, module := range imported(string(text)) {
+			if top, _, _ := strings.Cut(module, "."); top != "" {
+				modules = append(modules, top)
+			}
+		}
 	}
-	return names
+	return modules
 }

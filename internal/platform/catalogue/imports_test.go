@@ -20,7 +20,7 @@ func TestReachFollowsImports(t *testing.T) {
 
 func TestMarked(t *testing.T) {
 	source := "@assay.algorithm\ndef a(): ...\ndef plain(): ...\n@analyzer(\n version=2)\n@other\ndef b(): ...\n"
-	if got := strings.Join(Marked([]byte(source)), " "); got != "a b" {
+	if got := strings.Join(Marked("a.py", []byte(source)), " "); got != "a b" {
 		t.Errorf("got %s", got)
 	}
 }

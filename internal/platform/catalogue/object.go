@@ -21,8 +21,8 @@ import (
 type Catalogue struct {
 	DB       *records.DB
 	Accounts *account.Accounts
-	// Cached gives the bytes of a user's cached values, which count toward the quota.
-	Cached func(user string) (int64, error)
+	// Cached gives the bytes that a user's runs have stored, which count toward the quota.
+	Cached func(ctx context.Context, user string) (int64, error)
 	// Promised, if set, gives the least access to an object that everyone must keep.
 	Promised func(context.Context, *Object) (Access, error)
 }

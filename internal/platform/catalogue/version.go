@@ -177,14 +177,14 @@ func (c *Catalogue) Fork(ctx context.Context, caller *account.User, ref Ref, nam
 	return c.Save(ctx, caller, d)
 }
 
-// Stored is the bytes of a user's files and cached values. What derives from sequestered data is left
+// Stored is the bytes of a user's files, outcomes and cached values. What derives from sequestered data is left
 // out, since its size would tell of the data.
 func (c *Catalogue) Stored(ctx context.Context, user string) (int64, error) {
 	files, err := records.Value[int64](ctx, c.DB, `SELECT COALESCE(sum(bytes), 0) FROM objects WHERE owner = $1`, user)
 	if err != nil {
 		return 0, err
 	}
-	cached, err := c.Cached(user)
+	cached, err := c.Cached(ctx, user)
 	return files + cached, err
 }
 

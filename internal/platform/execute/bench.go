@@ -24,6 +24,8 @@ type bench struct {
 
 	mutex  sync.Mutex
 	locals map[string]*runner.Local
+
+	scratches []*store.Space
 }
 
 func (h *Host) openStore() (*store.Store, error) { return store.Open(filepath.Join(h.Dir, "store")) }
@@ -50,16 +52,27 @@ func (b *bench) executor(name string) *runner.Local {
 	return b.locals[name]
 }
 
+// scratch gives a space that goes with the bench.
+func (b *bench) scratch() *store.Space {
+	b.scratches = append(b.scratches, b.store.Scratch())
+	return b.scratches[len(b.scratches)-1]
+}
+
 func (b *bench) close() {
 	for _, local := range b.locals {
 		local.Close()
 	}
+	for _, space := range b.scratches {
+		_ = space.Drop()
+	}
 	_ = b.store.Close() // what it leaves is only wasted space, which the next run clears
 }
 
+const sharedPrefix = "shared-"
+
 // The cache spaces. Whatever derives from a sequestered database is in a space with its name.
 func dataSpace(db *database.Installed) string   { return "data-" + db.ID }
-func sharedSpace(db *database.Installed) string { return "shared-" + db.ID }
+func sharedSpace(db *database.Installed) string { return sharedPrefix + db.ID }
 
 func userSpace(user string, db *database.Installed) string {
 	name := "user-" + digest.Bytes([]byte(user)).String()[:24] // some file systems ignore case
@@ -77,34 +90,16 @@ func (h *Host) withStore(use func(*store.Store) error) error {
 	return errors.Join(use(opened), opened.Close())
 }
 
-// CachedBytes is the size of a user's values on open databases.
-func (h *Host) CachedBytes(user string) (total int64, _ error) {
-	err := h.withStore(func(s *store.Store) error {
-		usage, err := s.Space(userSpace(user, nil)).Usage()
-		for _, each := range usage {
-			total += each.Bytes
-		}
-		return err
-	})
-	return total, err
-}
-
-// DropCache removes a user's values on open databases, but for those that are attested.
-func (h *Host) DropCache(user string) error {
-	return h.withStore(func(s *store.Store) error {
-		_, err := s.Space(userSpace(user, nil)).Collect(context.Background(), store.Collection{OlderThan: new(time.Duration(0))})
-		return err
-	})
+func eachSpace(s *store.Store, use func(*store.Space) error) (err error) {
+	spaces, _ := os.ReadDir(filepath.Join(s.Dir, "spaces"))
+	for i := 0; i < len(spaces) && err == nil; i++ {
+		err = use(s.Space(spaces[i].Name()))
+	}
+	return err
 }
 
 func (h *Host) eachSpace(use func(*store.Space) error) error {
-	return h.withStore(func(s *store.Store) (err error) {
-		spaces, _ := os.ReadDir(filepath.Join(s.Dir, "spaces"))
-		for i := 0; i < len(spaces) && err == nil; i++ {
-			err = use(s.Space(spaces[i].Name()))
-		}
-		return err
-	})
+	return h.withStore(func(s *store.Store) error { return eachSpace(s, use) })
 }
 
 // Collect removes cached values from every space, and gives their size. It spares what running work uses.
@@ -114,7 +109,7 @@ func (h *Host) Collect(ctx context.Context, olderThan time.Duration) (freed int6
 		for _, each := range removed {
 			freed += each.Bytes
 		}
-		return err
+		return errors.Join(err, h.refund(ctx, space.Name, removed))
 	})
 	return freed, err
 }

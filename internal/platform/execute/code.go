@@ -108,9 +108,9 @@ func (h *Host) describe(ctx context.Context, b *bench, c *code, functions []stri
 		return nil, err
 	}
 	executor := guarded{b.executor(""), c}
-	software, err := h.softwareOf(ctx, source.Environment)
+	software, err := h.softwareFor(ctx, executor, source)
 	if err != nil {
-		return nil, err
+		return nil, guardedSession{guarded: executor, root: root}.told(err)
 	}
 	description, notes := &runner.Description{}, b.store.Space("descriptions")
 	key := digest.Of(append([]string{c.algorithm.ID, source.File, software.identity, software.digest}, functions...)...)

@@ -99,6 +99,8 @@ type software struct {
 	identity string // of the interpreter's file and of the SDK
 	digest   string // for recipes
 	folders  []runner.Observation
+
+	distributions func() map[string]*distribution
 }
 
 type knownSoftware struct {
@@ -154,6 +156,7 @@ func (h *Host) softwareOf(ctx context.Context, environmentFile string) (*softwar
 	if description.Environment != nil {
 		parts = append(parts, description.Environment.Digest)
 	}
+	found.distributions = sync.OnceValue(func() map[string]*distribution { return distributionsIn(found.folders) })
 	found.digest, known.software = digest.Content(digest.Of(parts...)).String(), found
 	return found, nil
 }

@@ -43,7 +43,7 @@ type fitting struct {
 	known      map[string]*recipe.Algorithm // by the name that a block would write
 }
 
-// Fits lists, for each open block, the built-in analyzers and the caller's 200 newest algorithms whose
+// Fits lists, for each open block, the built-in analyzers and all the caller's algorithms whose
 // signatures have been read. The text names its parts as the catalogue does.
 func (h *Host) Fits(ctx context.Context, caller *account.User, text string) (open []*OpenBlock, _ error) {
 	experiment, err := spec.Upload{File: "experiment", Text: []byte(text), Partial: true, Toolchain: func(name string) ([]byte, error) {
@@ -100,20 +100,25 @@ func (h *Host) candidates(ctx context.Context, caller *account.User, experiment 
 	for _, name := range analyzer.Names() {
 		known[name], _ = builtIn(ctx, &spec.Block{Algorithm: AlgorithmNamed(name)})
 	}
-	newest, err := h.List(ctx, caller, catalogue.Filter{Kind: string(catalogue.Algorithm), Paging: records.Paging{Limit: 200}})
-	if err != nil {
-		return nil, err
+	var all []*catalogue.Object
+	for paging := (records.Paging{Limit: 200}); ; {
+		page, err := h.List(ctx, caller, catalogue.Filter{Kind: string(catalogue.Algorithm), Paging: paging})
+		if err != nil {
+			return nil, err
+		} else if all, paging.After = append(all, page.Items...), page.Next; page.Next == "" {
+			break
+		}
 	}
 	for _, block := range experiment.Blocks {
 		if block.Algorithm.File != "" {
 			chosen, err := h.Named(ctx, caller, catalogue.Algorithm, block.Algorithm.File, catalogue.Execute)
-			if newest.Items = append(newest.Items, chosen); err != nil {
+			if all = append(all, chosen); err != nil {
 				return nil, catalogue.Placed(err, block.Algorithm.Place)
 			}
 			block.Algorithm = AlgorithmNamed(chosen.String() + ":" + block.Algorithm.Function)
 		}
 	}
-	for _, object := range newest.Items {
+	for _, object := range all {
 		signatures, err := h.Signatures(ctx, object)
 		if err != nil {
 			return nil, err

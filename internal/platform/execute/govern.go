@@ -15,6 +15,9 @@ import (
 
 // govern refuses a plan, or gives each node its cache space and workers. No code has met data yet.
 func (a *attempt) govern(plan *engine.Plan) (err error) {
+	if err := plan.CheckFormats(a.Experiment.Formats); err != nil {
+		return err
+	}
 	for _, n := range plan.Nodes() {
 		if err := a.checkNode(n); err != nil {
 			return err
@@ -30,7 +33,7 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 	}
 	private := map[*graph.Node]bool{}
 	for _, n := range plan.Nodes() {
-		if n.IsColumn() {
+		if private[n] = a.publishedOf(n) != nil; private[n] || n.IsColumn() { // their values are already somewhere
 			continue
 		}
 		c := a.codeOf(n)
@@ -38,6 +41,9 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 		workers := ""
 		if n.Space = a.own; !private[n] {
 			n.Space = a.bench.store.Space(sharedSpace(a.Database))
+			if err := a.shared.add(n); err != nil {
+				return err
+			}
 		}
 		if !private[n] || knowing[n] { // one block's parameters may corrupt a worker, or have it keep what it saw
 			workers = n.Name
@@ -95,6 +101,9 @@ func (a *attempt) checkNode(n *graph.Node) error {
 		// To load an opaque value runs code, and one may carry its maker's.
 		from := a.codeOf(input.Source.Owner())
 		sameAuthor := from != nil && from.concealed && c.concealed && from.algorithm.Owner == c.algorithm.Owner
+		if model := a.publishedOf(input.Source.Owner()); model != nil {
+			sameAuthor = model.Owner == c.algorithm.Owner
+		}
 		if (c.concealed || from != nil && from.concealed) && !sameAuthor {
 			refusal := fault.New(records.Forbidden, "the input %s of block %q is opaque, and would pass into or out of code that you may only execute", input.Name, n.Name)
 			refusal.Place = n.Block.Name.Place

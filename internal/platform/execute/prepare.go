@@ -30,6 +30,7 @@ type Host struct {
 
 	software sync.Map // by environment file
 	alone    sync.Map // a mutex for each user
+	pools    sync.Map // by queue
 }
 
 // Alone keeps a user's code from being read outside a run, until release is called. Code that has met
@@ -66,13 +67,14 @@ type Job struct {
 	Database   *database.Installed
 	Queues     []*queue.Queue
 
-	code map[string]*code // by block; a built-in analyzer has none
+	code      map[string]*code             // by block; a built-in analyzer has none
+	published map[string]*catalogue.Object // the models that blocks stand for
 }
 
 // Prepare is called when a run is submitted and again when it starts, since access may be taken away between.
 // It uses the experiment's own database unless it is given another.
 func (h *Host) Prepare(ctx context.Context, user *account.User, request Request, other *database.Installed) (job *Job, err error) {
-	job = &Job{Request: request, User: user, Database: other, code: map[string]*code{}}
+	job = &Job{Request: request, User: user, Database: other, code: map[string]*code{}, published: map[string]*catalogue.Object{}}
 	if err := CheckIsolation(); err != nil {
 		return nil, err
 	} else if job.Object, err = h.Named(ctx, user, catalogue.Experiment, request.Experiment, catalogue.View); err != nil {
@@ -125,7 +127,7 @@ func (h *Host) prepareBlock(ctx context.Context, job *Job, block *spec.Block, gr
 		job.Queues = append(job.Queues, chosen)
 	}
 	if block.Needs, err = chosen.Limit(block.Needs); err != nil || block.Algorithm.Module == "assay" {
-		return err
+		return cmp.Or(err, job.prepareModel(block))
 	}
 	block.Needs.Memory = min(block.Needs.Memory, cmp.Or(job.Memory, block.Needs.Memory))
 	algorithm, err := job.Experiment.Part(catalogue.Algorithm, cmp.Or(block.Algorithm.File, block.Algorithm.Module))

@@ -16,6 +16,7 @@ import (
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/database"
 	"assay/internal/platform/privacy"
+	"assay/internal/runner"
 	"assay/internal/spec"
 	"assay/internal/store"
 )
@@ -48,6 +49,7 @@ type attempt struct {
 	bench    *bench
 	arranged *database.Arranged
 	own      *store.Space
+	shared   tab
 	folder   string // has the experiment's files
 }
 
@@ -62,10 +64,10 @@ func (h *Host) Run(ctx context.Context, job *Job, hooks Hooks) *Result {
 	}
 	defer a.bench.close()
 	if a.own = a.bench.store.Space(userSpace(job.User.Name, job.Database)); job.NoCache {
-		a.own = a.bench.store.Scratch()
-		defer func() { _ = a.own.Drop() }()
+		a.own = a.bench.scratch()
 	}
 	a.Err = a.run(ctx)
+	a.Err = cmp.Or(a.Err, a.settle(context.WithoutCancel(ctx)))
 	return &a.Result
 }
 
@@ -87,6 +89,11 @@ func (a *attempt) request(ctx context.Context) (on *engine.Engine, request engin
 	}
 	experiment := a.Experiment.Clone()
 	on.Records, experiment.Path = a.own, filepath.Join(a.folder, "experiment")
+	if len(a.published) > 0 {
+		if on.Records, err = a.importModels(ctx, experiment); err != nil {
+			return nil, request, err
+		}
+	}
 	request = engine.Request{Experiment: experiment, Limit: a.Limit, Emit: a.hooks.Emit, Govern: a.govern}
 	request.Algorithms, err = a.algorithms(ctx)
 	return on, request, err
@@ -125,6 +132,8 @@ func (a *attempt) algorithms(ctx context.Context) ([]*recipe.Algorithm, error) {
 		if c := a.code[block.Name.Value]; c != nil {
 			key := [3]string{c.algorithm.ID, c.files.Digest(), block.Environment.Value}
 			sharing[key] = append(sharing[key], i)
+		} else if a.published[block.Name.Value] != nil {
+			algorithms[i] = &recipe.Algorithm{Signature: &runner.Signature{}}
 		} else {
 			algorithms[i], errs[i] = builtIn(ctx, block)
 		}
@@ -152,7 +161,7 @@ func (a *attempt) algorithms(ctx context.Context) ([]*recipe.Algorithm, error) {
 	return algorithms, cmp.Or(errs...)
 }
 
-// builtIn knows only the analyzers, so manual values and models, which a workspace supplies, are refused.
+// builtIn knows only the analyzers, so manual values, which a workspace supplies, are refused.
 func builtIn(ctx context.Context, block *spec.Block) (*recipe.Algorithm, error) {
 	algorithms, err := new(recipe.Library).Describe(ctx, []*spec.Block{block})
 	if err != nil {

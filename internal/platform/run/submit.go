@@ -6,6 +6,7 @@ import (
 
 	"assay/internal/fault"
 	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
 	"assay/internal/platform/execute"
 	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
@@ -65,17 +66,32 @@ func (rs *Runs) checkAllowance(ctx context.Context, job *execute.Job) error {
 	if job.Database.Open {
 		return nil
 	}
-	if free, err := records.Value[int](ctx, rs.DB, `SELECT count(*) FROM runs WHERE data = $1 AND owner = $2 AND touched AND NOT charged AND created > $3`,
-		job.Database.Name, job.User.Name, records.Now()-24*60*60); err != nil {
+	if err := rs.checkFreeRuns(ctx, job); err != nil {
 		return err
-	} else if free >= mostFreeRuns {
-		return fault.New(records.Throttled, "%d of your runs on %s met platform faults today", free, job.Database.Name).WithHint("tell the operator, and try tomorrow")
 	}
 	left, err := job.Database.RunsLeft(ctx, job.User.Name)
 	if left == 0 && err == nil {
 		return fault.New(records.Exhausted, "you have spent your budget of runs on %s", job.Database.Name).WithHint("ask its owner for more")
 	}
 	return err
+}
+
+func (rs *Runs) checkFreeRuns(ctx context.Context, job *execute.Job) error {
+	free, err := records.Value[int](ctx, rs.DB, `SELECT count(*) FROM runs WHERE data = $1 AND owner = $2 AND touched AND (faults > 0 OR NOT charged) AND created > $3`,
+		job.Database.Name, job.User.Name, records.Now()-24*60*60)
+	if free >= mostFreeRuns {
+		return fault.New(records.Throttled, "%d of your runs on %s met platform faults today", free, job.Database.Name).WithHint("tell the operator, and try tomorrow")
+	}
+	return err
+}
+
+// checkTurn repeats the checks that the runs ahead of this one may have changed. A database's owner, as
+// whom a challenge's entries run, can learn nothing from a fault.
+func (rs *Runs) checkTurn(ctx context.Context, job *execute.Job) error {
+	if err := rs.CheckQuota(ctx, job.User); err != nil || job.Database.Open || job.Database.Access == catalogue.Own {
+		return err
+	}
+	return rs.checkFreeRuns(ctx, job)
 }
 
 // Cancel ends a run, for its owner or an administrator. The budget is returned if no code met the data.
@@ -102,6 +118,6 @@ func (rs *Runs) ClearCache(ctx context.Context, caller *account.User) error {
 		} else if count > 0 {
 			return fault.New(records.Conflict, "some of your runs have not ended").WithHint("wait for them, or cancel them")
 		}
-		return rs.DropCache(caller.Name)
+		return rs.DropCache(ctx, caller.Name)
 	})
 }

@@ -123,6 +123,9 @@ func (rs *Runs) attempt(ctx context.Context, run *Run, turn schedule.Turn, feed 
 	if err == nil {
 		end.job, err = rs.Prepare(ctx, user, run.Request, nil)
 	}
+	if err == nil && turn.Attempt == 1 {
+		err = rs.checkTurn(ctx, end.job)
+	}
 	if end.Err = err; err == nil {
 		hooks := execute.Hooks{Emit: feed.add, Touch: func(wires []string) error { return rs.touch(ctx, end.job, turn, wires) }}
 		if rs.Instead != nil {

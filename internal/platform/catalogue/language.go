@@ -1,0 +1,78 @@
+package catalogue
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"assay/internal/platform/records"
+	"assay/internal/runner/command"
+)
+
+// Language is one that a server runs. Go is not, since its compiler works outside the sandbox.
+type Language string
+
+// The languages.
+const (
+	Python   Language = "Python"
+	R        Language = "R"
+	Commands Language = "commands"
+)
+
+// LanguageOf gives "" for a file that a server does not run.
+func LanguageOf(file string) Language {
+	return map[string]Language{".py": Python, ".R": R, ".r": R, ".yaml": Commands, ".yml": Commands}[path.Ext(file)]
+}
+
+var (
+	markedInPython = records.Lazily(`(?m)^@(?:\w+\.)?(?:algorithm|analyzer)\b(?s:.*?)^def ([\pL\pN_]+)`)
+	markedInR      = records.Lazily(`(?m)^([\pL\pN_]+)\s*(?:<-|=)\s*(?:assay::)?(?:algorithm|analyzer)\(`)
+	quotedRFile    = records.Lazily(`["']([^"'\n]+\.[Rr])["']`)
+)
+
+// Reach gives a file of code with the local files that its text names, at any depth: Python's imports,
+// the R files that R quotes, and a command's scripts. read gives nil for a path that is no file. What this
+// misses is not in the sandbox either, so it can fail a run and cannot make a result stale.
+func Reach(main string, read func(path string) []byte) Files {
+	language := LanguageOf(main)
+	if language == Python {
+		return reachModules(main, read)
+	}
+	files := Files{}
+	for next := []string{main}; len(next) > 0; next = next[1:] {
+		file := path.Clean(next[0])
+		text := read(file)
+		if files[file] != nil || text == nil {
+			continue
+		}
+		if files[file] = text; language == R {
+			for _, match := range quotedRFile().FindAllSubmatch(text, -1) {
+				next = append(next, string(match[1]), path.Join(path.Dir(file), string(match[1])))
+			}
+		} else if language == Commands && file == main {
+			commands, _ := command.Parse(main, text) // a mistake is told when it is run
+			for _, c := range commands {
+				for _, word := range slices.Concat(c.Words, c.Files, c.Programs) {
+					next = append(next, path.Join(path.Dir(main), word))
+				}
+			}
+		}
+	}
+	return files
+}
+
+// Marked lists the functions that a file's text marks as algorithms.
+func Marked(file string, text []byte) (names []string) {
+	marked := markedInPython
+	switch LanguageOf(file) {
+	case Commands:
+		commands, _ := command.Parse(file, text)
+		return slices.Sorted(maps.Keys(commands))
+	case R:
+		marked = markedInR
+	}
+	for _, match := range marked().FindAllSubmatch(text, -1) {
+		names = append(names, string(match[1]))
+	}
+	return names
+}

@@ -1,0 +1,81 @@
+package execute
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
+	"assay/internal/runner"
+	"assay/internal/runner/command"
+)
+
+// The folders of the programs that a command may run. Every sandbox shows them anyway.
+var programFolders = []string{"/usr/local/bin", "/usr/bin", "/bin"}
+
+// softwareFor says what code runs on, by the server's own look at it.
+func (h *Host) softwareFor(ctx context.Context, executor runner.Executor, source *runner.Source) (*software, error) {
+	var installed string
+	var err error
+	switch language := catalogue.LanguageOf(source.File); {
+	case language == catalogue.Python:
+		return h.softwareOf(ctx, source.Environment)
+	case source.Environment != "":
+		return nil, fault.New(fault.Invalid, "on a server only Python takes an environment").WithHint("give `environment:` to the Python blocks alone")
+	case language == catalogue.Commands:
+		installed, err = programsOf(source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	identity, err := executor.Identify(ctx, source) // for R, that covers every installed package
+	if installed == "" {
+		installed = identity
+	}
+	return &software{identity: identity, digest: digest.Content(digest.Of(h.Secret, installed)).String()}, err
+}
+
+// programsOf digests the programs that a file's commands run. The runner shows a worker whatever its
+// commands name, so this first refuses all but their own files and the system's programs. A refusal is
+// the same whether or not the thing exists.
+func programsOf(source *runner.Source) (string, error) {
+	main, _ := filepath.Rel(source.Root, source.File)
+	text, err := os.ReadFile(source.File)
+	if err != nil {
+		return "", err
+	}
+	commands, err := command.Parse(main, text)
+	if err != nil {
+		return "", err
+	}
+	var programs []string
+	for name, c := range commands {
+		foreign := func(path string) bool {
+			return path != "" && !filepath.IsLocal(filepath.Join(filepath.Dir(main), path)) || filepath.IsAbs(path)
+		}
+		if len(c.Software) > 0 || slices.ContainsFunc(slices.Concat(c.Words, c.Files, c.Programs), foreign) {
+			return "", fault.New(fault.Invalid, "the command %s has `software`, or a word that is a path outside the experiment's folder", name).
+				WithHint("name programs without a folder, and put other such words in a script")
+		}
+		c.Folder = filepath.Dir(source.File)
+		parts, missing := c.Parts()
+		if missing != nil || slices.ContainsFunc(parts.Files, func(file string) bool { return !strings.HasPrefix(file, source.Root+"/") }) ||
+			slices.ContainsFunc(parts.Programs, func(program string) bool { return !slices.Contains(programFolders, filepath.Dir(program)) }) {
+			return "", fault.New(fault.Invalid, "the command %s needs a file that was not pushed, or a program that the server does not offer", name).
+				WithHint("declare folders in the block's `files:`; programs come from %s", strings.Join(programFolders, ", "))
+		}
+		programs = append(programs, parts.Programs...)
+	}
+	lines := []string{"programs"}
+	for _, program := range slices.Compact(slices.Sorted(slices.Values(programs))) {
+		content, err := digest.File(program)
+		if lines = append(lines, program, content.String()); err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(lines, "\n"), nil
+}

@@ -1,0 +1,136 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"assay/internal/engine/graph"
+	"assay/internal/platform/records"
+	"assay/internal/store"
+)
+
+// Values in a shared space count for the user whose run added them. Those of a sequestered database are
+// hidden: their size would tell of the data, so it is never shown and refuses nothing.
+func init() {
+	records.AddTables("charges", `CREATE TABLE charges (
+		owner TEXT NOT NULL, space TEXT NOT NULL, recipe TEXT NOT NULL, hidden BOOLEAN NOT NULL, bytes BIGINT NOT NULL,
+		PRIMARY KEY (owner, space, recipe))`)
+}
+
+func bytesByRecipe(space *store.Space) (map[string]int64, error) {
+	usage, err := space.Usage()
+	sizes := map[string]int64{}
+	for _, each := range usage {
+		sizes[each.Recipe] += each.Bytes
+	}
+	return sizes, err
+}
+
+// ownSpaces visits the spaces that hold only a user's values, either the hidden ones or the other.
+func ownSpaces(s *store.Store, user string, hidden bool, use func(*store.Space) error) error {
+	if !hidden {
+		return use(s.Space(userSpace(user, nil)))
+	}
+	return eachSpace(s, func(space *store.Space) error {
+		if !strings.HasPrefix(space.Name, userSpace(user, nil)+"-") {
+			return nil
+		}
+		return use(space)
+	})
+}
+
+func (h *Host) cached(ctx context.Context, s *store.Store, user string, hidden bool) (int64, error) {
+	total, unread := records.Value[int64](ctx, h.DB, `SELECT COALESCE(sum(bytes), 0) FROM charges WHERE owner = $1 AND hidden = $2`, user, hidden)
+	err := ownSpaces(s, user, hidden, func(space *store.Space) error {
+		sizes, err := bytesByRecipe(space)
+		for _, size := range sizes {
+			total += size
+		}
+		return err
+	})
+	return total, cmp.Or(unread, err)
+}
+
+// RunBytes is the size of what a user's runs have stored, but for what is hidden.
+func (h *Host) RunBytes(ctx context.Context, user string) (int64, error) {
+	total, unread := records.Value[int64](ctx, h.DB, `SELECT COALESCE(sum(octet_length(shown) + octet_length(events)), 0)
+		FROM runs JOIN outcomes ON run = id WHERE owner = $1`, user)
+	err := h.withStore(func(s *store.Store) error {
+		cached, err := h.cached(ctx, s, user, false)
+		total += cached
+		return err
+	})
+	return total, cmp.Or(unread, err)
+}
+
+// DropCache removes the values that count for a user and are not hidden, but for those that are attested.
+func (h *Host) DropCache(ctx context.Context, user string) error {
+	return h.withStore(func(s *store.Store) error { return h.drop(ctx, s, user, false) })
+}
+
+func (h *Host) drop(ctx context.Context, s *store.Store, user string, hidden bool) error {
+	spaces, err := records.Column[string](ctx, h.DB, `SELECT DISTINCT space FROM charges WHERE owner = $1 AND hidden = $2`, user, hidden)
+	for _, space := range spaces {
+		recipes, unread := records.Column[string](ctx, h.DB, `SELECT recipe FROM charges WHERE owner = $1 AND space = $2`, user, space)
+		removed, kept := s.Space(space).Discard(ctx, recipes)
+		err = cmp.Or(err, unread, kept, h.refund(ctx, space, removed))
+	}
+	return cmp.Or(err, ownSpaces(s, user, hidden, func(space *store.Space) error {
+		_, err := space.Collect(ctx, store.Collection{OlderThan: new(time.Duration(0))})
+		return err
+	}))
+}
+
+func (h *Host) refund(ctx context.Context, space string, removed []store.Usage) (err error) {
+	for i := 0; i < len(removed) && err == nil && strings.HasPrefix(space, sharedPrefix); i++ {
+		err = h.DB.Exec(ctx, `DELETE FROM charges WHERE space = $1 AND recipe = $2`, space, removed[i].Recipe)
+	}
+	return err
+}
+
+// A tab is the nodes that a run has in the shared space, and the sizes there before it.
+type tab struct {
+	nodes  []*graph.Node
+	before map[string]int64
+}
+
+func (t *tab) add(n *graph.Node) (err error) {
+	if t.nodes = append(t.nodes, n); t.before == nil {
+		t.before, err = bytesByRecipe(n.Space)
+	}
+	return err
+}
+
+// settle charges the user for what the run added to the shared space. Hidden values that take the user
+// past the quota are dropped, which shows only in the time of a later run.
+func (a *attempt) settle(ctx context.Context) error {
+	if err := a.charge(ctx); err != nil || a.Database.Open {
+		return err
+	}
+	shown, unread := a.host.Stored(ctx, a.User.Name)
+	hidden, err := a.host.cached(ctx, a.bench.store, a.User.Name, true)
+	if err = cmp.Or(unread, err); err != nil || shown+hidden <= a.User.Quota {
+		return err
+	}
+	return a.host.drop(ctx, a.bench.store, a.User.Name, true)
+}
+
+func (a *attempt) charge(ctx context.Context) (err error) {
+	var after map[string]int64
+	for _, n := range a.shared.nodes {
+		if n.Report.Computed == 0 || err != nil {
+			continue
+		} else if after == nil {
+			after, err = bytesByRecipe(n.Space)
+		}
+		recipe := n.Recipe.Digest.String()
+		if grown := after[recipe] - a.shared.before[recipe]; grown > 0 {
+			a.shared.before[recipe] = after[recipe] // folds have one recipe
+			err = a.host.DB.Exec(ctx, `INSERT INTO charges VALUES ($1, $2, $3, $4, $5)
+				ON CONFLICT (owner, space, recipe) DO UPDATE SET bytes = charges.bytes + excluded.bytes`, a.User.Name, n.Space.Name, recipe, !a.Database.Open, grown)
+		}
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+"""Quotas, a queue's memory, and the limit on free runs."""
+
+import hashlib
+
+import pytest
+from serving import GUESS, failure, name_of, serving
+
+BULKY = "@algorithm\ndef bulky(x: int) -> bytes:\n    return bytes([x]) * 20_000"
+LOUD = """
+@algorithm
+def loud(x: int) -> int:
+    time.sleep(0.05)
+    print("x" * 5000)
+    return x
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("limits"), "--slots", "2") as running:
+        yield running
+
+
+def stored(user):
+    return user.get("/me")["stored"]
+
+
+def own_spaces(server, user):
+    name = "user-" + hashlib.sha256(user.name.encode()).hexdigest()[:24]
+    return sorted(server.data.glob(f"store/spaces/{name}*"))
+
+
+def test_shared_values_count_for_the_user_whose_run_added_them(server):
+    ann, bob = server.user(), server.user()
+    public = server.owner.algorithm("bulky", BULKY)
+    server.owner.share(public, "everyone")
+    block = f"a: {{algorithm: {name_of(public)}:bulky}}"
+    for user in (ann, bob):
+        assert "errors" not in user.run(block, database="open")
+    assert stored(ann) > 300_000 and stored(bob) < 5000
+    ann.project.assay("remote", "clear-cache")
+    assert stored(ann) < 5000
+    assert bob.run(block, database="open")["blocks"][0]["computed"] == 15
+    assert stored(bob) > 300_000
+    server.admin("gc", "--older-than", "0s")
+    assert stored(bob) < 5000
+
+
+def test_logs_count_and_a_waiting_run_meets_the_quota_again(server):
+    ann = server.user()
+    server.admin("user", "set", ann.name, "--quota", "50KiB", "--slots", "1")
+    experiment = ann.experiment("a: {algorithm: steps.py:loud}", LOUD, "open")
+    first, second = ann.submit(experiment), ann.submit(experiment)
+    assert ann.wait(first)["state"] == "succeeded"
+    assert "your quota" in failure(ann.wait(second)["outcome"])
+
+
+def test_sequestered_values_past_the_quota_go_and_their_size_never_shows(server):
+    def on_disk(user):
+        files = (file for space in own_spaces(server, user) for file in space.rglob("*"))
+        return sum(file.stat().st_size for file in files if file.is_file())
+
+    ann, bob = server.user(), server.user()
+    server.admin("user", "set", ann.name, "--quota", "100KiB")
+    for user in (ann, bob, ann):
+        assert "errors" not in user.run("a: {algorithm: steps.py:bulky}", BULKY)
+    assert on_disk(ann) < 100_000 and on_disk(bob) > 300_000
+    assert max(stored(ann), stored(bob)) < 5000
+
+
+def test_only_five_runs_a_day_meet_platform_faults_for_free(server):
+    ann = server.user()
+    experiment = ann.experiment(GUESS)
+    ann.wait(ann.submit(experiment))
+    (space,) = (each for each in own_spaces(server, ann) if (each / "segments").exists())
+    (space / "segments").rename(space / "moved")
+    (space / "segments").write_text("no value can be stored")
+
+    def submit(shifts):
+        return [ann.submit(experiment, settings=[f"shift={n}"]) for n in shifts]
+
+    def codes(runs):
+        return [ann.wait(run)["outcome"]["errors"][0]["code"] for run in runs]
+
+    assert codes(submit(range(1, 7))) == ["platform"] * 5 + ["throttled"]
+    assert ann.refused("POST", "/runs", {"experiment": name_of(experiment)})["code"] == "throttled"
+    assert ann.get("/objects/database/owner/sealed/0")["outline"]["runs_left"] == 99
