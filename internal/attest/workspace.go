@@ -116,10 +116,13 @@ func describeFiles(plan *engine.Plan, request engine.Request, started time.Time)
 	return found, nil
 }
 
-// settingFiles reads the files of an experiment's database, toolchain and environments.
+// settingFiles reads the files of an experiment's database, view, toolchain and environments.
 func settingFiles(experiment *spec.Experiment) map[string][]byte {
 	const largest = 1 << 20 // an environment may be an image
 	paths, files := []string{experiment.Database.Path}, map[string][]byte{}
+	if view := experiment.Database.View; view != nil {
+		paths = append(paths, view.File)
+	}
 	for _, block := range experiment.Blocks {
 		paths = append(paths, block.Environment.Value)
 		for _, input := range block.Inputs {
@@ -128,7 +131,7 @@ func settingFiles(experiment *spec.Experiment) map[string][]byte {
 	}
 	for _, path := range paths {
 		path, _ = filepath.Abs(path)
-		if info, err := os.Stat(path); err == nil && info.Size() <= largest && path != experiment.Path {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= largest && path != experiment.Path {
 			if text, err := os.ReadFile(path); err == nil {
 				files[path] = text
 			}
