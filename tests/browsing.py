@@ -11,7 +11,8 @@ from project import ROOT
 AXE = ROOT / "web/node_modules/axe-core/axe.min.js"
 WIDE, NARROW = {"width": 1280, "height": 860}, {"width": 390, "height": 800}
 
-expect.set_options(timeout=60_000)
+PATIENCE = 25_000
+expect.set_options(timeout=PATIENCE)
 
 
 @contextlib.contextmanager
@@ -25,7 +26,7 @@ def chromium():
 class Visitor:
     def __init__(self, browser, url, token=None, **options):
         context = browser.new_context(base_url=url, viewport=WIDE, **options)
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(PATIENCE)
         self.page, self.errors = context.new_page(), []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", self._heard)

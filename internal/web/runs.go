@@ -9,6 +9,7 @@ import (
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/records"
 	"assay/internal/platform/run"
+	"assay/internal/runner"
 	"assay/internal/spec"
 )
 
@@ -108,11 +109,15 @@ func blockNames(blocks []*spec.Block) (names []string) {
 	return names
 }
 
-// wired gives an experiment's blocks, with the inputs that take a block of their own name spelt out.
 func (v *visit) wired(opened *catalogue.Opened) []*spec.Block {
-	blocks, names := opened.Clone().Blocks, blockNames(opened.Blocks)
+	return spelt(opened.Blocks, func(b *spec.Block) *runner.Signature { return v.signatureIn(opened, b) })
+}
+
+// spelt copies blocks, and wires each input that takes the block of its own name without saying so.
+func spelt(blocks []*spec.Block, signature func(*spec.Block) *runner.Signature) []*spec.Block {
+	blocks, names := (&spec.Experiment{Blocks: blocks}).Clone().Blocks, blockNames(blocks)
 	for _, block := range blocks {
-		for _, input := range v.signatureIn(opened, block).Inputs {
+		for _, input := range signature(block).Inputs {
 			written := slices.ContainsFunc(block.Inputs, func(each spec.Input) bool { return each.Name.Value == input.Name })
 			if name := (spec.Text{Value: input.Name}); !written && input.Name != block.Name.Value && slices.Contains(names, input.Name) {
 				block.Inputs = append(block.Inputs, spec.Input{Name: name, From: spec.Wire{Text: name, Path: input.Name}})

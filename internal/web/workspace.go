@@ -1,26 +1,48 @@
 package web
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"io/fs"
 	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
+	"assay/internal/engine"
 	"assay/internal/fault"
 	"assay/internal/platform/records"
+	"assay/internal/spec"
 )
 
+// Experiments are looked for this many folders down, among this many files.
+const searchDepth, searchedFiles = 3, 20_000
+
 // Workspace is the pages of one user's folder. They are for whoever has the key.
+// Each request opens the store as a command would, so it sees what others have done meanwhile.
 type Workspace struct {
 	Folder string
-	key    string
-	cookie string // browsers share cookies among ports, so each workspace names its own
+	// Hidden lists the files that an experiment's workers must not read.
+	Hidden func(*spec.Experiment) []string
+
+	ctx     context.Context
+	key     string
+	cookie  string // browsers share cookies among ports, so each workspace names its own
+	started sync.Map
+	running sync.WaitGroup
 }
 
-// Local serves a workspace's pages, and gives the path that lets a browser in.
-func Local(folder string) (_ http.Handler, entrance string) {
-	w := &Workspace{Folder: folder, key: rand.Text(), cookie: "assay_ui_" + rand.Text()[:8]}
+// Handler serves the pages, and gives the path that lets a browser in. ctx ends the runs that they start.
+func (w *Workspace) Handler(ctx context.Context) (_ http.Handler, entrance string) {
+	w.ctx, w.key, w.cookie = ctx, rand.Text(), "assay_ui_"+rand.Text()[:8]
 	return (&site{workspace: w}).routes(), "/?key=" + w.key
 }
+
+// Wait returns once those runs have ended.
+func (w *Workspace) Wait() { w.running.Wait() }
 
 func (v *visit) admitLocally() (bool, error) {
 	opens := func(key string) bool { return subtle.ConstantTimeCompare([]byte(key), []byte(v.workspace.key)) == 1 }
@@ -31,4 +53,55 @@ func (v *visit) admitLocally() (bool, error) {
 		return false, fault.New(records.Forbidden, "these pages are for the user who started them").WithHint("open the address that `assay ui` printed")
 	}
 	return true, nil
+}
+
+// open gives the engine for the time of use. The experiment may be nil.
+func (w *Workspace) open(experiment *spec.Experiment, use func(*engine.Workspace) error) (err error) {
+	var options engine.Options
+	if experiment != nil {
+		options.Hide = w.Hidden(experiment)
+	}
+	opened, err := engine.Open(w.Folder, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, opened.Close()) }()
+	return use(opened)
+}
+
+// stored makes a handler of a function that needs only the store.
+func stored(handle func(*visit, *engine.Workspace) error) handler {
+	return func(v *visit) error {
+		return v.workspace.open(nil, func(w *engine.Workspace) error { return handle(v, w) })
+	}
+}
+
+func (w *Workspace) relative(path string) string {
+	if short, err := filepath.Rel(w.Folder, path); err == nil {
+		return short
+	}
+	return path
+}
+
+func (w *Workspace) load(file string) (*spec.Experiment, error) {
+	return spec.LoadExperiment(filepath.Join(w.Folder, file))
+}
+
+// experiments lists the files below the folder that read as experiments.
+func (w *Workspace) experiments() (found []*spec.Experiment) {
+	seen := 0
+	_ = filepath.WalkDir(w.Folder, func(path string, entry fs.DirEntry, err error) error {
+		name := filepath.Base(path)
+		switch seen++; {
+		case err != nil || path == w.Folder:
+		case entry.IsDir() && (seen > searchedFiles || name[0] == '.' || name == "node_modules" || strings.Count(w.relative(path), "/") >= searchDepth):
+			return fs.SkipDir
+		case slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(name)):
+			if experiment, err := spec.LoadExperiment(path); err == nil {
+				found = append(found, experiment)
+			}
+		}
+		return nil
+	})
+	return found
 }

@@ -1,4 +1,5 @@
 // Every page works without this. A large control's code is fetched only by the pages that have one.
+import { paint } from "./brush";
 import { wireByDragging } from "./canvas";
 import { followLive } from "./live";
 
@@ -29,4 +30,5 @@ for (const area of all<HTMLTextAreaElement>("textarea[data-editor]")) {
   void import("./editor").then(({ edit }) => edit(area));
 }
 all<HTMLElement>("[data-canvas]").forEach(wireByDragging);
+all<HTMLElement>("[data-brush]").forEach(paint);
 void followLive();

@@ -23,9 +23,19 @@ const theme = EditorView.theme({
   ".cm-line.faulty": { background: "#f442" },
 });
 
+/** Left to replace coloured text itself, Chromium writes inline styles, which the security policy refuses. */
+function replaceSelection(event: InputEvent, view: EditorView): boolean {
+  const replaces = event.inputType === "insertText" && !view.state.selection.main.empty;
+  if (!replaces || !event.data || `([{"'`.includes(event.data)) return false;
+  view.dispatch(view.state.replaceSelection(event.data), { userEvent: "input.type" });
+  return true;
+}
+
 /** Puts CodeMirror in the place of a text area, which still holds the text for its form. */
 export function edit(area: HTMLTextAreaElement): void {
-  const faulty = Number(document.querySelector<HTMLElement>(".fault")?.dataset.line);
+  const fault = document.querySelector<HTMLElement>(".fault");
+  const traced = [...(fault?.textContent ?? "").matchAll(/File "[^"]+", line (\d+)/g)].at(-1)?.[1];
+  const faulty = Number(fault?.dataset.line ?? traced);
   const view = new EditorView({
     doc: area.value,
     extensions: [
@@ -37,10 +47,11 @@ export function edit(area: HTMLTextAreaElement): void {
       EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>("meta[name=nonce]")?.content ?? ""),
       EditorView.contentAttributes.of({ "aria-label": area.labels[0]?.textContent ?? "Source" }),
       EditorView.decorations.compute(["doc"], ({ doc }) =>
-        faulty <= doc.lines && doc.toString() === area.defaultValue
+        faulty >= 1 && faulty <= doc.lines && doc.toString() === area.defaultValue
           ? Decoration.set(Decoration.line({ class: "faulty" }).range(doc.line(faulty).from))
           : Decoration.none,
       ),
+      EditorView.domEventHandlers({ beforeinput: replaceSelection }),
       EditorView.updateListener.of(({ docChanged, state }) => {
         if (docChanged) area.value = state.doc.toString();
       }),

@@ -1,0 +1,171 @@
+"""`assay ui` and `assay demo`, in Chromium."""
+
+import contextlib
+import json
+import wave
+
+import numpy as np
+import pytest
+from browsing import Visitor, chromium, expect
+from PIL import Image
+
+PAINTING = """\
+database: {files: "photos/{name}.png", id: name}
+blocks:
+  mask: {algorithm: assay:manual, inputs: {photo: file}, params: {format: "bool[?,?]"}}
+  area: {algorithm: steps.py:area}
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@contextlib.contextmanager
+def running(project, *arguments):
+    with project.start(*arguments) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+@contextlib.contextmanager
+def ui(project, browser):
+    with running(project, "ui") as process:
+        address = process.stdout.readline().strip()
+        visitor = Visitor(browser, address.split("/?")[0])
+        assert visitor.page.request.get("/experiments").status == 403
+        assert visitor.page.request.get("/?key=guess").status == 403
+        visitor.go(address)
+        yield visitor
+        visitor.page.context.close()
+
+
+def stroke(visitor, *points):
+    box = visitor.page.locator("canvas").bounding_box()
+    for n, (x, y) in enumerate(points):
+        visitor.page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
+        if n == 0:
+            visitor.page.mouse.down()
+    visitor.page.mouse.up()
+
+
+def test_a_painted_mask_recomputes_what_depends_on_it(project, browser):
+    project.code("""
+    @algorithm
+    def area(mask: NDArray[np.bool_]) -> str:
+        rows, columns = np.nonzero(mask)
+        return f"{mask.shape}: rows {rows.min()}-{rows.max()}, from column {columns.min()}"
+    """)
+    project.write("experiment.yaml", PAINTING)
+    (project / "photos").mkdir()
+    for n, name in enumerate("ab"):
+        pixels = np.indices((60, 100, 3)).sum(axis=0) * (n + 1) + 30 * np.arange(3)
+        Image.fromarray(pixels.astype(np.uint8)).save(project / f"photos/{name}.png")
+    project.assay("run", status=1)
+
+    with ui(project, browser) as visitor:
+        visitor.go("/requests")
+        visitor.look("requests")
+        visitor.press("Start with the oldest")
+        visitor.sees("Not computed", "[data-value=area]")
+        stroke(visitor, (0.2, 0.5), (0.8, 0.5))
+        visitor.press("Set mask")
+        visitor.sees("(60, 100): rows 25-34, from column 15", "[data-value=area]")
+        stroke(visitor, (0.1, 0.1))
+        visitor.press("Undo")
+        stroke(visitor, (0.5, 0.5), (0.5, 0.9))
+        visitor.press("Set mask")
+        visitor.sees("rows 25-58, from column 15", "[data-value=area]")
+        visitor.sees("mask of a: manual", "[data-value=area]")
+        visitor.fill(tag="<i>blurry")
+        visitor.press("Add the tag")
+        visitor.look("item")
+
+        visitor.press("Next request")
+        visitor.page.locator("canvas").press("Space")
+        visitor.press("Set mask")
+        visitor.sees("rows 25-34, from column 45", "[data-value=area]")
+        visitor.press("experiment.yaml")
+        visitor.look("items")
+        visitor.fill(tag="<i>blurry")
+        visitor.press("Search")
+        visitor.sees("1 items", "h1")
+    assert project.run().computed == {}
+    assert json.loads(project.assay("requests", "--json").stdout) == []
+
+
+def test_a_table_has_sound_and_forms(nb, browser):
+    with wave.open(str(nb.project / "call.wav"), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes((9000 * np.sin(np.arange(4000) / 3)).astype("<i2").tobytes())
+    nb("""
+    t.put(["one"], call=[Path("call.wav")])
+    t.manual("count", int, parents=["call"])
+    """)
+    with ui(nb.project, browser) as visitor:
+        visitor.go("/items")
+        visitor.press("t")
+        visitor.press("one")
+        expect(visitor.page.locator("audio")).to_have_js_property("duration", 0.5)
+        visitor.fill(**{"value:count": "three"})
+        visitor.press("Set count")
+        visitor.sees('"three" is no int64', ".fault")
+        visitor.fill(**{"value:count": "3"})
+        visitor.press("Set count")
+        visitor.look("item-sound")
+    assert list(nb.t.get("count", ["one"])) == [3]
+
+
+def test_runs_sweeps_and_comparisons_of_a_workspace(project, browser):
+    project.code("""
+    @algorithm
+    def guess(x: int, *, above: int = 0) -> str:
+        return "dog" if x > above else "cat"
+    """)
+    project.blocks("""
+    guess: {algorithm: steps.py:guess, inputs: {x: test.x}}
+    score: {algorithm: assay:classification, inputs: {predicted: guess, truth: test.kind}}
+    """)
+    project.assay("sweep", "--over", "guess.above=0,4,6", "--maximize", "score.accuracy")
+    with ui(project, browser) as visitor:
+        visitor.go("/experiments")
+        visitor.press("experiment.yaml")
+        visitor.fill(**{"guess.above": "many"})
+        visitor.press("Run")
+        expect(visitor.page.locator("[name='guess.above']")).to_have_value("many")
+        visitor.fill(**{"guess.above": "5"})
+        visitor.press("See what is cached")
+        visitor.look("local-experiment")
+        visitor.press("Run")
+        visitor.sees("3 computed", "[data-block=guess]")
+        expect(visitor.page.locator(".plot img")).to_be_visible()
+        visitor.go("/sweeps")
+        visitor.page.locator("td a").click()
+        visitor.sees("guess.above=0", "#best")
+        visitor.look("sweep")
+        for box in visitor.page.locator("[name=run]").all():
+            box.check()
+        visitor.press("Compare the ticked runs")
+        visitor.sees("Is the difference in score.accuracy real?")
+        visitor.look("local-compare")
+
+
+def test_the_demo_server_has_results(project, browser):
+    project.env["ASSAY_PUBLIC_DATA"] = str(project / "none")
+    with running(project, "demo", "--listen", "127.0.0.1:0") as process:
+        password = process.stdout.readline().split()[-1]
+        url = next(json.loads(line)["url"] for line in process.stderr if '"listening"' in line)
+        visitor = Visitor(browser, url)
+        visitor.go("/")
+        visitor.fill(name="demo", password=password)
+        visitor.press("Sign in")
+        expect(visitor.page.locator("tbody tr")).to_have_count(4)
+        visitor.page.locator("tr", has_text="guess.k=7").get_by_role("link").click()
+        visitor.sees("correct868count898", ".figures")
+        visitor.look("demo")
+        visitor.page.context.close()
