@@ -4,7 +4,7 @@ import json
 from importlib.metadata import version
 
 import pytest
-from serving import GUESS, MARK, ODD, failure, name_of, scalars, serving
+from serving import GUESS, ITEMS, MARK, ODD, encoded, failure, name_of, scalars, serving
 
 MODELS = """
 class Modulus:
@@ -174,6 +174,26 @@ def test_a_command_cannot_name_the_servers_files(server, ann):
     told = {refusal(["s"], script=f"#!{path}\n") for path in (secret, above, f"{secret}-not")}
     assert len(told) == 1 and "does not offer" in told.pop()
     assert not ann.has_heard(MARK)
+
+
+def test_a_file_of_commands_keeps_to_the_limits_on_yaml(ann):
+    levels = "".join(f", &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]" for n in range(10))
+    text = COMMAND.format('"cat {x} {p}"', f", params: {{p: {{choices: [&a0 1{levels}]}}}}")
+    upload = {
+        "kind": "algorithm",
+        "name": "c",
+        "main": "c.yaml",
+        "files": encoded({"c.yaml": text}),
+    }
+    assert "alias" in json.dumps(ann.refused("POST", "/objects", upload))
+
+
+def test_a_run_takes_the_latest_version_of_a_database(server, ann):
+    ann.project.code(ODD)
+    ann.project.blocks(GUESS, database="growing")
+    for items, accuracy in [(ITEMS, 0.7778), (ITEMS.replace("item14,14,2", "item14,14,0"), 0.8889)]:
+        server.install("growing", "--everyone", items=items)
+        assert ann.project.run("--remote")["results"]["score"]["accuracy"] == accuracy
 
 
 def test_go_is_refused(ann):

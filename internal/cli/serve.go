@@ -56,11 +56,11 @@ func serveCommand() *cobra.Command {
 	flags.IntVar(&f.slots, "slots", max(2, runtime.NumCPU()/2), "do `N` runs at once")
 	flags.DurationVar(&f.grace, "grace", 5*time.Second, "at shutdown, give runs this `time` to end; the others go on at the next start")
 	flags.BoolVar(&f.openSignUp, "open-sign-up", false, "let anyone make an account")
-	flags.StringVar(&f.url, "url", "", "the server's public `address`, for OpenID Connect")
+	flags.StringVar(&f.url, "url", "", "the server's public `address`, for links and OpenID Connect")
 	flags.StringVar(&f.provider.Issuer, "oidc-issuer", "", "sign in through the OpenID Connect provider at this `address`")
 	flags.StringVar(&f.provider.ClientID, "oidc-client", "", "the client `id` there; its secret is in ASSAY_OIDC_SECRET")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
-	command.MarkFlagsRequiredTogether("oidc-issuer", "oidc-client", "url")
+	command.MarkFlagsRequiredTogether("oidc-issuer", "oidc-client")
 	for _, add := range moreServeFlags {
 		add(command)
 	}
@@ -75,6 +75,8 @@ func addDataFlag(command *cobra.Command, data *string) {
 func (f *serveFlags) serve(ctx context.Context) (err error) {
 	if f.slots < 1 {
 		return fault.New(fault.Invalid, "--slots must be at least 1")
+	} else if f.provider.Issuer != "" && f.url == "" {
+		return fault.New(fault.Invalid, "OpenID Connect needs the server's public address").WithHint("pass --url")
 	}
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	p, err := platform.Open(ctx, f.data, log)

@@ -78,6 +78,12 @@ func (e *Experiment) Attach(db *Database, protocol string) error {
 	return e.SelectProtocol(protocol)
 }
 
+// CheckYAML holds a text that another reader will take to the limits on YAML, such as that on aliases.
+func CheckYAML(file string, text []byte) error {
+	_, err := parseYAML(file, text)
+	return err
+}
+
 // CheckToolchain finds the mistakes in a toolchain's text, and gives its blocks with their wiring.
 func CheckToolchain(file string, text []byte) (blocks []*Block, _ error) {
 	root, err := parseYAML(file, text)

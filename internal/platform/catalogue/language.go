@@ -7,6 +7,7 @@ import (
 
 	"assay/internal/platform/records"
 	"assay/internal/runner/command"
+	"assay/internal/spec"
 )
 
 // Language is one that a server runs. Go is not, since its compiler works outside the sandbox.
@@ -30,6 +31,14 @@ var (
 	quotedRFile    = records.Lazily(`["']([^"'\n]+\.[Rr])["']`)
 )
 
+// ReadCommands reads a file of commands from someone who is not trusted.
+func ReadCommands(file string, text []byte) (map[string]*command.Command, error) {
+	if err := spec.CheckYAML(file, text); err != nil {
+		return nil, err
+	}
+	return command.Parse(file, text)
+}
+
 // Reach gives a file of code with the local files that its text names, at any depth: Python's imports,
 // the R files that R quotes, and a command's scripts. read gives nil for a path that is no file. What this
 // misses is not in the sandbox either, so it can fail a run and cannot make a result stale.
@@ -50,7 +59,7 @@ func Reach(main string, read func(path string) []byte) Files {
 				next = append(next, string(match[1]), path.Join(path.Dir(file), string(match[1])))
 			}
 		} else if language == Commands && file == main {
-			commands, _ := command.Parse(main, text) // a mistake is told when it is run
+			commands, _ := ReadCommands(main, text) // a push tells the mistake
 			for _, c := range commands {
 				for _, word := range slices.Concat(c.Words, c.Files, c.Programs) {
 					next = append(next, path.Join(path.Dir(main), word))
@@ -66,7 +75,7 @@ func Marked(file string, text []byte) (names []string) {
 	marked := markedInPython
 	switch LanguageOf(file) {
 	case Commands:
-		commands, _ := command.Parse(file, text)
+		commands, _ := ReadCommands(file, text)
 		return slices.Sorted(maps.Keys(commands))
 	case R:
 		marked = markedInR

@@ -90,6 +90,10 @@ func (c *Catalogue) draft(ctx context.Context, caller *account.User, kind Kind, 
 func (c *Catalogue) draftCode(ctx context.Context, caller *account.User, d *Draft, libraries map[string]string) error {
 	if LanguageOf(d.Main) == "" {
 		return fault.New(fault.Invalid, "a server runs only Python, R and commands, not %s", d.Main).WithHint("run this experiment locally")
+	} else if LanguageOf(d.Main) == Commands {
+		if _, err := ReadCommands(d.Main, d.Files[d.Main]); err != nil {
+			return err
+		}
 	}
 	for _, alias := range slices.Sorted(maps.Keys(libraries)) {
 		library, err := c.Named(ctx, caller, Library, libraries[alias], View) // code can read what it imports

@@ -11,7 +11,6 @@ import (
 	"assay/internal/fault"
 	"assay/internal/platform/catalogue"
 	"assay/internal/runner"
-	"assay/internal/runner/command"
 )
 
 // The folders of the programs that a command may run. Every sandbox shows them anyway.
@@ -48,7 +47,7 @@ func programsOf(source *runner.Source) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	commands, err := command.Parse(main, text)
+	commands, err := catalogue.ReadCommands(main, text)
 	if err != nil {
 		return "", err
 	}
