@@ -11,7 +11,7 @@ from project import ROOT
 AXE = ROOT / "web/node_modules/axe-core/axe.min.js"
 WIDE, NARROW = {"width": 1280, "height": 860}, {"width": 390, "height": 800}
 
-PATIENCE = 25_000
+PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE)
 
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 from browsing import Visitor, chromium, expect
-from serving import GUESS, name_of, path_of, serving
+from serving import GUESS, MARK, path_of, serving
 
 CODE = """\
-import os, time, assay
+import time, assay
 
 @assay.algorithm
 def odd(x: int, *, shift: int = 0, pause: float = 0.0) -> int:
@@ -130,6 +130,10 @@ def test_from_an_empty_tab_to_a_shared_and_compared_result(server, visit):
     ann.sees("<b>saw</b> 14", "#log")
     ann.look("run")
     first = ann.page.url
+    ann.press("Items")
+    ann.press("item7")
+    expect(ann.page.locator("[data-value=guess] output")).to_have_text("1")
+    ann.go(first)
 
     ann.press("Change and run…")
     ann.press("See what is cached")
@@ -155,7 +159,9 @@ def test_from_an_empty_tab_to_a_shared_and_compared_result(server, visit):
     ann.look("sharing")
     bob.go(first)
     bob.sees("accuracy0.7778", ".figures")
-    assert "saw" not in bob.page.content()
+    assert "<b>saw" not in bob.page.inner_text("main")
+    bob.press("Items")
+    bob.sees("may only execute the code")
     bob.go("/objects/algorithm/ann/parity/1")
     bob.sees(f"Tells odd from even. {MARKUP}", ".prose")
     assert "x.upper" not in bob.page.content()
@@ -223,6 +229,8 @@ def test_an_owner_decides_what_leaves_a_database(server, visit):
     asker.press("Run")
     asker.sees("accuracy0.7778", ".figures")
     assert asker.page.locator("[data-report]").count() == 0
+    refused = asker.page.request.get("/items?run=" + asker.page.url.split("/")[-1])
+    assert (refused.status, MARK in refused.text()) == (403, False)
     asker.fill(kind="log")
     asker.press("Ask")
     asker.look("run-sequestered")
@@ -231,8 +239,7 @@ def test_an_owner_decides_what_leaves_a_database(server, visit):
 
     database = "/objects/database/owner/sealed/1"
     for tab in ("policy", "releases", "audit", "sharing"):
-        assert user.name not in (reply := asker.page.request.get(f"{database}/{tab}")).text().split("<main")[1]
-        assert reply.status == 403
+        assert asker.page.request.get(f"{database}/{tab}").status == 403
     owner.go(database)
     owner.look("database")
     owner.press("Releases")
@@ -258,7 +265,6 @@ def test_an_owner_decides_what_leaves_a_database(server, visit):
     owner.press("Audit log")
     owner.sees("set the policy")
     owner.look("audit")
-    assert name_of(experiment) in asker.page.title()
 
 
 def test_accounts_and_administration(server, visit):

@@ -94,7 +94,7 @@ def test_a_painted_mask_recomputes_what_depends_on_it(project, browser):
         visitor.look("items")
         visitor.fill(tag="<i>blurry")
         visitor.press("Search")
-        visitor.sees("1 items", "h1")
+        visitor.sees("1 item", "h1")
     assert project.run().computed == {}
     assert json.loads(project.assay("requests", "--json").stdout) == []
 

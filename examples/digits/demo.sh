@@ -18,3 +18,5 @@ show "The second computes nothing." \
 show "Another k would reuse the neighbours." \
   assay plan examples/digits/experiment.yaml --set guess.k=5
 printf '\nThe confusion matrix is in demo-results/score.confusion.png\n'
+printf 'To see your own runs in a browser, run `assay ui`. For a server filled with the examples, run `assay demo`.\n'
+printf 'After `make demo`, the command is .venv/bin/assay.\n'

@@ -83,7 +83,7 @@ func (l *layout) place(b *box) *box {
 func (b *box) port(name string) int {
 	i := slices.IndexFunc(b.Ports, func(p *port) bool { return p.Name == name })
 	if i < 0 {
-		i, b.Ports = len(b.Ports), append(b.Ports, &port{name, headHeight + len(b.Ports)*portHeight + portHeight/2})
+		i, b.Ports = len(b.Ports), append(b.Ports, &port{name, portY(len(b.Ports))})
 		b.Height = b.Ports[i].Y + portHeight/2 + 6
 	}
 	return b.Ports[i].Y
@@ -175,6 +175,7 @@ func (l *layout) arrange() *drawing {
 		d.Width += columnGap + width
 	}
 	for _, b := range slices.Concat(l.columns...) {
+		b.sortPorts()
 		for _, w := range b.from {
 			x, y := w.source.X+w.source.Width, w.source.Y+w.leaves
 			w.Path = fmt.Sprintf("M%d %dC%d %[2]d %[3]d %d %d %[4]d", x, y, x+columnGap/2, b.Y+w.end, b.X)
@@ -189,6 +190,20 @@ func (l *layout) arrange() *drawing {
 	d.Width, d.Height = d.Width+margin, tallest+2*margin
 	return d
 }
+
+// sortPorts puts a block's inputs in the order in which their wires arrive.
+func (b *box) sortPorts() {
+	if len(b.from) != len(b.Ports) {
+		return
+	}
+	order := slices.SortedStableFunc(slices.Values(b.from), func(v, w *wire) int { return v.source.Y + v.leaves - w.source.Y - w.leaves })
+	for i, w := range b.from {
+		w.end = portY(slices.Index(order, w))
+		b.Ports[i].Y = w.end
+	}
+}
+
+func portY(n int) int { return headHeight + n*portHeight + portHeight/2 }
 
 func (b *box) neededWidth() int {
 	letters := max(utf8.RuneCountInString(b.Name)*6/5, utf8.RuneCountInString(b.Detail))

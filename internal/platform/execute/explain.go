@@ -7,40 +7,68 @@ import (
 	"assay/internal/engine"
 	"assay/internal/fault"
 	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
 	"assay/internal/platform/records"
 )
 
-// Explain counts what a run would find cached, and what it would compute. Code is loaded, but meets no data.
-func (h *Host) Explain(ctx context.Context, caller *account.User, request Request) ([]*engine.Step, error) {
+// Explain counts what a run would find cached, and what it would compute.
+func (h *Host) Explain(ctx context.Context, caller *account.User, request Request) (steps []*engine.Step, _ error) {
 	job, err := h.Prepare(ctx, caller, request, nil)
 	if err != nil {
 		return nil, err
-	} else if !job.Database.Open {
-		return nil, fault.New(records.Forbidden, "the cache of a sequestered database is not shown, since it would tell of the data")
 	}
-	alone := h.aloneFor(caller.Name)
-	if !alone.TryLock() {
-		return nil, fault.New(records.Throttled, "other code of yours is being read, or runs on a sequestered database").WithHint("try again when that is done")
-	}
-	defer alone.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, readingSeconds*time.Second)
-	defer cancel()
-	for _, block := range job.Experiment.Blocks { // this is outside any queue
-		block.Needs.Memory, block.Needs.Scratch, block.Needs.GPUs = min(block.Needs.Memory, 2<<30), min(block.Needs.Scratch, 1<<30), 0
-	}
-	a := &attempt{Job: job, host: h, hooks: Hooks{Touch: func([]string) error { return nil }}}
-	if a.bench, err = h.newBench(1); err != nil {
-		return nil, err
-	}
-	defer a.bench.close()
-	a.own = a.bench.store.Space(userSpace(caller.Name, job.Database))
-	on, asked, err := a.request(ctx)
-	if err != nil {
-		return nil, err
-	}
-	steps, err := on.Now(ctx).Explain(asked)
+	err = h.look(ctx, job, func(moment *engine.Moment, asked engine.Request) (err error) {
+		steps, err = moment.Explain(asked)
+		return err
+	})
 	for _, step := range steps {
 		step.Causes = nil // they quote recipes, and so code that the caller may only execute
 	}
 	return steps, err
+}
+
+// Browse gives a dry plan, in which to read items and the caller's cached values. It is for a caller who
+// could pull the data and all the code, and so compute the same at home.
+func (h *Host) Browse(ctx context.Context, caller *account.User, request Request, use func(*engine.Plan) error) error {
+	job, err := h.Prepare(ctx, caller, request, nil)
+	if err != nil {
+		return err
+	} else if err := job.Database.Require(catalogue.View); err != nil {
+		return err
+	}
+	for block, c := range job.code {
+		if c.concealed {
+			return fault.New(records.Forbidden, "you may only execute the code of block %q, so the values are not shown", block).WithHint("ask its owner to share it to view")
+		}
+	}
+	return h.look(ctx, job, func(moment *engine.Moment, asked engine.Request) error { return moment.With(asked, true, use) })
+}
+
+// look loads a job's code outside any queue, so under tight limits. use must only plan: the code may meet no data.
+func (h *Host) look(ctx context.Context, job *Job, use func(*engine.Moment, engine.Request) error) (err error) {
+	if !job.Database.Open {
+		return fault.New(records.Forbidden, "the database is sequestered, so neither its items nor its cache are shown")
+	}
+	alone := h.aloneFor(job.User.Name)
+	if !alone.TryLock() {
+		return fault.New(records.Throttled, "other code of yours is being read, or runs on a sequestered database").WithHint("try again when that is done")
+	}
+	defer alone.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, readingSeconds*time.Second)
+	defer cancel()
+	for _, block := range job.Experiment.Blocks {
+		block.Needs.Memory, block.Needs.Scratch, block.Needs.GPUs = min(block.Needs.Memory, 2<<30), min(block.Needs.Scratch, 1<<30), 0
+	}
+	job.NoCache = false
+	a := &attempt{Job: job, host: h, hooks: Hooks{Touch: func([]string) error { return nil }}}
+	if a.bench, err = h.newBench(1); err != nil {
+		return err
+	}
+	defer a.bench.close()
+	a.own = a.bench.store.Space(userSpace(job.User.Name, job.Database))
+	on, asked, err := a.request(ctx)
+	if err != nil {
+		return err
+	}
+	return use(on.Now(ctx), asked)
 }

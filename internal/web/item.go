@@ -1,0 +1,194 @@
+package web
+
+import (
+	"slices"
+	"strings"
+
+	"assay/internal/dataset"
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/ledger"
+	"assay/internal/export"
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+func init() {
+	pages = append(pages, page{path: "/item", audience: local, section: "Items", show: showItem, actions: map[string]handler{
+		"set": setManual, "compute": computeItem, "tag": tagItem, "untag": tagItem,
+	}})
+}
+
+// A shownValue is a cell on its item's page.
+type shownValue struct {
+	Name, Format, Provenance string
+	Column                   bool
+	Preview                  *preview
+	Problem                  *fault.Error
+
+	// Only a manual value has these.
+	Field    *field
+	Backdrop *preview // the picture that a mask is painted on
+	Runs     string
+}
+
+func (s *shelf) cellsOf(id string) (cells []*cell, _ error) {
+	if _, err := engine.Positions(s.root, []string{id}); err != nil {
+		return nil, err
+	}
+	for _, value := range s.values {
+		found, err := value.cells([]string{id})
+		if err != nil {
+			return nil, err
+		} else if found[id] != nil {
+			cells = append(cells, found[id])
+		}
+	}
+	return cells, nil
+}
+
+func showItem(v *visit) error {
+	id := v.r.Form.Get("id")
+	return v.withShelf(true, func(s *shelf) error {
+		cells, err := s.cellsOf(id)
+		if err != nil {
+			return err
+		}
+		rate := 0
+		if i := slices.IndexFunc(cells, func(c *cell) bool { return c.name == dataset.RateColumn && c.row != nil }); i >= 0 {
+			whole, _ := format.Decode(cells[i].node.Type, cells[i].row).(int64)
+			rate = int(min(whole, 1<<20))
+		}
+		shown, lacking := make([]*shownValue, len(cells)), false
+		for i, c := range cells {
+			shown[i] = &shownValue{Name: c.name, Format: c.node.Type.String(), Column: c.node.IsColumn(), Preview: c.preview(pictureSide, rate)}
+			if c.problem != nil {
+				shown[i].Problem = v.told(c.problem)
+			} else if traced, err := engine.Trace(c.node, c.position); err == nil && c.row != nil && !c.node.IsColumn() {
+				var text strings.Builder
+				traced.Print(&text, "")
+				shown[i].Provenance = text.String()
+			}
+			if lacking = lacking || c.row == nil && c.node.Block != nil && c.manual == nil; c.manual != nil {
+				v.addManualForm(shown[i], c, backdrop(c, cells[:i], shown))
+			}
+		}
+		return v.show("item", id, data{
+			"Shelf": s, "ID": id, "Values": shown, "Lacking": lacking, "Tags": s.tagsByItem()[id], "Taggable": s.tags != nil,
+		})
+	})
+}
+
+// backdrop gives the first of a manual value's parents that is a picture.
+func backdrop(c *cell, earlier []*cell, shown []*shownValue) *preview {
+	for _, input := range c.node.Inputs {
+		name, _, _ := strings.Cut(input.Source.Name, "#")
+		for i, other := range earlier {
+			if p := shown[i].Preview; other.node.Name == name && p != nil && p.Picture != "" {
+				return p
+			}
+		}
+	}
+	return nil
+}
+
+func (v *visit) addManualForm(shown *shownValue, c *cell, picture *preview) {
+	t, f := c.node.Type, v.Field("value:"+c.name, "Value of "+c.name)
+	switch shown.Field = f; {
+	case t.Kind == format.Bool:
+		withOptions("true false", f)
+	case t.IsArray() || t.Kind == format.File:
+		f.Help = "The path of a file, or nested lists as JSON."
+	case t.Kind != format.String && !t.Kind.Numeric():
+		f.Kind, f.Help = "area", "As JSON."
+	}
+	if !f.posted && c.row != nil && !t.IsArray() && t.Kind != format.File {
+		if f.Value = string(export.JSON(t, c.row)); t.Kind == format.String {
+			f.Value = string(format.Text(c.row))
+		}
+	}
+	if t.Kind != format.Array || t.Elem == nil || t.Elem.Kind != format.Bool || picture == nil || picture.Height*picture.Width > mostMaskPixels {
+		return
+	}
+	shown.Backdrop, shown.Runs = picture, v.form("mask:"+c.name)
+	if p := shown.Preview; shown.Runs == "" && p != nil && p.mask != nil && p.Height == picture.Height && p.Width == picture.Width {
+		shown.Runs = runsOf(*p.mask)
+	}
+}
+
+func (v *visit) postedValue(name string, t *format.Type) ([]byte, error) {
+	painted := v.form("mask:" + name)
+	if painted == "" || v.form("value:"+name) != "" {
+		return engine.ParseManual(v.text("value:"+name), v.workspace.Folder, t)
+	}
+	mask, err := maskOf(painted)
+	if err != nil {
+		return nil, err
+	}
+	row, err := format.Append(nil, t, mask)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "the mask is no %s: %w", t, err)
+	}
+	return row, nil
+}
+
+// setManual also computes what follows from the value, for this item.
+func setManual(v *visit) error {
+	id, name, notice := v.r.Form.Get("id"), v.form("name"), "It is set."
+	err := v.withShelf(false, func(s *shelf) error {
+		i := slices.IndexFunc(s.values, func(value *shelfValue) bool { return value.name == name && value.manual != nil })
+		if i < 0 {
+			return fault.New(fault.Invalid, "%.80q is not a manual value", name)
+		}
+		n := s.values[i].node
+		row, err := v.postedValue(name, n.Type)
+		if err != nil {
+			return err
+		}
+		positions, err := engine.Positions(n.Domain, []string{id})
+		if err != nil {
+			return err
+		}
+		return s.values[i].manual.Set(v.ctx, n, positions, [][]byte{row}, "")
+	})
+	if err == nil && v.form("table") == "" {
+		if unfinished := v.computeFor(id, name); unfinished != nil {
+			notice += " What follows from it could not all be computed: " + clip(fault.From(unfinished).Message, 300)
+		}
+	}
+	return v.done(err, "", notice)
+}
+
+// computeFor computes an item's values: those that follow from one of them, or all for "".
+func (v *visit) computeFor(id, after string) error {
+	return v.withShelf(false, func(s *shelf) error {
+		i := slices.IndexFunc(s.values, func(value *shelfValue) bool { return value.name == after })
+		if i >= 0 {
+			changed := s.values[i].node
+			s.values = slices.DeleteFunc(s.values, func(value *shelfValue) bool { return !slices.Contains(graph.Upstream(value.node), changed) })
+		}
+		cells, err := s.cellsOf(id)
+		for i := 0; i < len(cells) && err == nil; i++ {
+			err = cells[i].problem
+		}
+		return err
+	})
+}
+
+func computeItem(v *visit) error { return v.done(v.computeFor(v.r.Form.Get("id"), ""), "", "") }
+
+func tagItem(v *visit) error {
+	ids := []string{v.r.Form.Get("id")}
+	return v.done(v.withShelf(true, func(s *shelf) error {
+		if _, err := engine.Positions(s.root, ids); err != nil {
+			return err
+		} else if s.tags == nil {
+			return fault.New(fault.Invalid, "tags need real ids").WithHint("add `id: COLUMN` to the database")
+		} else if !s.tags.Has(ids[0]) { // a database's tags are a table of the items that have had one
+			if err := s.tags.Put(v.ctx, &ledger.Put{IDs: ids}); err != nil {
+				return err
+			}
+		}
+		return s.tags.Tag(v.ctx, v.form("tag"), ids, v.form("do") == "tag", "")
+	}), "", "")
+}

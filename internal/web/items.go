@@ -1,0 +1,140 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/ledger"
+)
+
+// A list of items has at most so many rows and values.
+const itemsOnPage, valuesInList = 25, 8
+
+func init() {
+	links = append(links, link{Label: "Items", Path: "/items", order: 30, audience: local}, link{Label: "Requests", Path: "/requests", order: 40, audience: local})
+	pages = append(pages,
+		page{path: "/items", audience: local, section: "Items", show: showItems},
+		page{path: "/items", section: "Runs", show: showItems},
+		page{path: "/item", section: "Runs", show: showItem},
+		page{path: "/requests", audience: local, section: "Requests", show: stored(showRequests)},
+	)
+}
+
+func showShelves(v *visit, w *engine.Workspace) error {
+	tables, err := ledger.Tables(w.Space)
+	if err != nil {
+		return err
+	}
+	var files []string
+	for _, experiment := range v.workspace.experiments() {
+		files = append(files, v.workspace.relative(experiment.Path))
+	}
+	return v.show("workspace_shelves", "Items", data{"Tables": tables, "Files": files})
+}
+
+type itemRow struct {
+	ID       string
+	Tags     []string
+	Previews []*preview
+}
+
+func showItems(v *visit) error {
+	if v.workspace != nil && v.form("file") == "" && v.form("table") == "" {
+		return stored(showShelves)(v)
+	}
+	return v.withShelf(true, func(s *shelf) error {
+		labels, positions, err := engine.Select(s.root, nil)
+		if err != nil {
+			return err
+		}
+		tags, tag, search := s.tagsByItem(), v.form("tag"), v.form("search")
+		positions = slices.DeleteFunc(positions, func(position int32) bool {
+			id := descent.ID(labels, position)
+			return !strings.Contains(id, search) || tag != "" && !slices.Contains(tags[id], tag)
+		})
+		first, _ := strconv.Atoi(v.form("after"))
+		first = min(max(first, 0), len(positions))
+		last, d := min(first+itemsOnPage, len(positions)), data{"Shelf": s, "Count": len(positions), "Next": ""}
+		if last < len(positions) {
+			d["Next"] = strconv.Itoa(last)
+		}
+		if s.tags != nil && len(tags) > 0 {
+			d["Tags"] = optionsOf("Any", slices.Sorted(maps.Keys(s.tags.Tags())))
+		}
+		ids, rows := []string{}, []*itemRow{}
+		for _, position := range positions[first:last] {
+			id := descent.ID(labels, position)
+			ids, rows = append(ids, id), append(rows, &itemRow{ID: id, Tags: tags[id]})
+		}
+		var heads []string
+		for _, value := range ends(s.values, valuesInList) {
+			cells, err := value.cells(ids)
+			if heads = append(heads, value.name); err != nil {
+				return err
+			}
+			for _, row := range rows {
+				row.Previews = append(row.Previews, cells[row.ID].preview(thumbnailSide, 0))
+			}
+		}
+		d["Heads"], d["Rows"] = heads, rows
+		return v.show("items", s.Name, d)
+	})
+}
+
+// ends keeps a long list's first and last, which here are the first columns and the final values.
+func ends[T any](all []T, most int) []T {
+	if len(all) <= most {
+		return all
+	}
+	return slices.Concat(all[:most/2], all[len(all)-most/2:])
+}
+
+// A manualRequest has the address of the page on which it can be met, if there is one.
+type manualRequest struct {
+	ledger.Request
+	Link string
+}
+
+func (v *visit) manualRequests(w *engine.Workspace) ([]manualRequest, error) {
+	requests, err := ledger.Requests(w.Space)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := ledger.Tables(w.Space)
+	shelves := map[string]*shelf{} // by value, or by table
+	for _, table := range tables {
+		shelves[table] = &shelf{Kind: "table", Key: table}
+	}
+	for _, experiment := range v.workspace.experiments() {
+		for _, block := range experiment.Blocks {
+			if ledger.Supplied(block) {
+				shelves[engine.DatabaseName(w.Space, experiment.Database.Path)+"/"+block.Name.Value] = &shelf{Kind: "file", Key: v.workspace.relative(experiment.Path)}
+			}
+		}
+	}
+	linked := make([]manualRequest, len(requests))
+	for i, request := range requests {
+		linked[i].Request = request
+		if s := cmp.Or(shelves[request.Value], shelves[path.Dir(request.Value)]); s != nil && !strings.Contains(request.ID, ",") {
+			linked[i].Link = s.Link(request.ID)
+		}
+	}
+	return linked, err
+}
+
+func showRequests(v *visit, w *engine.Workspace) error {
+	const mostListed = 200
+	requests, err := v.manualRequests(w)
+	if err != nil {
+		return err
+	} else if i := slices.IndexFunc(requests, func(r manualRequest) bool { return r.Link != "" }); i >= 0 && v.form("next") != "" {
+		return v.done(nil, requests[i].Link, "")
+	}
+	return v.show("workspace_requests", "Requests", data{"Count": len(requests), "Requests": requests[:min(len(requests), mostListed)]})
+}

@@ -1,0 +1,194 @@
+package web
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+
+	"assay/internal/dataset"
+	"assay/internal/engine"
+	"assay/internal/engine/descent"
+	"assay/internal/engine/graph"
+	"assay/internal/engine/ledger"
+	"assay/internal/format"
+	"assay/internal/notebook"
+	"assay/internal/spec"
+	"assay/internal/store"
+)
+
+// A shelf is the items of an experiment's database or of a table, with every value that each item has one of.
+type shelf struct {
+	Name      string
+	Kind, Key string // "file", "table" or "run", and which one, as in an address
+
+	root   *descent.Domain
+	values []*shelfValue
+	tags   *ledger.Table // nil where items have only row numbers
+}
+
+type shelfValue struct {
+	name   string
+	node   *graph.Node
+	manual *ledger.Manual
+	// untrusted files are not decoded, since a small one can unpack to gigabytes.
+	untrusted bool
+}
+
+// withShelf opens the shelf that the address names. Only a plan that is not dry computes.
+func (v *visit) withShelf(dry bool, use func(*shelf) error) error {
+	if v.workspace == nil {
+		return v.withRunShelf(use)
+	} else if table := v.form("table"); table != "" {
+		return v.workspace.open(nil, func(w *engine.Workspace) error {
+			s, err := tableShelf(notebook.NewSession(v.ctx, w, nil), table)
+			if err != nil {
+				return err
+			}
+			return use(s)
+		})
+	}
+	file := v.form("file")
+	experiment, err := v.workspace.load(file)
+	if err != nil {
+		return err
+	} else if experiment.ChosenProtocol() == nil && len(experiment.Database.Protocols) > 0 {
+		experiment.Protocol = experiment.Database.Protocols[0].Name
+	}
+	return v.workspace.open(experiment, func(w *engine.Workspace) error {
+		return w.Now(v.ctx).With(engine.Request{Experiment: experiment}, dry, func(plan *engine.Plan) (err error) {
+			s := planShelf(plan, "file", file)
+			if !plan.Database.Schema.Positional {
+				if s.tags, err = ledger.OpenTags(w.Space, engine.DatabaseName(w.Space, experiment.Database.Path)); err != nil {
+					return err
+				}
+			}
+			return use(s)
+		})
+	})
+}
+
+// withRunShelf is for a server, where a shelf can only be read.
+func (v *visit) withRunShelf(use func(*shelf) error) error {
+	r, err := v.Runs.Get(v.ctx, v.User, v.form("run"))
+	if err != nil {
+		return err
+	}
+	return v.Host.Browse(v.ctx, v.User, r.Request, func(plan *engine.Plan) error {
+		s := planShelf(plan, "run", r.ID)
+		s.Name = r.Request.Experiment
+		return use(s)
+	})
+}
+
+func planShelf(plan *engine.Plan, kind, key string) *shelf {
+	s := &shelf{Name: key, Kind: kind, Key: key, root: plan.Tables[0].Domain}
+	for _, field := range plan.Database.Fields() {
+		if ref, err := plan.Resolve(spec.Wire{Path: field.Name}, graph.Scope{}); err == nil && ref.Node.IsColumn() && field.Name != dataset.IDColumn {
+			s.values = append(s.values, &shelfValue{name: field.Name, node: ref.Node})
+		}
+	}
+	for _, n := range plan.Nodes() {
+		if n.Block != nil && n.Domain.RootOf() == s.root {
+			s.values = append(s.values, &shelfValue{name: n.Label(), node: n, manual: plan.Manual[n.Name], untrusted: kind == "run"})
+		}
+	}
+	return s
+}
+
+func tableShelf(session *notebook.Session, name string) (s *shelf, err error) {
+	s = &shelf{Name: name, Kind: "table", Key: name}
+	if err := session.Recall(name); err != nil {
+		return nil, err
+	} else if s.tags, err = session.Table(name); err != nil {
+		return nil, err
+	}
+	about, err := session.About(name)
+	if err != nil {
+		return nil, err
+	}
+	ids := s.tags.IDs()
+	s.root = descent.NewRoot(name, descent.Constant(s.tags.Version), func() (int, error) { return len(ids), nil },
+		func() (func(int32) string, error) { return func(position int32) string { return ids[position] }, nil })
+	for _, value := range slices.Concat(format.Names(about.Columns), about.Values) {
+		if value == dataset.IDColumn {
+			continue
+		}
+		plan, wire, err := session.Plan(name, value, notebook.Choices{})
+		if err != nil {
+			continue // it needs choices that only Python can make
+		}
+		wire.Path = strings.TrimSuffix(wire.Path, "#text") // a path's file, and not its text
+		if ref, err := plan.Resolve(wire, plan.Scope); err == nil && ref.Node.Domain.ID == s.root.ID {
+			s.values = append(s.values, &shelfValue{name: value, node: ref.Node, manual: plan.Manual[ref.Node.Name]})
+		}
+	}
+	return s, nil
+}
+
+// A cell is one value of one item.
+type cell struct {
+	*shelfValue
+	position int32
+	row      []byte // nil if there is none
+	problem  error
+}
+
+// cells reads a value for those of some items that it is meant for.
+func (sv *shelfValue) cells(ids []string) (map[string]*cell, error) {
+	labels, positions, err := engine.Select(sv.node.Domain, ids)
+	if errors.Is(err, descent.ErrUnknown) || err == nil && len(positions) == 0 {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	values, unread := sv.node.Values(positions)
+	cells := map[string]*cell{}
+	for _, position := range positions {
+		c := &cell{shelfValue: sv, position: position, problem: unread}
+		if cells[descent.ID(labels, position)] = c; unread != nil {
+			continue
+		}
+		if digest, err := values.Digest(position); digest != nil {
+			c.row, c.problem = values.AppendRow([]byte{}, position)
+		} else if c.problem = err; err == nil && !sv.node.Dry() {
+			c.problem = engine.Failure(graph.Upstream(sv.node)...)
+		}
+		if errors.Is(c.problem, store.ErrLost) && !sv.node.Dry() {
+			return nil, c.problem
+		}
+	}
+	return cells, nil
+}
+
+func (c *cell) preview(side, rate int) *preview {
+	if c == nil || c.row == nil || c.problem != nil {
+		return nil
+	} else if c.untrusted && c.node.Type.Holds(format.File) {
+		return &preview{Text: c.node.Type.String()}
+	}
+	return previewOf(c.node.Type, c.row, side, rate)
+}
+
+// tagsByItem gives each tagged item's tags, in order.
+func (s *shelf) tagsByItem() map[string][]string {
+	byItem := map[string][]string{}
+	if s.tags != nil {
+		for tag, ids := range s.tags.Tags() {
+			for _, id := range ids {
+				byItem[id] = append(byItem[id], tag)
+				slices.Sort(byItem[id])
+			}
+		}
+	}
+	return byItem
+}
+
+// Link is the address of the shelf, or of one of its items.
+func (s *shelf) Link(id string) string {
+	query := s.Kind + "=" + url.QueryEscape(s.Key)
+	if id == "" {
+		return "/items?" + query
+	}
+	return "/item?" + query + "&id=" + url.QueryEscape(id)
+}

@@ -1,0 +1,81 @@
+package web
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+func FuzzMarkdownMakesOnlyHarmlessTags(f *testing.F) {
+	for _, seed := range []string{
+		"<script>alert(1)</script>", "a <img src=x onerror=y> b", "[a](javascript:alert(1))", "![a *b*](/x)", "<div>\n\n*a*\n\n</div>", "<!-- a",
+		"|a|\n|:-:|\n|<b>|", "```\"><b>\na\n```", "[a](/x \"\\\" onclick=\\\"y\")", "<javascript:alert(1)>", "[a](&#106;avascript:x)", "# a",
+	} {
+		f.Add(seed)
+	}
+	tag := regexp.MustCompile(`<[^>]*>`)
+	harmless := regexp.MustCompile(`^</?(p|em|strong|del|code|pre|h[2-6]|hr|br|[uo]l|li|blockquote|a|table|t[rdh]|thead|tbody)( (href|title|class|align|start)="[^"]*")*>$`)
+	f.Fuzz(func(t *testing.T, description string) {
+		page, err := markdown(description)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, found := range tag.FindAllString(string(page), -1) {
+			if !harmless.MatchString(found) || strings.Contains(strings.ToLower(found), `href="javascript:`) {
+				t.Errorf("%q gives %s", description, found)
+			}
+		}
+	})
+}
+
+func FuzzAMaskSurvivesItsRuns(f *testing.F) {
+	for _, seed := range []string{"2 3 0 2 3 1", "1 1 1", "2 2 5", "-1 -1 1", "9999999999 9999999999", "", "0 0"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		mask, err := maskOf(text)
+		if err != nil {
+			return
+		}
+		again, err := maskOf(runsOf(mask))
+		if err != nil || mask.Kind != format.Bool || mask.Len() != len(mask.Data) || !slices.Equal(again.Data, mask.Data) || !slices.Equal(again.Shape, mask.Shape) {
+			t.Errorf("%q came back as %q, %v", text, runsOf(again), err)
+		}
+	})
+}
+
+// Each pair of bytes wires one of eight blocks to another or to a column, so cycles are among the cases.
+func FuzzBoxesNeverOverlap(f *testing.F) {
+	f.Add([]byte{0, 8, 1, 0, 2, 1, 2, 9, 3, 0, 3, 2})
+	f.Add([]byte{0, 1, 1, 0, 2, 2})
+	f.Fuzz(func(t *testing.T, wires []byte) {
+		blocks := make([]*spec.Block, 8)
+		for i := range blocks {
+			blocks[i] = &spec.Block{Name: spec.Text{Value: fmt.Sprint("b", i)}}
+		}
+		sources := append(blockNames(blocks), "train.x", "test.x", "test.b0", "x")
+		for i := 1; i < len(wires); i += 2 {
+			block := blocks[int(wires[i-1])%len(blocks)]
+			block.Inputs = append(block.Inputs, spec.Input{Name: spec.Text{Value: fmt.Sprint("in", i)}, From: spec.Wire{Path: sources[int(wires[i])%len(sources)]}})
+		}
+		d := draw(blocks, nil)
+		if len(d.Boxes) < len(blocks) || len(d.Wires) < len(wires)/2 {
+			t.Fatalf("only %d boxes and %d wires", len(d.Boxes), len(d.Wires))
+		}
+		for i, a := range d.Boxes {
+			if a.X+a.Width > d.Width || a.Y+a.Height > d.Height {
+				t.Errorf("%s is outside", a.Name)
+			}
+			for _, b := range d.Boxes[:i] {
+				if a.X < b.X+b.Width && b.X < a.X+a.Width && a.Y < b.Y+b.Height && b.Y < a.Y+a.Height {
+					t.Errorf("%s overlaps %s", a.Name, b.Name)
+				}
+			}
+		}
+	})
+}
