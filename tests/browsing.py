@@ -9,6 +9,9 @@ from playwright.sync_api import expect, sync_playwright
 from project import ROOT
 
 AXE = ROOT / "web/node_modules/axe-core/axe.min.js"
+SERIOUS = """axe.run({preload: false, resultTypes: ["violations"]}).then(({violations}) => violations
+    .filter(({impact}) => ["serious", "critical"].includes(impact))
+    .map(({id, nodes}) => [id, nodes[0].html]))"""
 WIDE, NARROW = {"width": 1280, "height": 860}, {"width": 390, "height": 800}
 
 PATIENCE = 60_000
@@ -63,15 +66,12 @@ class Visitor:
         """No console error, no serious finding of axe-core, and no sideways scroll on a phone."""
         page, folder = self.page, os.environ.get("ASSAY_SCREENSHOTS")
         page.evaluate(AXE.read_text() + ";0")
-        run = "axe.run({preload: false, resultTypes: ['violations']}).then(r => r.violations)"
-        serious = [
-            (found["id"], found["nodes"][0]["html"])
-            for found in page.evaluate(run)
-            if found["impact"] in ("serious", "critical")
-        ]
+        serious = []
         for size, scheme, suffix in ((NARROW, "dark", "narrow"), (WIDE, "light", "wide")):
             page.set_viewport_size(size)
             page.emulate_media(color_scheme=scheme)
+            if folder or size is WIDE:
+                serious += page.evaluate(SERIOUS)
             if folder:
                 page.screenshot(path=Path(folder, f"{name}-{suffix}.png"), full_page=True)
             assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], name

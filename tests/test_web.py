@@ -125,10 +125,10 @@ def test_from_an_empty_tab_to_a_shared_and_compared_result(server, visit):
     ann.page.evaluate("window.sameDocument = true")
     expect(ann.page.locator("[data-block=guess].running")).to_be_visible()
     ann.sees("accuracy0.7778", ".figures")
-    assert ann.page.evaluate("window.sameDocument")
     ann.sees("9 computed", "[data-block=guess]")
     ann.sees("<b>saw</b> 14", "#log")
     ann.look("run")
+    assert ann.page.evaluate("window.sameDocument")
     first = ann.page.url
     ann.press("Items")
     ann.press("item7")

@@ -12,6 +12,7 @@ function renew(page: Document): void {
   const old = document.querySelector("[data-live]");
   const fresh = old && page.getElementById(old.id);
   if (!old || !fresh) return location.reload();
+  for (const each of [old, fresh]) each.querySelector("noscript")?.remove(); // the parser would take its reload for real
   if (old.isEqualNode(fresh)) return;
   const focused = document.activeElement?.id;
   const scrolled = [...old.querySelectorAll("[id]")].map((each) => [each.id, each.scrollLeft, each.scrollTop] as const);
