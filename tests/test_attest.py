@@ -198,6 +198,14 @@ def test_a_tolerance_is_kept_to_and_stated(scratch):
     assert "cannot write" in scratch.refused("attest", "-o", "nowhere/cert.json")
 
 
+def test_manual_values_are_attested_with_the_rest(scratch):
+    manual = "{algorithm: 'assay:manual', inputs: {x: test.x}, params: {format: float64}}"
+    scratch.blocks(f"step: {manual}" + MEAN)
+    for item in "def":
+        scratch.assay("set", "step", item, "2.5")
+    assert "2.5" in scratch.assay("attest", "-o", "other.json").stdout
+
+
 def test_a_version_does_not_hide_changed_code(scratch):
     scratch.blocks(step("versioned"))
     scratch.run()

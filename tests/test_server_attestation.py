@@ -10,6 +10,7 @@ import pytest
 from certificates import claim
 from serving import GUESS, MARK, ODD, Caller, name_of, path_of, scalars, serving, until
 
+SITE = "https://assay.test"
 LUCKY = """
 @algorithm
 def luck(x: Many[int]) -> int:
@@ -30,7 +31,7 @@ LUCK = "luck: {algorithm: steps.py:luck, inputs: {x: train.x}}" + GUESS
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("attestation")) as running:
+    with serving(tmp_path_factory.mktemp("attestation"), "--url", SITE) as running:
         running.reviewer = Caller(running)
         yield running
         assert not running.reviewer.has_heard(MARK)
@@ -58,7 +59,7 @@ def test_an_open_experiment_is_locked_then_published_and_reused(server):
 
     seen = reviewer.get(one)
     assert (seen["state"], seen["owner"], "run" in seen) == ("locked", "ann", False)
-    assert seen["claim"]["issuer"] == {"self_signed": False, "link": one}
+    assert seen["claim"]["issuer"] == {"self_signed": False, "link": SITE + one}
     assert seen["claim"]["results"]["score"]["accuracy"] == 7 / 9
     assert reviewer.get("/attestations")["items"] == []
     assert bob.get("/objects?kind=experiment")["items"] == []
@@ -154,6 +155,21 @@ def test_declared_files_cannot_show_execute_only_code(server):
     user = server.user()
     run = user.run(GUESS.replace("steps.py:odd,", "steps.py:odd, files: [steps.py],"))["id"]
     assert "would show the source" in user.refused("POST", "/attestations", {"run": run})["message"]
+
+
+def test_a_model_is_made_public_only_by_choice(server):
+    user = server.user()
+    code = ODD.replace("*, shift: int = 0", "shift: int")
+    code += "@algorithm\ndef fit(x: Many[int]) -> int:\n    return 2"
+    fitted = user.run("shift: {algorithm: steps.py:fit, inputs: {x: train.x}}", code, "open")
+    model = name_of(user.post(f"/runs/{fitted['id']}/models", {"block": "shift", "name": "two"}))
+    blocks = f"shift: {{algorithm: 'assay:model', params: {{id: {model}}}}}" + GUESS
+    run = user.run(blocks, code, "open")["id"]
+    assert (
+        "cannot be execute-only" in user.refused("POST", "/attestations", {"run": run})["message"]
+    )
+    made = attest(user, run, open=[model], anonymous=True)
+    assert made["state"] == "locked" and user.name not in json.dumps(made["claim"])
 
 
 def test_nobody_can_expose_anothers_work(server):

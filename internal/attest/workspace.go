@@ -116,12 +116,15 @@ func describeFiles(plan *engine.Plan, request engine.Request, started time.Time)
 	return found, nil
 }
 
-// settingFiles reads the files of an experiment's database, view, toolchain and environments.
+// settingFiles reads the files of an experiment's database, view, formats, toolchain and environments.
 func settingFiles(experiment *spec.Experiment) map[string][]byte {
 	const largest = 1 << 20 // an environment may be an image
 	paths, files := []string{experiment.Database.Path}, map[string][]byte{}
 	if view := experiment.Database.View; view != nil {
 		paths = append(paths, view.File)
+	}
+	for _, file := range experiment.FormatFiles {
+		paths = append(paths, file.Value)
 	}
 	for _, block := range experiment.Blocks {
 		paths = append(paths, block.Environment.Value)

@@ -21,8 +21,11 @@ func isCode(o *catalogue.Object) bool {
 	return o.Kind == catalogue.Algorithm || o.Kind == catalogue.Library
 }
 
+// isChosen reports whether an object is shown only if its owner says so.
+func isChosen(o *catalogue.Object) bool { return isCode(o) || o.Kind == catalogue.Model }
+
 func names(name string, o *catalogue.Object) bool {
-	return isCode(o) && slices.Contains([]string{o.String(), o.Owner + "/" + o.Name, o.Name}, name)
+	return isChosen(o) && slices.Contains([]string{o.String(), o.Owner + "/" + o.Name, o.Name}, name)
 }
 
 // exposure says what becomes of the experiment, which is first, and of each part but the database. It
@@ -38,14 +41,14 @@ func (as *Attestations) exposure(ctx context.Context, r *record) (all []exposed,
 	}
 	for _, name := range r.choices.Open {
 		if name != AllOwn && !slices.ContainsFunc(parts, func(o *catalogue.Object) bool { return names(name, o) }) {
-			return nil, fault.New(fault.Invalid, "the experiment uses no algorithm or library %.200q", name).WithHint("write its NAME or OWNER/NAME/VERSION")
+			return nil, fault.New(fault.Invalid, "the experiment uses no algorithm, library or model %.200q", name).WithHint("write its NAME or OWNER/NAME/VERSION")
 		}
 	}
 	for _, part := range append([]*catalogue.Object{experiment}, parts...) {
 		own, wanted := part.Owner == r.owner, catalogue.View
 		if part.Kind == catalogue.Database {
 			continue
-		} else if isCode(part) && !slices.ContainsFunc(r.choices.Open, func(name string) bool { return name == AllOwn && own || names(name, part) }) {
+		} else if isChosen(part) && !slices.ContainsFunc(r.choices.Open, func(name string) bool { return name == AllOwn && own || names(name, part) }) {
 			wanted = catalogue.Execute
 		}
 		has, err := as.p.Catalogue.AccessOf(ctx, account.Everyone, part)
@@ -56,6 +59,9 @@ func (as *Attestations) exposure(ctx context.Context, r *record) (all []exposed,
 		} else if !own {
 			return nil, fault.New(records.Forbidden, "the %s %s is not yours, and attesting would let everyone %s it", part.Kind, part, wanted).
 				WithHint("ask its owner to share it with everyone")
+		} else if wanted == catalogue.Execute && !isCode(part) {
+			return nil, fault.New(records.Conflict, "the model %s cannot be execute-only, and may hold its training data", part).
+				WithHint("open it, if everyone may have it")
 		}
 		all = append(all, exposed{part, wanted})
 	}

@@ -3,6 +3,7 @@ package attestation
 import (
 	"cmp"
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -141,6 +142,12 @@ func (as *Attestations) veilClaim(ctx context.Context, r *record, claim *certifi
 	for i, block := range claim.Blocks {
 		claim.Blocks[i] = new(*block)
 		claim.Blocks[i].Algorithm = r.veil(block.Algorithm)
+		claim.Blocks[i].Params = maps.Clone(block.Params)
+		for name, value := range block.Params {
+			if text, is := value.(string); is {
+				claim.Blocks[i].Params[name] = r.veil(text)
+			}
+		}
 	}
 	files, err := as.files(ctx, r)
 	if err == nil {

@@ -17,7 +17,7 @@ import (
 
 const (
 	mostAuthors, mostLetters = 200, 300
-	// AllOwn stands in Open for all of the caller's own code.
+	// AllOwn stands in Open for all of the caller's own code and models.
 	AllOwn = "*"
 )
 
@@ -28,7 +28,7 @@ type Attesting struct {
 	Authors   []string `json:"authors,omitempty" maxItems:"200" doc:"Without them, the caller's name."`
 	Tolerance float64  `json:"tolerance,omitempty" minimum:"0" doc:"The most by which a scalar result may differ."`
 	Anonymous bool     `json:"anonymous,omitempty" doc:"Hide the authors until it is published."`
-	Open      []string `json:"open,omitempty" maxItems:"1000" doc:"The algorithms and libraries whose source is to be public, or * for all the caller's. The rest become execute-only."`
+	Open      []string `json:"open,omitempty" maxItems:"1000" doc:"The algorithms, libraries and models that are to be public, or * for all the caller's. The rest become execute-only."`
 }
 
 // Request has a run checked, and locked if it passes. A run that is being checked, or has been attested,
@@ -68,14 +68,14 @@ func (as *Attestations) attestable(ctx context.Context, caller *account.User, id
 	return original, experiment, err
 }
 
-// Choices lists the caller's own code in a run, each of which may be made open.
+// Choices lists the caller's own code and models in a run, each of which may be made open.
 func (as *Attestations) Choices(ctx context.Context, caller *account.User, run string) ([]*catalogue.Object, error) {
 	_, experiment, err := as.attestable(ctx, caller, run)
 	if err != nil {
 		return nil, err
 	}
 	parts, err := as.p.Catalogue.AllParts(ctx, caller, experiment)
-	return slices.DeleteFunc(parts, func(o *catalogue.Object) bool { return !isCode(o) || o.Owner != caller.Name }), err
+	return slices.DeleteFunc(parts, func(o *catalogue.Object) bool { return !isChosen(o) || o.Owner != caller.Name }), err
 }
 
 func (as *Attestations) start(ctx context.Context, caller *account.User, choices Attesting) (*record, error) {
