@@ -67,6 +67,7 @@ class Watcher:
         self._scratch = scratch[0] if scratch else None
         self._relay: Relay | None = None
         self._relayed = 0
+        self._given = set(sources.texts) if sources else set()  # the recipe's own concern
 
     def start(self, parent: int | None = None) -> None:
         """Start watching, for this process or on behalf of a parent."""
@@ -168,7 +169,8 @@ class Watcher:
     def on_execute(self, code: Any) -> None:
         """A child may never say which modules it has imported, so each is noted as it runs."""
         is_module = getattr(code, "co_name", "") == "<module>" and os.path.isabs(code.co_filename)
-        if is_module and self._relay and self._relay.in_child():
+        fresh = is_module and code.co_filename not in self._given
+        if fresh and self._relay and self._relay.in_child():
             self._note_module(code.co_filename)
 
     def on_module_named(self, name: object, *_: object) -> None:
