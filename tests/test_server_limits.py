@@ -1,11 +1,31 @@
 """Quotas, a queue's memory, and the limit on free runs."""
 
 import hashlib
+import json
+import urllib.request
 
 import pytest
+from project import IMPORTS
 from serving import GUESS, failure, name_of, serving
 
 BULKY = "@algorithm\ndef bulky(x: int) -> bytes:\n    return bytes([x]) * 20_000"
+HEAVY = """
+@algorithm
+def heavy(x: Many[int], *, seconds: float = 1.0) -> int:
+    held = b"x" * (250 << 20)
+    print("holding", flush=True)
+    time.sleep(seconds)
+    return len(held)
+"""
+KEEPING = """
+kept = []
+
+@algorithm
+def keep(x: int) -> int:
+    kept[:] = kept or [b"x" * (250 << 20)]
+    time.sleep(0.05)
+    return x + 1
+"""
 LOUD = """
 @algorithm
 def loud(x: int) -> int:
@@ -23,6 +43,14 @@ def server(tmp_path_factory):
 
 def stored(user):
     return user.get("/me")["stored"]
+
+
+def server_says(user, run, text):
+    """Follow a run until it streams a text."""
+    url = f"{user.server.url}/api/v1/runs/{run}/events"
+    request = urllib.request.Request(url, headers={"Authorization": f"Bearer {user.token}"})
+    with user.server.opener.open(request, timeout=120) as stream:
+        assert any(text.encode() in line for line in stream)
 
 
 def own_spaces(server, user):
@@ -85,3 +113,32 @@ def test_only_five_runs_a_day_meet_platform_faults_for_free(server):
     assert codes(submit(range(1, 7))) == ["platform"] * 5 + ["throttled"]
     assert ann.refused("POST", "/runs", {"experiment": name_of(experiment)})["code"] == "throttled"
     assert ann.get("/objects/database/owner/sealed/0")["outline"]["runs_left"] == 99
+
+
+def test_a_queues_memory_bounds_its_runs_together(server):
+    server.admin("queue", "set", "tight", "--grant", "everyone", "--memory", "400MiB")
+    ann, bob = server.user(), server.user()
+    block = "a: {algorithm: steps.py:heavy, inputs: {x: train.x}}"
+    first = ann.submit(
+        ann.experiment(block, HEAVY, "open", queue="tight"), settings=["seconds=600"]
+    )
+    server_says(ann, first, "holding")
+    second = bob.submit(bob.experiment(block, HEAVY, "open", queue="tight"))
+    server_says(bob, second, "earlier runs need the queue's memory")
+    assert ann.state(first) == "running"
+    ann.post(f"/runs/{first}/cancel")
+    assert bob.wait(second)["state"] == "succeeded"
+
+
+def test_a_run_whose_own_workers_pass_the_queues_memory_goes_on(server):
+    server.admin("queue", "set", "narrow", "--grant", "everyone", "--memory", "400MiB")
+    ann = server.user()
+    code = IMPORTS + KEEPING
+    blocks = """
+        a: {algorithm: a.py:keep, inputs: {x: test.x}}
+        b: {algorithm: b.py:keep, inputs: {x: a}}
+    """
+    files = {"a.py": code, "b.py": code.replace("x + 1", "x + 2")}
+    outcome = ann.run(blocks, database="open", files=files, queue="narrow")
+    assert "errors" not in outcome
+    assert "together passed the queue's memory" in json.dumps(ann.events(outcome["id"]))

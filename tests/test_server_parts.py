@@ -121,6 +121,8 @@ def test_blocks_must_agree_with_the_experiments_formats(ann, bob):
     assert bob.project.run("pulled")["status"] == "succeeded"
     bob.project.edit("steps.py", "y: float", "z: float")
     assert "the experiment's formats have" in bob.project.refused("run", "--remote")
+    bob.project.edit("pulled/steps.py", "y: float", "z: float")
+    assert "the experiment's formats have" in bob.project.refused("run", "pulled")
 
 
 def test_r_is_keyed_by_all_its_source(ann):

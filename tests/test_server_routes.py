@@ -161,6 +161,12 @@ def world(tmp_path_factory):
         yield w
 
 
+def test_lists_show_a_stranger_nothing(world):
+    """This comes before the table, whose attestations make things public."""
+    listed = world.server.user().get("/objects?limit=200")["items"]
+    assert sorted(each["name"] for each in listed) == ["open", "sealed"]
+
+
 def test_every_route_has_a_row_and_answers_each_caller_as_it_says(world):
     rows = table(world)
     for more in sorted(Path(__file__).parent.glob("routes_*.py")):
@@ -185,11 +191,6 @@ def test_every_route_has_a_row_and_answers_each_caller_as_it_says(world):
         if statuses != expected.split():
             wrong[route] = " ".join(statuses)
     assert wrong == {}
-
-
-def test_lists_show_a_stranger_nothing(world):
-    listed = world.server.user().get("/objects?limit=200")["items"]
-    assert sorted(each["name"] for each in listed) == ["open", "sealed"]
 
 
 def test_replies_keep_to_the_openapi_document(tmp_path):

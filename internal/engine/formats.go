@@ -7,8 +7,8 @@ import (
 	"assay/internal/format"
 )
 
-// CheckFormats refuses a block that takes or gives a record whose name is among named, with other fields.
-func (p *Plan) CheckFormats(named map[string]*format.Type) error {
+// checkFormats refuses a block that takes or gives a record whose name is among named, with other fields.
+func (p *Plan) checkFormats(named map[string]*format.Type) error {
 	if len(named) == 0 {
 		return nil
 	}

@@ -130,6 +130,8 @@ func (m *Moment) wire(request Request, db *data.Database, algorithms []*recipe.A
 	plan.Graph = graph.New(m.ctx, setup)
 	if plan.Targets, err = plan.Graph.Targets(); err != nil {
 		return nil, err
+	} else if err := plan.checkFormats(experiment.Formats); err != nil {
+		return nil, err
 	}
 	if request.Govern != nil {
 		if err := request.Govern(plan); err != nil {

@@ -30,6 +30,7 @@ type Options struct {
 	// Sealed ignores what workers say that they read. On a server they see only what their recipe
 	// covers, and checking their word would tell them about the host's files.
 	Sealed bool
+	Share  sandbox.Share
 	// Notice receives a line about anything slow or surprising, such as building an environment.
 	// Several goroutines may call it.
 	Notice func(line string)

@@ -44,11 +44,15 @@ type Policy struct {
 
 	GPUs   int // above 0, all GPUs pass through; choose among them with CUDA_VISIBLE_DEVICES in Env
 	Limits Limits
+	Share  Share // if set, bounds this tree's memory together with that of others
 	// Files become descriptors 3, 4 and so on. The caller closes its copies after Start.
 	Files    []*os.File
 	Log      io.Writer // receives standard output and standard error; nil discards them
 	Terminal bool      // inherit the terminal instead of writing to Log, for a debugger
 }
+
+// Share is told each measure of a tree's memory, and 0 at its end. To stop the tree it gives the limit that was passed.
+type Share func(tree *Process, memory int64) (passed int64)
 
 // Limits bound the whole process tree. Zero means no limit; sizes are in bytes.
 type Limits struct {

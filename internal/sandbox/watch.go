@@ -41,6 +41,7 @@ func (p *Process) Check() *Breach {
 // watch samples more often as memory nears its limit, so that a fast allocation cannot get far.
 func (p *Process) watch() {
 	limits := p.policy.Limits
+	defer p.share(0)
 	if limits.Scratch > 0 {
 		go p.repeat(func() time.Duration {
 			began := time.Now()
@@ -51,6 +52,7 @@ func (p *Process) watch() {
 	p.repeat(func() time.Duration {
 		began := time.Now()
 		_, memory := p.checkTree()
+		p.share(memory)
 		pause := max(idlePause, restPerWork*time.Since(began))
 		if limits.Processes > 0 {
 			pause = forkPause
@@ -60,6 +62,14 @@ func (p *Process) watch() {
 		}
 		return max(pause, leastPause, time.Since(began))
 	})
+}
+
+func (p *Process) share(memory int64) {
+	if p.policy.Share == nil {
+		return
+	} else if passed := p.policy.Share(p, memory); passed > 0 {
+		p.exceed(LimitMemory, passed)
+	}
 }
 
 func (p *Process) repeat(step func() (pause time.Duration)) {

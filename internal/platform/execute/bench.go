@@ -13,6 +13,7 @@ import (
 	"assay/internal/digest"
 	"assay/internal/platform/database"
 	"assay/internal/runner"
+	"assay/internal/sandbox"
 	"assay/internal/store"
 )
 
@@ -43,11 +44,13 @@ func (h *Host) newBench(cores int) (*bench, error) {
 }
 
 // executor gives workers that no other name shares.
-func (b *bench) executor(name string) *runner.Local {
+func (b *bench) executor(name string, share sandbox.Share) *runner.Local {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.locals[name] == nil {
-		b.locals[name] = runner.NewLocal(b.options)
+		options := b.options
+		options.Share = share
+		b.locals[name] = runner.NewLocal(options)
 	}
 	return b.locals[name]
 }
@@ -58,10 +61,17 @@ func (b *bench) scratch() *store.Space {
 	return b.scratches[len(b.scratches)-1]
 }
 
-func (b *bench) close() {
+func (b *bench) stopWorkers() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
 	for _, local := range b.locals {
 		local.Close()
 	}
+	clear(b.locals)
+}
+
+func (b *bench) close() {
+	b.stopWorkers()
 	for _, space := range b.scratches {
 		_ = space.Drop()
 	}

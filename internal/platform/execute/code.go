@@ -17,6 +17,7 @@ import (
 	"assay/internal/format"
 	"assay/internal/platform/account"
 	"assay/internal/platform/catalogue"
+	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
 	"assay/internal/runner"
 	"assay/internal/spec"
@@ -27,6 +28,7 @@ const mostSignatureBytes = 512 << 10
 // code is all that one block's workers can read.
 type code struct {
 	algorithm   *catalogue.Object
+	queue       *queue.Queue      // nil outside a run
 	environment *catalogue.Object // nil: the server's Python
 	files       catalogue.Files   // the algorithm's, its libraries' and those that the block declares
 
@@ -98,7 +100,7 @@ func (h *Host) unpack(files catalogue.Files) (string, error) {
 }
 
 // describe reads signatures inside the sandbox. What the code says of its own text and software is dropped.
-func (h *Host) describe(ctx context.Context, b *bench, c *code, functions []string, needs spec.Needs) (map[string]*recipe.Algorithm, error) {
+func (h *Host) describe(ctx context.Context, b *bench, workers runner.Executor, c *code, functions []string, needs spec.Needs) (map[string]*recipe.Algorithm, error) {
 	root, err := h.unpack(c.files)
 	if err != nil {
 		return nil, err
@@ -107,7 +109,7 @@ func (h *Host) describe(ctx context.Context, b *bench, c *code, functions []stri
 	if source.Environment, err = h.environmentFile(ctx, c.environment); err != nil {
 		return nil, err
 	}
-	executor := guarded{b.executor(""), c}
+	executor := guarded{workers, c}
 	software, err := h.softwareFor(ctx, executor, source)
 	if err != nil {
 		return nil, guardedSession{guarded: executor, root: root}.told(err)

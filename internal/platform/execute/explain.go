@@ -61,6 +61,7 @@ func (h *Host) look(ctx context.Context, job *Job, use func(*engine.Moment, engi
 	}
 	job.NoCache = false
 	a := &attempt{Job: job, host: h, hooks: Hooks{Touch: func([]string) error { return nil }}}
+	a.claim.since = time.Now()
 	if a.bench, err = h.newBench(1); err != nil {
 		return err
 	}

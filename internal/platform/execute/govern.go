@@ -11,13 +11,11 @@ import (
 	"assay/internal/format"
 	"assay/internal/platform/privacy"
 	"assay/internal/platform/records"
+	"assay/internal/runner"
 )
 
 // govern refuses a plan, or gives each node its cache space and workers. No code has met data yet.
 func (a *attempt) govern(plan *engine.Plan) (err error) {
-	if err := plan.CheckFormats(a.Experiment.Formats); err != nil {
-		return err
-	}
 	for _, n := range plan.Nodes() {
 		if err := a.checkNode(n); err != nil {
 			return err
@@ -49,7 +47,7 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 			workers = n.Name
 		}
 		if c != nil {
-			n.Executor = guarded{a.bench.executor(workers), c}
+			n.Executor = guarded{a.executor(workers, c), c}
 		}
 	}
 	if !a.Touched {
@@ -57,6 +55,11 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 		a.Touched = err == nil
 	}
 	return err
+}
+
+// executor gives workers whose memory counts toward the code's queue.
+func (a *attempt) executor(name string, c *code) runner.Executor {
+	return a.bench.executor(c.queue.Name+"/"+name, a.host.shareOf(&a.claim, c.queue))
 }
 
 // codeOf gives nil for a node that no user's code computes.

@@ -138,7 +138,7 @@ func (h *Host) prepareBlock(ctx context.Context, job *Job, block *spec.Block, gr
 	if err != nil {
 		return err
 	}
-	job.code[block.Name.Value] = c
+	job.code[block.Name.Value], c.queue = c, chosen
 	for _, file := range block.Files {
 		if c.extended = true; c.concealed {
 			return c.refuseFiles()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -50,6 +51,7 @@ type attempt struct {
 	arranged *database.Arranged
 	own      *store.Space
 	shared   tab
+	claim    claim
 	folder   string // has the experiment's files
 }
 
@@ -66,7 +68,8 @@ func (h *Host) Run(ctx context.Context, job *Job, hooks Hooks) *Result {
 	if a.own = a.bench.store.Space(userSpace(job.User.Name, job.Database)); job.NoCache {
 		a.own = a.bench.scratch()
 	}
-	a.Err = a.run(ctx)
+	a.claim.since = time.Now()
+	a.Err = a.runWithinMemory(ctx)
 	a.Err = cmp.Or(a.Err, a.settle(context.WithoutCancel(ctx)))
 	return &a.Result
 }
@@ -109,6 +112,7 @@ func (a *attempt) run(ctx context.Context) error {
 			a.Models, err = a.models(plan)
 		}
 		if err == nil && a.hooks.After != nil {
+			a.bench.stopWorkers() // it may start another run, which would wait for their memory
 			err = a.hooks.After(plan)
 		}
 		return err
@@ -147,7 +151,8 @@ func (a *attempt) algorithms(ctx context.Context) ([]*recipe.Algorithm, error) {
 			}
 			slices.Sort(functions)
 			first := blocks[indexes[0]]
-			described, err := a.host.describe(ctx, a.bench, a.code[first.Name.Value], slices.Compact(functions), first.Needs)
+			c := a.code[first.Name.Value]
+			described, err := a.host.describe(ctx, a.bench, a.executor("", c), c, slices.Compact(functions), first.Needs)
 			errs[indexes[0]] = catalogue.Placed(err, first.Algorithm.Place)
 			for n := 0; n < len(indexes) && err == nil; n++ {
 				own := *described[blocks[indexes[n]].Algorithm.Function]

@@ -62,7 +62,7 @@ func (h *Host) ReadSignatures(ctx context.Context, caller *account.User, ref cat
 	limits := queue.Queue{Settings: queue.Usual()}
 	limits.Seconds, limits.Memory, limits.Disk = readingSeconds, 2<<30, 1<<30
 	needs, _ := limits.Limit(spec.Needs{})
-	described, err := h.describe(ctx, b, c, catalogue.Marked(algorithm.Main, c.files[algorithm.Main]), needs)
+	described, err := h.describe(ctx, b, b.executor("", nil), c, catalogue.Marked(algorithm.Main, c.files[algorithm.Main]), needs)
 	signatures := map[string]*runner.Signature{}
 	for name, each := range described {
 		signatures[name], each.Signature.Code, each.Signature.Software = each.Signature, nil, nil

@@ -43,7 +43,7 @@ type Queue struct {
 type Settings struct {
 	State        State    `json:"state" enum:"active,draining,disabled"`
 	Slots        int      `json:"slots" minimum:"1" maximum:"10000" doc:"The most runs at once."`
-	Memory       int64    `json:"memory" minimum:"1" maximum:"9007199254740991" doc:"Bytes, for each process tree."`
+	Memory       int64    `json:"memory" minimum:"1" maximum:"9007199254740991" doc:"Bytes, for the workers of all runs together."`
 	Disk         int64    `json:"disk" minimum:"1" maximum:"9007199254740991" doc:"Bytes of scratch, and again of output."`
 	Cores        int      `json:"cores" minimum:"1" maximum:"10000"`
 	GPUs         int      `json:"gpus" minimum:"0" maximum:"1000"`

@@ -1,0 +1,115 @@
+package execute
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"assay/internal/engine"
+	"assay/internal/engine/graph"
+	"assay/internal/platform/queue"
+	"assay/internal/sandbox"
+)
+
+// A pool is the memory that the workers of all runs hold in one queue. Nothing is reserved. When they hold
+// too much, the latest run gives way, so the earliest always ends.
+type pool struct {
+	mutex sync.Mutex
+	held  map[any]holding // by process
+}
+
+type holding struct {
+	claim *claim
+	bytes int64
+}
+
+// A claim is one run's standing in the pools.
+type claim struct {
+	since time.Time
+	// Why a worker was stopped: the run had to give way to earlier ones, or its own workers held too much.
+	displaced, crowded atomic.Bool
+}
+
+// hold records what a process holds, and reports whether it may go on.
+func (p *pool) hold(c *claim, process any, bytes, limit int64) bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if bytes == 0 || bytes > limit { // it has ended, or its own limit ends it
+		delete(p.held, process)
+		return true
+	}
+	p.held[process] = holding{c, bytes}
+	var total, own int64
+	var spared bool
+	for _, other := range p.held {
+		if total += other.bytes; other.claim == c {
+			own += other.bytes
+		}
+		spared = spared || other.claim.since.After(c.since) || other.claim == c && other.bytes > bytes
+	}
+	if total <= limit || spared {
+		return true
+	}
+	if own > limit {
+		c.crowded.Store(true)
+	} else {
+		c.displaced.Store(true)
+	}
+	return false
+}
+
+func (h *Host) shareOf(c *claim, q *queue.Queue) sandbox.Share {
+	found, _ := h.pools.LoadOrStore(q.Name, &pool{held: map[any]holding{}})
+	return func(tree *sandbox.Process, memory int64) int64 {
+		if found.(*pool).hold(c, tree, memory, q.Memory) {
+			return 0
+		}
+		return q.Memory
+	}
+}
+
+// runWithinMemory goes on from its cached values when a pool stopped a worker: after a pause if the run
+// gave way, and with fewer workers if its own were too many.
+func (a *attempt) runWithinMemory(ctx context.Context) error {
+	fewest := 1
+	for _, block := range a.Experiment.Blocks {
+		fewest = max(fewest, block.Needs.Cores)
+	}
+	for pause, fresh := time.Second, len(a.Experiment.Blocks); ; {
+		err := a.run(ctx)
+		a.bench.stopWorkers()
+		displaced, crowded := a.claim.displaced.Swap(false), a.claim.crowded.Swap(false)
+		switch {
+		case err == nil || ctx.Err() != nil:
+			return err
+		case crowded && a.bench.options.Cores > fewest:
+			a.bench.options.Cores = max(fewest, a.bench.options.Cores/2)
+			a.notice("its workers together passed the queue's memory, so the run goes on with fewer")
+		case crowded && fresh > 0 && slices.ContainsFunc(a.Blocks, func(b *engine.BlockReport) bool { return b.Computed > 0 }):
+			fresh-- // the idle workers of finished blocks may have held it
+			a.notice("its workers together passed the queue's memory, so the run goes on with fresh ones")
+		case displaced && !crowded:
+			a.notice("earlier runs need the queue's memory, so this one waits and then goes on")
+			select {
+			case <-ctx.Done():
+				return err
+			case <-time.After(pause):
+			}
+			pause = min(2*pause, time.Minute)
+		default:
+			return err
+		}
+		if cause := a.charge(ctx); cause != nil {
+			return cause
+		}
+		a.shared = tab{}
+	}
+}
+
+func (a *attempt) notice(text string) {
+	if a.hooks.Emit != nil {
+		a.hooks.Emit(graph.Event{Kind: graph.Notice, Text: text})
+	}
+}
