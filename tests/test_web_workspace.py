@@ -30,6 +30,7 @@ def running(project, *arguments):
             yield process
         finally:
             process.terminate()
+            process.communicate()
     assert process.returncode == 0
 
 

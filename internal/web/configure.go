@@ -87,7 +87,9 @@ func (v *visit) configuration() (c *configuration, err error) {
 	} else if err := v.chooseData(c, blocks); err != nil {
 		return nil, err
 	} else if c.Database.Value != "" {
-		err = v.chooseAlgorithms(c, blocks)
+		if err := v.chooseAlgorithms(c, blocks); err != nil && v.Problem == nil {
+			v.Problem = v.told(err) // and the form stays, for another choice
+		}
 	}
 	c.Drawing = draw(blocks, func(b *box, block *spec.Block) float64 {
 		showAlgorithm(b, block)
@@ -96,7 +98,7 @@ func (v *visit) configuration() (c *configuration, err error) {
 		}
 		return 0
 	})
-	return c, err
+	return c, nil
 }
 
 func (v *visit) toolchainBlocks(name string) ([]*spec.Block, error) {

@@ -47,6 +47,9 @@ func showPolicy(v *visit) error {
 			approvals = posted
 		}
 		d["Disclosure"], d["Secrets"], d["Budgets"], d["Base"] = disclosure, strings.Join(secrets, "\n"), strings.Join(budgets, "\n"), versionOf(disclosure.Policy)
+		if v.Problem != nil && v.Problem.Code != records.Conflict { // only one who has been told of a change may replace it
+			d["Base"] = v.form("base")
+		}
 		d["Approvals"] = append(approvals, privacy.Approval{})
 		return nil
 	})

@@ -30,7 +30,7 @@ func functions() template.FuncMap {
 		"path": objectPath, "duration": duration, "size": exactSize, "after": func(prefix, s string) string { rest, _ := strings.CutPrefix(s, prefix); return rest }, "letter": letter, "list": func(items ...any) []any { return items },
 		"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
 		"seconds": seconds,
-		"ago":     func(t time.Time) string { return humanize.Time(t) },
+		"ago":     humanize.Time,
 		"summary": func(description string) string {
 			line, _, _ := strings.Cut(description, "\n")
 			return clip(strings.Trim(line, "# "), 120)
