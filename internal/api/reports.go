@@ -38,4 +38,18 @@ func (s *server) reportRoutes() {
 	})
 	route(s, operation("GET /papers/{id} get-paper Read a locked or published report", public), withID(rs.Read))
 	raw(s, operation("GET /papers/{id}/files/{file} export-paper Export a locked or published report", public, attaches), export)
+	s.inlineProperties("Section", "Figuring")
+}
+
+// inlineProperties writes out the objects that some schemas refer to, since a reference cannot be marked as nullable.
+func (s *server) inlineProperties(names ...string) {
+	schemas := s.api.OpenAPI().Components.Schemas
+	for _, name := range names {
+		properties := schemas.Map()[name].Properties
+		for key, property := range properties {
+			if property.Ref != "" {
+				properties[key] = new(*schemas.SchemaFromRef(property.Ref))
+			}
+		}
+	}
 }
