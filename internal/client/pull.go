@@ -87,7 +87,7 @@ func (p *pulling) parts(experiment *platform.Detail, main string) error {
 		return nil // for want of its toolchain, which lacks says
 	}
 	defer p.lockPython(read, main)
-	written := append(read.FormatFiles, read.Toolchain)
+	written := append([]spec.Text{read.Toolchain}, read.FormatFiles...)
 	for _, block := range read.Blocks {
 		written = append(written, block.Environment, block.ModelName(), spec.Text{Value: block.Algorithm.File, Place: block.Algorithm.Place})
 	}

@@ -149,9 +149,22 @@ type Filter struct {
 	records.Paging
 }
 
+const (
+	reachable = `SELECT id FROM objects WHERE owner = $1 UNION ALL
+		SELECT object FROM shares WHERE principal IN (SELECT principal FROM principals WHERE member = $1)`
+	fewObjects = 500
+)
+
 // List gives what the caller can see, newest first.
 func (c *Catalogue) List(ctx context.Context, caller *account.User, filter Filter) (*records.Page[Object], error) {
 	query, args := selectVisible, []any{caller.Name, caller.Admin}
+	if !caller.Admin { // to find a few among many, start from those few
+		if count, err := records.Value[int](ctx, c.DB, `SELECT count(*) FROM (`+reachable+` LIMIT $2) AS few`, caller.Name, fewObjects); err != nil {
+			return nil, err
+		} else if count < fewObjects {
+			query += ` AND o.id IN (` + reachable + `)`
+		}
+	}
 	for _, each := range [][2]string{
 		{filter.Kind, `o.kind = $%d`}, {filter.Owner, `o.owner = $%d`}, {filter.Name, `o.name = $%d`},
 		{filter.Search, `replace(lower(o.name || ' ' || o.description), lower($%d), '') <> lower(o.name || ' ' || o.description)`},
