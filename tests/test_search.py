@@ -117,3 +117,12 @@ def test_the_command_writes_tables_and_overlaid_plots(w):
     assert (w.ann.project / "t.csv").read_text() == table
     assert "& $-$1 \\\\" in (w.ann.project / "t.tex").read_text()
     assert "2. ann/trial/1" in (w.ann.project / "p.svg").read_text()
+
+
+def test_a_toolchain_is_found_by_name(w):
+    dan = w.server.user()
+    wiring = "blocks: {slow: {inputs: {x: test.x}}, m: {inputs: {x: slow}}}"
+    blocks = BLOCKS.replace(", inputs: {x: test.x}", "").replace(", inputs: {x: slow}", "")
+    keys = {"database": "open", "toolchain": "chain.yaml", "files": {"chain.yaml": wiring}}
+    run = dan.run(blocks, VALUE, **keys)["id"]
+    assert (found(dan, "toolchain = chain"), found(dan, "toolchain = other")) == ([run], [])
