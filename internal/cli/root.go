@@ -56,6 +56,7 @@ func Main() int {
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	groupCommands(root)
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

@@ -62,7 +62,7 @@ func (p *Plan) Table(wire spec.Wire, ids []string) (*Table, error) {
 	}
 	name := folds[0].Node.Name
 	if p.Database == nil { // a table's value, whose name starts with the table's
-		name = strings.TrimSuffix(path.Base(name), "#text")
+		name = strings.TrimPrefix(strings.TrimSuffix(path.Base(name), "#text"), "#")
 	}
 	if slices.Contains(format.Names(table.Columns), name) {
 		name += "_value"

@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// groupCommands sorts the list in `assay --help` by purpose. The others come last.
+func groupCommands(root *cobra.Command) {
+	for _, group := range [][2]string{
+		{"Experiments", "init run plan get runs sweep compare debug repeat ui"},
+		{"Tables, manual values and models", "tables put remove tag needs set requests history model"},
+		{"Provenance and upkeep", "provenance graph du gc check doctor"},
+		{"Certificates", "attest key verify certificate"},
+		{"Using a server", "login push pull share remote search follow notices report challenge attestation"},
+		{"Running a server", "serve admin demo"},
+	} {
+		root.AddGroup(&cobra.Group{ID: group[0], Title: group[0] + ":"})
+		for _, command := range root.Commands() {
+			if slices.Contains(strings.Fields(group[1]), command.Name()) {
+				command.GroupID = group[0]
+			}
+		}
+	}
+}
