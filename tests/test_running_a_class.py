@@ -55,7 +55,6 @@ def test_a_class_from_the_link_to_the_grades(tmp_path):
         desk.sees("an instant with its zone")
         desk.look("challenge-organiser")
         desk.press("Change the rules")
-        desk.look("challenge-rules")
         desk.press("Save")
         desk.sees("Saved")
 

@@ -49,7 +49,6 @@ def test_a_team_writes_an_article_that_reviewers_can_check(tmp_path):
         author.sees("bob/second/1")
         author.look("search")
         author.press("Start a report")
-        author.look("report-source")
         words["ID"] = report = author.page.url.split("/")[-2]
         source = guide.yaml[0].replace("FIRST", first).replace("SECOND", second)
         ann.project.write("report.yaml", source.replace("BOBS", bobs))

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"io"
-	"path"
 	"strings"
 	"time"
 
@@ -81,7 +80,7 @@ func showBaseline(v *visit) error {
 	if err != nil {
 		return err
 	} else if content, has := source.Files[v.form("file")]; has {
-		return v.attach(path.Base(v.form("file")), content)
+		return v.attach(v.form("file"), content)
 	}
 	return v.show("challenge_baseline", "The baseline", data{"ID": v.r.PathValue("id"), "Files": source.Files})
 }

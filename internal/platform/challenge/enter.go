@@ -35,9 +35,9 @@ var arriving sync.RWMutex
 // Enter accepts an entry, and charges it to the team's budget. Its time is when this is called, however long
 // it then waits for the database, and it is durable once this returns.
 func (cs Challenges) Enter(ctx context.Context, caller *account.User, id string, entering Entering) (*Attempt, error) {
+	at, entry := time.Now(), ""
 	arriving.RLock()
 	defer arriving.RUnlock()
-	at, entry := time.Now(), ""
 	c, err := cs.find(ctx, caller, id)
 	if err != nil {
 		return nil, err

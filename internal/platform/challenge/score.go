@@ -163,7 +163,7 @@ func (t *Task) judge(r *run.Run) (state string, score *float64, reason string) {
 	}
 	var reasons []string
 	for _, each := range r.Outcome.Errors {
-		if each.Code == fault.Platform || each.Code == records.Unavailable {
+		if !slices.Contains([]fault.Code{fault.Invalid, fault.Failed, fault.Limit}, each.Code) { // such as access that the organiser lost
 			return Void, nil, run.PlatformFault().Message
 		}
 		told := *each

@@ -25,7 +25,7 @@ func (s Searches) addCost(ctx context.Context, job *execute.Job, outcome *run.Ou
 				continue
 			}
 			work := digest.Content(digest.Of(job.Database.ID, job.AlgorithmOf(block), string(report.Params))).String()
-			if report.Computed > 0 {
+			if report.Computed > report.Cached { // a few items would carry all of a worker's start
 				if err := s.DB.Exec(ctx, `INSERT INTO costs VALUES ($1, $2, $3) ON CONFLICT (work) DO UPDATE SET seconds_each = excluded.seconds_each, memory = excluded.memory`,
 					work, report.Seconds/float64(report.Computed), report.PeakMemory); err != nil {
 					return err
@@ -34,8 +34,9 @@ func (s Searches) addCost(ctx context.Context, job *execute.Job, outcome *run.Ou
 			original, err := records.One(ctx, s.DB, func(c *cost) []any { return []any{&c.secondsEach, &c.memory} }, `SELECT seconds_each, memory FROM costs WHERE work = $1`, work)
 			if err != nil {
 				return err
-			} else if original != nil {
-				seconds, memory = seconds+original.secondsEach*float64(report.Computed+report.Cached), max(memory, original.memory)
+			}
+			if seconds, memory = seconds+report.Seconds, max(memory, report.PeakMemory); original != nil {
+				seconds, memory = seconds+original.secondsEach*float64(report.Cached), max(memory, original.memory)
 			}
 			known = known && (original != nil || report.Cached == 0)
 		}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"assay/internal/engine"
 	"assay/internal/fault"
 	"assay/internal/platform/attestation"
@@ -23,6 +25,13 @@ const mostFacts, mostText = 500, 200
 
 // Summary is a run's values by field: a float64 or a string.
 type Summary map[string]any
+
+// Scan implements sql.Scanner. encoding/json would take a third of a search's time.
+func (s *Summary) Scan(column any) error {
+	text, _ := column.(string)
+	*s, _ = gjson.Parse(text).Value().(map[string]any)
+	return nil
+}
 
 // SummaryOf gives the fields that a run has as its caller sees it. A number that is not finite is missing.
 func SummaryOf(r *run.Run) Summary {

@@ -59,7 +59,7 @@ func (s Searches) Find(ctx context.Context, caller *account.User, asking Asking)
 	if text, err := base64.RawURLEncoding.DecodeString(asking.After); asking.After != "" && (err != nil || json.Unmarshal(text, &after) != nil || after.Tier < numbers) {
 		return nil, fault.New(fault.Invalid, "that is no page of a search").WithHint("pass the last reply's next as it is")
 	}
-	hits, err := s.hits(ctx, caller, conditions, q.Order, after, limit+1)
+	hits, err := s.hits(ctx, newWalk(caller, conditions, q.Order), after, limit+1)
 	if err != nil {
 		return nil, err
 	}
@@ -89,17 +89,19 @@ func (q Query) refined(more Query) Query {
 	return q
 }
 
-func (s Searches) hits(ctx context.Context, caller *account.User, conditions []condition, order string, after place, limit int) ([]*Hit, error) {
-	o, hits := ordering{strings.TrimPrefix(order, "-"), strings.HasPrefix(order, "-")}, []*Hit{}
-	if o.field == "" {
+func (s Searches) hits(ctx context.Context, w *walk, after place, limit int) (_ []*Hit, err error) {
+	hits, last := []*Hit{}, missing
+	if w.field == "" {
 		after.Tier = missing
+	} else if len(w.bounds) > 0 {
+		last = numbers
 	}
-	few, err := s.narrowest(ctx, caller, conditions)
-	for ; err == nil && after.Tier <= missing && len(hits) < limit; after = (place{Tier: after.Tier + 1}) {
-		st, where := filter(caller, conditions)
-		query := fmt.Sprintf("%s LIMIT %d", o.tier(st, where, few, after), limit-len(hits))
+	w.few, err = s.narrowest(ctx, w.caller, w.conditions)
+	for ; err == nil && after.Tier <= last && len(hits) < limit; after = (place{Tier: after.Tier + 1}) {
+		st, query := w.tier(after)
+		query += fmt.Sprint(" LIMIT ", limit-len(hits))
 		var more []*Hit
-		more, err = records.All(ctx, s.DB, func(h *Hit) []any { return []any{&h.Run, records.JSON(&h.Summary), &h.place.Number, &h.place.Text} }, query, st.args...)
+		more, err = records.All(ctx, s.DB, func(h *Hit) []any { return []any{&h.Run, &h.Summary, &h.place.Number, &h.place.Text} }, query, st.args...)
 		for _, hit := range more {
 			hit.place.Tier, hit.place.Run, hits = after.Tier, hit.Run, append(hits, hit)
 		}
@@ -138,8 +140,8 @@ func (f *Found) Grid() export.Grid {
 
 // Summary gives the fields of one run that the caller may see.
 func (s Searches) Summary(ctx context.Context, caller *account.User, id string) (Summary, error) {
-	st, where := filter(caller, nil)
-	summary, err := records.One(ctx, s.DB, func(s *Summary) []any { return []any{records.JSON(s)} },
+	st, where := filter(caller, nil, "")
+	summary, err := records.One(ctx, s.DB, func(s *Summary) []any { return []any{s} },
 		`SELECT summary FROM findings r WHERE `+where+` AND r.run = $3`, append(st.args, id)...)
 	if summary == nil {
 		return nil, cmp.Or[error](err, records.Missing("whole, successful run", id))

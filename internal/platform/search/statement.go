@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"assay/internal/platform/account"
 	"assay/internal/platform/records"
@@ -34,14 +35,15 @@ func (c condition) facts(st *statement) string {
 	return query + ` AND f.number IS NULL AND f.text = ` + st.bind(c.value)
 }
 
-// filter is the SQL for the findings r that the caller may see and that meet the conditions.
-func filter(caller *account.User, conditions []condition) (*statement, string) {
+// filter is the SQL for the findings r that the caller may see and that meet the conditions. key is the run's
+// id in the outermost loop, so that a run which fails a condition is not even read.
+func filter(caller *account.User, conditions []condition, key string) (*statement, string) {
 	st, where := &statement{[]any{caller.Name, caller.Admin}}, ""
 	for _, c := range conditions {
 		if c.operator == "!=" {
 			where += "NOT "
 		}
-		where += `EXISTS (` + c.facts(st) + ` AND f.run = r.run) AND `
+		where += `EXISTS (` + c.facts(st) + ` AND f.run = ` + key + `) AND `
 	}
 	return st, where + run.Visible
 }
@@ -89,44 +91,73 @@ type place struct {
 	Run    string  `json:"r"`
 }
 
-type ordering struct {
-	field   string // "": newest first
-	falling bool
+// A walk reads the runs of a search in order.
+type walk struct {
+	caller     *account.User
+	field      string // "": newest first
+	falling    bool
+	bounds     []condition // on the field's number, so they narrow the walk itself and leave only one tier
+	conditions []condition
+	few        source
 }
 
-// tier writes the query for the runs of after's tier that follow it. CROSS JOIN fixes SQLite's order of loops.
-func (o ordering) tier(st *statement, where string, few source, after place) string {
-	from := `findings r`
-	if few != nil {
-		from, where = `(SELECT DISTINCT run FROM (`+few(st)+`) few) d CROSS JOIN findings r`, `r.run = d.run AND `+where
+func newWalk(caller *account.User, conditions []condition, order string) *walk {
+	w := &walk{caller: caller, field: strings.TrimPrefix(order, "-"), falling: strings.HasPrefix(order, "-")}
+	for _, c := range conditions {
+		if _, numeric := c.value.(float64); numeric && c.field == w.field && c.operator != "!=" {
+			w.bounds = append(w.bounds, c)
+		} else {
+			w.conditions = append(w.conditions, c)
+		}
 	}
+	return w
+}
+
+// from joins some tables on their runs, starting from the few if there are. CROSS JOIN fixes SQLite's order of loops.
+func (w *walk) from(first, rest string) (*statement, string) {
+	key := first[len(first)-1:] + `.run`
+	if w.few == nil {
+		st, where := filter(w.caller, w.conditions, key)
+		return st, first + rest + ` WHERE ` + where
+	}
+	st, where := filter(w.caller, w.conditions, `d.run`)
+	return st, `(SELECT DISTINCT run FROM (` + w.few(st) + `) few) d CROSS JOIN ` + first + rest + ` WHERE ` + key + ` = d.run AND ` + where
+}
+
+// lacking writes the query for the runs without the field, or for all if there is none.
+func (w *walk) lacking(after place) (*statement, string) {
+	st, from := w.from(`findings r`, "")
+	beyond, direction := "<", " DESC"
+	if w.field != "" {
+		beyond, direction = ">", ""
+		from += ` AND NOT EXISTS (SELECT 1 FROM facts s WHERE s.run = r.run AND s.name = ` + st.bind(w.field) + `)`
+	}
+	if after.Run != "" {
+		from += ` AND r.run ` + beyond + ` ` + st.bind(after.Run)
+	}
+	return st, `SELECT r.run, r.summary, 0, '' FROM ` + from + ` ORDER BY r.run` + direction
+}
+
+// tier writes the query for the runs of after's tier that follow it.
+func (w *walk) tier(after place) (*statement, string) {
 	if after.Tier == missing {
-		beyond, direction := "<", " DESC"
-		if o.field != "" {
-			beyond, direction = ">", ""
-			where = `NOT EXISTS (SELECT 1 FROM facts s WHERE s.run = r.run AND s.name = ` + st.bind(o.field) + `) AND ` + where
-		}
-		if after.Run != "" {
-			where = `r.run ` + beyond + ` ` + st.bind(after.Run) + ` AND ` + where
-		}
-		return `SELECT r.run, r.summary, 0, '' FROM ` + from + ` WHERE ` + where + ` ORDER BY r.run` + direction
+		return w.lacking(after)
 	}
-	if few != nil {
-		from += ` CROSS JOIN facts s`
-	} else {
-		from = `facts s CROSS JOIN ` + from
-	}
+	st, from := w.from(`facts s`, ` CROSS JOIN findings r`)
 	key, kind, last := `s.number`, `s.number IS NOT NULL`, any(after.Number)
 	if after.Tier == texts {
 		key, kind, last = `s.text`, `s.number IS NULL`, after.Text
 	}
+	from += ` AND r.run = s.run AND s.name = ` + st.bind(w.field) + ` AND ` + kind
 	beyond, direction := ">", ""
-	if o.falling {
+	if w.falling {
 		beyond, direction = "<", " DESC"
 	}
 	if after.Run != "" {
-		kind += fmt.Sprintf(` AND %[1]s %[2]s= %[3]s AND (%[1]s %[2]s %[3]s OR s.run > %[4]s)`, key, beyond, st.bind(last), st.bind(after.Run))
+		from += fmt.Sprintf(` AND %[1]s %[2]s= %[3]s AND (%[1]s %[2]s %[3]s OR s.run > %[4]s)`, key, beyond, st.bind(last), st.bind(after.Run))
 	}
-	return `SELECT r.run, r.summary, COALESCE(s.number, 0), s.text FROM ` + from + ` WHERE s.name = ` + st.bind(o.field) + ` AND ` + kind +
-		` AND s.run = r.run AND ` + where + ` ORDER BY ` + key + direction + `, s.run`
+	for _, c := range w.bounds {
+		from += ` AND s.number ` + c.operator + ` ` + st.bind(c.value)
+	}
+	return st, `SELECT r.run, r.summary, COALESCE(s.number, 0), s.text FROM ` + from + ` ORDER BY ` + key + direction + `, s.run`
 }

@@ -1,0 +1,111 @@
+"""A server on a loopback port with a tiny database, and calls to it."""
+
+import base64
+import contextlib
+import http.client
+import json
+import os
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.command import environment
+from bench.harness import Options, check
+from bench.process import run
+
+ITEMS = 100
+CODE = """import assay
+
+@assay.algorithm
+def guess(x: int, *, k: int = %d) -> int:
+    return x %% 2 if x < k else 2
+"""
+EXPERIMENT = """database: parity
+blocks:
+  guess: {algorithm: guess.py:guess, inputs: {x: test.x}}
+  score: {algorithm: assay:classification, inputs: {predicted: guess, truth: test.label}}
+"""
+
+
+def encoded(files: dict[str, str]) -> dict[str, str]:
+    return {name: base64.b64encode(text.encode()).decode() for name, text in files.items()}
+
+
+@dataclass
+class Caller:
+    port: int
+    token: str = ""
+
+    def send(self, path: str, body: object = None) -> tuple[int, bytes]:
+        """Calls on a new connection. The token serves as a page's cookie too."""
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {self.token}"}
+        headers["Cookie"] = f"assay_session=.{self.token}"
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            text = None if body is None else json.dumps(body)
+            connection.request("POST" if text else "GET", path, text, headers)
+            reply = connection.getresponse()
+            return reply.status, reply.read()
+
+    def content(self, path: str, body: object = None) -> bytes:
+        status, content = self.send(path, body)
+        check(status == 200, f"{path} answered {status}: {content[:300]!r}")
+        return content
+
+    def api(self, path: str, body: object = None) -> Any:
+        return json.loads(self.content("/api/v1" + path, body))
+
+    def seconds(self, path: str, body: object = None) -> float:
+        """Gives the median of five calls, after one that is not timed."""
+        times = []
+        for _ in range(6):
+            started = time.perf_counter()
+            self.content(path, body)
+            times.append(time.perf_counter() - started)
+        return statistics.median(times[1:])
+
+
+@dataclass
+class Server:
+    options: Options
+    data: Path
+    port: int
+
+    def admin(self, *words: str) -> str:
+        command = [str(self.options.assay), "admin", *words, "--data", str(self.data)]
+        return run(command, self.data, environment(self.data)).output.strip()
+
+    def user(self, name: str, *flags: str) -> Caller:
+        return Caller(self.port, self.admin("user", "add", name, *flags))
+
+    def install(self, *flags: str) -> Caller:
+        """Gives a user who owns the database `parity` and the experiment `trial`."""
+        owner = self.user("owner", "--admin")
+        rows = "".join(f"{x},{x % 2}\n" for x in range(ITEMS))
+        (self.data / "items.csv").write_text("x,label\n" + rows)
+        database = {"table": "items.csv", "protocols": {"public": {"test": "x >= 0"}}}
+        (self.data / "parity.yaml").write_text(json.dumps(database))
+        self.admin("database", "add", "parity.yaml", "--name", "parity", "--owner", "owner", *flags)
+        files = encoded({"trial.yaml": EXPERIMENT, "guess.py": CODE % 1})
+        upload = {"kind": "experiment", "name": "trial", "main": "trial.yaml", "files": files}
+        owner.api("/objects", upload)
+        return owner
+
+
+@contextlib.contextmanager
+def serving(options: Options) -> Iterator[Server]:
+    data = options.folder()
+    log, env = data / "log", os.environ | environment(data)
+    serve = [str(options.assay), "serve", "--data", str(data), "--listen", "127.0.0.1:0"]
+    with log.open("w") as out, subprocess.Popen(serve, env=env, stderr=out) as process:
+        try:
+            while not (announced := re.search(r'"url":".*?:(\d+)"', log.read_text())):
+                check(process.poll() is None, f"the server ended: {log.read_text()}")
+                time.sleep(0.05)
+            yield Server(options, data, int(announced[1]))
+        finally:
+            process.terminate()

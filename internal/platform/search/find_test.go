@@ -1,0 +1,115 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+)
+
+type planted struct {
+	run, owner string
+	score      any // nil, a float64 or a string
+	k          int
+}
+
+// plant gives ann more runs than fewRuns and bob fewer, so that both ways to walk are taken.
+func plant(t *testing.T) (s Searches, all []planted) {
+	p, err := platform.Open(t.Context(), t.TempDir(), slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = p.Close() })
+	chance := rand.New(rand.NewPCG(1, 2))
+	if err := p.DB.Transact(t.Context(), func(ctx context.Context) (err error) {
+		exec := func(statement string, args ...any) { err = cmp.Or(err, p.DB.Exec(ctx, statement, args...)) }
+		for _, name := range []string{"ann", "bob"} {
+			_, unmade := p.Accounts.Add(ctx, account.Operator(), account.Newcomer{Name: name}, false)
+			err = cmp.Or(err, unmade)
+			exec(`INSERT INTO objects (id, kind, owner, name, version, description, main, digest, bytes, origin, forked, created) VALUES ($1, 'experiment', $1, 'e', 1, '', '', '', 0, '', FALSE, 0)`, name)
+		}
+		for i := range 2 * fewRuns {
+			r := planted{fmt.Sprintf("%04d", i), []string{"ann", "ann", "ann", "ann", "bob"}[chance.IntN(5)], nil, chance.IntN(3)}
+			exec(`INSERT INTO runs (id, owner, experiment, data, sealed, request, queues, priority, state, charged, created) VALUES ($1, $2, $2, '', FALSE, '{}', '[]', 0, 'succeeded', FALSE, 0)`, r.run, r.owner)
+			exec(`INSERT INTO findings VALUES ($1, $2, $2, '{}')`, r.run, r.owner)
+			exec(`INSERT INTO facts VALUES ($1, 'params.k', '', $2)`, r.run, r.k)
+			if kind := chance.IntN(8); kind == 0 {
+				r.score = fmt.Sprint("text", chance.IntN(3))
+				exec(`INSERT INTO facts VALUES ($1, 'results.s', $2, NULL)`, r.run, r.score)
+			} else if kind > 1 {
+				r.score = float64(chance.IntN(9) - 4)
+				exec(`INSERT INTO facts VALUES ($1, 'results.s', '', $2)`, r.run, r.score)
+			}
+			all = append(all, r)
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return On(p), all
+}
+
+func plainOrder(sign int) func(a, b planted) int {
+	tier := func(r planted) int {
+		return map[string]int{"float64": numbers, "string": texts, "<nil>": missing}[fmt.Sprintf("%T", r.score)]
+	}
+	return func(a, b planted) int {
+		x, _ := a.score.(float64)
+		y, _ := b.score.(float64)
+		return cmp.Or(tier(a)-tier(b), sign*cmp.Compare(x, y), sign*cmp.Compare(fmt.Sprint(a.score), fmt.Sprint(b.score)), cmp.Compare(a.run, b.run))
+	}
+}
+
+func TestPagesAgreeWithAPlainSortOfWhatTheCallerMaySee(t *testing.T) {
+	s, all := plant(t)
+	for where, holds := range map[string]func(planted) bool{
+		"params.k >= 0":  func(planted) bool { return true },
+		"params.k = 1":   func(r planted) bool { return r.k == 1 },
+		"results.s != 0": func(r planted) bool { return r.score != 0.0 },
+		"results.s < 1":  func(r planted) bool { score, is := r.score.(float64); return is && score < 1 },
+	} {
+		for order, sign := range map[string]int{"results.s": 1, "-results.s": -1} {
+			for _, user := range []string{"ann", "bob"} {
+				var wanted, got []string
+				for _, r := range slices.SortedFunc(slices.Values(all), plainOrder(sign)) {
+					if r.owner == user && holds(r) {
+						wanted = append(wanted, r.run)
+					}
+				}
+				for asking := (Asking{Query: Query{Where: []string{where}, Order: order}, Limit: 97}); ; {
+					found, err := s.Find(t.Context(), &account.User{Name: user}, asking)
+					if err != nil {
+						t.Fatal(err)
+					}
+					for _, hit := range found.Hits {
+						got = append(got, hit.Run)
+					}
+					if asking.After = found.Next; found.Next == "" {
+						break
+					}
+				}
+				if !slices.Equal(got, wanted) {
+					t.Errorf("%s, %s, by %s: got %d runs, wanted %d, or another order", user, where, order, len(got), len(wanted))
+				}
+			}
+		}
+	}
+}
+
+func FuzzCondition(f *testing.F) {
+	for _, seed := range []string{"results.a.b >= 1e3", `params.x = "7"`, "date <= 2030-01-01", "owner ~ a b", "seconds ="} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		// The operator is the only part of a filter that is written into SQL.
+		if c, err := parseCondition(text); err == nil && !slices.Contains([]string{"=", "!=", "<", "<=", ">", ">=", "~"}, c.operator) {
+			t.Fatalf("%q has the operator %q", text, c.operator)
+		}
+	})
+}
