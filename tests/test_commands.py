@@ -186,7 +186,7 @@ def test_a_repeated_run_warns_that_a_file_which_it_read_has_changed(lab):
     lab.write("gain.txt", "2")
     again = lab.run(first["id"], "--no-sandbox")
     assert again["results"]["sum"] == {"value": 30}
-    assert "have changed since" in again.stderr
+    assert "the results differ from those of run" in again.stderr
 
 
 def test_debug_stops_in_the_function_with_real_inputs(lab):
