@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from project import ROOT
 
 AXE = ROOT / "web/node_modules/axe-core/axe.min.js"
-SERIOUS = """axe.run({preload: false, resultTypes: ["violations"]}).then(({violations}) => violations
+SERIOUS = """axe.run({preload: false, resultTypes: ["violations"]}).then(found => found.violations
     .filter(({impact}) => ["serious", "critical"].includes(impact))
     .map(({id, nodes}) => [id, nodes[0].html]))"""
 WIDE, NARROW = {"width": 1280, "height": 860}, {"width": 390, "height": 800}
