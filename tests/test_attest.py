@@ -212,3 +212,12 @@ def test_a_version_does_not_hide_changed_code(scratch):
     scratch.edit("steps.py", "x + 0.0", "x + 1.0")
     assert scratch.run().computed == {}
     assert 'block "step" is the first that differs' in refusal(scratch)
+
+
+def test_the_key_of_an_experiment_in_a_folder_below(project):
+    project.env["ASSAY_HOME"] = None
+    project.assay("init", "study")
+    project.assay("attest", "study/experiment.yaml", "-o", "cert.json")
+    project.write("key.pem", project.assay("key").stdout)
+    verify(project)
+    assert not (project / ".assay").exists()

@@ -2,14 +2,17 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"assay/internal/attest"
 	"assay/internal/engine"
 	"assay/internal/fault"
+	"assay/internal/store"
 )
 
 func init() { commands = append(commands, keyCommand) }
@@ -30,7 +33,7 @@ func keyCommand() *cobra.Command {
 			if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 				return fault.New(fault.Invalid, "there is no folder %q", folder).WithHint("name the folder of the experiment")
 			}
-			workspace, err := engine.Open(folder, engine.Options{})
+			workspace, err := engine.Open(workspaceNear(folder), engine.Options{})
 			if err != nil {
 				return err
 			}
@@ -49,4 +52,21 @@ func keyCommand() *cobra.Command {
 	command.Flags().BoolVar(&rotate, "rotate", false, "destroy the signing key, and sign with a new one from now on")
 	command.Flags().BoolVar(&remote, "remote", false, "the server's key, not the workspace's")
 	return command
+}
+
+// workspaceNear gives a folder of the workspace that is meant. After `assay attest study/experiment.yaml`
+// that one lies below, and a new key here would verify nothing.
+func workspaceNear(folder string) string {
+	dir, err := store.Locate(folder)
+	if _, absent := os.Stat(dir); err != nil || absent == nil || os.Getenv("ASSAY_HOME") != "" {
+		return folder
+	}
+	for _, depth := range []string{"*", "*/*", "*/*/*"} {
+		if below, _ := filepath.Glob(filepath.Join(folder, depth, store.FolderName)); len(below) == 1 {
+			fmt.Fprintln(os.Stderr, "the key of the workspace in", filepath.Dir(below[0]))
+			return filepath.Dir(below[0])
+		}
+	}
+	fmt.Fprintln(os.Stderr, "this is a new key, of a new workspace; `assay key FOLDER` prints that of an experiment's")
+	return folder
 }
