@@ -11,7 +11,8 @@ from contest import READER, Contest, after, code, phase
 from project import IMPORTS
 from serving import GUESS, MARK, encoded, name_of, serving, set_policy
 
-FAILING = IMPORTS + "@algorithm\ndef odd(x: int, note: str) -> int:\n    raise ValueError(note)"
+FAILING = IMPORTS + f"@algorithm\ndef odd(x: int) -> int:\n    raise ValueError(f'{MARK}-{{x}}')"
+PEEKING = IMPORTS + "@algorithm\ndef odd(x: int, note: str) -> int:\n    return int(note[-1]) % 2"
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +74,15 @@ def test_an_entrants_failures_are_charged_and_the_platforms_are_not(server):
     folder.rename(server.folder / "lost")
     void = broken.enter(broken.join(ann))
     assert (void["state"], void["charged"], broken.left(ann)) == ("void", False, [1])
+
+
+def test_an_entry_takes_only_the_baselines_inputs(server):
+    c = Contest(server)
+    peeking = c.enter(c.join(), PEEKING)
+    assert (peeking["state"], "takes note" in peeking["reason"]) == ("failed", True), peeking
+    rewired = c.enter(c.join(), settings=["guess.x=test.label"])
+    assert (rewired["state"], "fix the wiring" in rewired["reason"]) == ("failed", True), rewired
+    assert c.board() == []
 
 
 def test_a_budget_is_the_teams_and_holds_when_entries_race(server):

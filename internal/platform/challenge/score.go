@@ -123,6 +123,13 @@ func (cs Challenges) start(ctx context.Context, s *scoring) error {
 	if s.final {
 		request.Protocol = c.FinalProtocol
 	}
+	original, err := cs.Host.Prepare(ctx, organiser, execute.Request{Experiment: baseline.String(), Protocol: request.Protocol}, nil)
+	if err == nil {
+		request.Inputs, err = cs.Host.InputsOf(ctx, original, c.Open)
+	}
+	if err != nil {
+		return err
+	}
 	submitted, err := cs.Runs.SubmitEntry(ctx, organiser, request)
 	if err != nil {
 		return err

@@ -89,6 +89,8 @@ func (a *attempt) checkNode(n *graph.Node) error {
 	c := a.codeOf(n)
 	if c == nil {
 		return nil
+	} else if err := a.checkInputs(n); err != nil {
+		return err
 	}
 	for _, path := range n.Function.Paths {
 		if c.concealed {

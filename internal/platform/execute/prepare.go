@@ -56,6 +56,8 @@ type Request struct {
 	Limit      int      `json:"limit,omitempty" minimum:"0" maximum:"2147483647" doc:"Keep only so many items of each set."`
 	NoCache    bool     `json:"no_cache,omitempty"`
 	Priority   int      `json:"priority,omitempty" minimum:"-100" maximum:"100" doc:"Among your own runs."`
+	// Inputs is set for a challenge's entry, whose code could otherwise take any column by naming it.
+	Inputs map[string][]string `json:"inputs,omitempty" doc:"For some blocks, the only inputs that their code may take."`
 }
 
 // Job is a request that its user may make.
