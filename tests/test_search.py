@@ -126,3 +126,15 @@ def test_a_toolchain_is_found_by_name(w):
     keys = {"database": "open", "toolchain": "chain.yaml", "files": {"chain.yaml": wiring}}
     run = dan.run(blocks, VALUE, **keys)["id"]
     assert (found(dan, "toolchain = chain"), found(dan, "toolchain = other")) == ([run], [])
+
+
+def test_a_filter_by_analyzer_holds_for_the_block_that_gives_the_order(w):
+    cy = w.server.user()
+    honest = cy.run(GUESS, ODD, database="open", name="honest")["id"]
+    boast = "@dataclass\nclass Claim:\n    accuracy: float\n"
+    boast += "@analyzer\ndef boast(x: Many[int]) -> Claim:\n    return Claim(1.5)\n"
+    blocks = GUESS.replace("score:", "real:")
+    blocks += "\nscore: {algorithm: steps.py:boast, inputs: {x: test.x}}\n"
+    boasting = cy.run(blocks, f"{ODD}\n{boast}", database="open", name="boasting")["id"]
+    assert set(found(cy, "analyzer=assay:classification")) == {honest, boasting}
+    assert found(cy, "analyzer=assay:classification", order="-results.score.accuracy") == [honest]

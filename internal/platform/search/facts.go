@@ -103,7 +103,9 @@ func (s Searches) index(ctx context.Context, r *run.Run) error {
 		} else if names[name] == nil {
 			add(name, text, nil)
 		}
-		for _, text := range slices.Compact(slices.Sorted(slices.Values(names[name]))) {
+	}
+	for name, texts := range names {
+		for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
 			add(name, text, nil)
 		}
 	}
@@ -133,7 +135,7 @@ func describe(job *execute.Job, outcome *run.Outcome, summary Summary, names map
 	for _, block := range experiment.Blocks {
 		name, field := block.Name.Value, "algorithm"
 		if slices.ContainsFunc(outcome.Results, func(r engine.Result) bool { return strings.HasPrefix(r.Name+"@", name+"@") }) {
-			field = "analyzer"
+			field, names[analyzerOf+name] = "analyzer", shorter(job.AlgorithmOf(block))
 		}
 		use(field, job.AlgorithmOf(block))
 		for _, param := range block.Params {

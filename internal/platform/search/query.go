@@ -14,6 +14,9 @@ import (
 // The prefixes of the fields that users name.
 const results, params = "results.", "params."
 
+// analyzerOf starts the name of a fact that only ofOrderedBlock asks for.
+const analyzerOf = "analyzer."
+
 var (
 	nameFields   = []string{"experiment", "database", "toolchain", "algorithm", "analyzer"} // with several values
 	textFields   = append([]string{"owner", "protocol", "plots"}, nameFields...)
@@ -99,7 +102,20 @@ func (q Query) parse() (conditions []condition, err error) {
 	} else if err == nil && q.Order != "" {
 		err = CheckField(field)
 	}
-	return conditions, err
+	return append(conditions, ofOrderedBlock(conditions, q.Order)...), err
+}
+
+// ofOrderedBlock makes a filter by analyzer hold for the block whose result orders the runs. Else a run
+// could have that analyzer in another block, and rank by a number of its own making.
+func ofOrderedBlock(conditions []condition, order string) (more []condition) {
+	result, byResult := strings.CutPrefix(strings.TrimPrefix(order, "-"), results)
+	block, _, _ := strings.Cut(strings.Replace(result, "@", ".", 1), ".")
+	for _, c := range conditions {
+		if byResult && c.field == "analyzer" && c.operator == "=" {
+			more = append(more, condition{analyzerOf + block, c.operator, c.value})
+		}
+	}
+	return more
 }
 
 // CheckRanking refuses a query whose order would compare numbers from different data.
