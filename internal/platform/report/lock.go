@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"assay/internal/fault"
 	"assay/internal/platform/account"
@@ -28,6 +29,9 @@ func (rs Reports) Lock(ctx context.Context, caller *account.User, id string, loc
 			return fault.New(fault.Invalid, "the report has no run to attest").WithHint("add some under runs")
 		} else if paper.Veiled = locking.Anonymous; paper.Veiled {
 			err = r.checkNameless()
+		}
+		if err == nil {
+			err = rs.checkOpen(ctx, caller, r, locking.Open)
 		}
 		for i := 0; i < len(r.Runs) && err == nil; i++ {
 			var made *attestation.Attestation
@@ -76,6 +80,20 @@ func (rs Reports) attest(ctx context.Context, caller *account.User, r *Report, c
 		return nil, fault.New(records.Conflict, "the attestation of %q shows its authors", cited.Name)
 	}
 	return theirs, nil
+}
+
+// checkOpen refuses a name that stands for no code, since a lock cannot be undone.
+func (rs Reports) checkOpen(ctx context.Context, caller *account.User, r *Report, names []string) error {
+	for _, name := range names {
+		known := name == attestation.AllOwn || slices.ContainsFunc(r.Runs, func(cited Cited) bool {
+			open, _ := rs.openIn(ctx, caller, cited.Run, []string{name}) // another user's run has none
+			return len(open) > 0
+		})
+		if !known {
+			return fault.New(fault.Invalid, "none of the report's runs has code of yours named %.200q", name).WithHint("name an algorithm or a library, or * for all")
+		}
+	}
+	return nil
 }
 
 // openIn keeps those of the names that stand for code in this run.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -113,6 +114,13 @@ func tabulate(columns []Tabulated, names []string, summaries map[string]search.S
 	}
 	for _, column := range columns {
 		grid[0] = append(grid[0], cmp.Or(column.Label, column.Field[strings.LastIndex(column.Field, ".")+1:]))
+		fractional := func(name string) bool {
+			number, _ := summaries[name][column.Field].(float64)
+			return number != math.Trunc(number)
+		}
+		if column.Decimals == nil && !column.Percent && !slices.ContainsFunc(names, fractional) && !strings.HasPrefix(column.Field, "params.") {
+			column.Decimals = new(0)
+		}
 		var fields []string
 		for i, name := range names {
 			fields = slices.AppendSeq(fields, maps.Keys(summaries[name]))
