@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import functools
 import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from contest import READER, Contest, after, code, phase
 from project import IMPORTS
-from serving import GUESS, MARK, encoded, name_of, serving, set_policy
+from serving import GUESS, MARK, ODD, encoded, name_of, serving, set_policy
 
 FAILING = IMPORTS + f"@algorithm\ndef odd(x: int) -> int:\n    raise ValueError(f'{MARK}-{{x}}')"
+BLUR = "\n@algorithm\ndef blur(x: int, *, step: int = 2) -> int:\n    return x // step * step"
 PEEKING = IMPORTS + "@algorithm\ndef odd(x: int, note: str) -> int:\n    return int(note[-1]) % 2"
 
 
@@ -77,11 +79,17 @@ def test_an_entrants_failures_are_charged_and_the_platforms_are_not(server):
 
 
 def test_an_entry_takes_only_the_baselines_inputs(server):
-    c = Contest(server)
+    organiser = server.user()
+    organiser.experiment = functools.partial(organiser.experiment, code=ODD + BLUR)
+    blocks = GUESS.replace("test.x", "feat")
+    blocks += "feat: {algorithm: steps.py:blur, inputs: {x: test.x}}\n"
+    c = Contest(server, organiser, blocks=blocks)
     peeking = c.enter(c.join(), PEEKING)
     assert (peeking["state"], "takes note" in peeking["reason"]) == ("failed", True), peeking
-    rewired = c.enter(c.join(), settings=["guess.x=test.label"])
-    assert (rewired["state"], "fix the wiring" in rewired["reason"]) == ("failed", True), rewired
+    rewired = c.enter(c.join(), settings=["guess.x={block: feat, params: {feat.step: 1}}"])
+    assert (rewired["state"], "fix the wiring" in rewired["reason"]) == ("failed", True), rewired[
+        "reason"
+    ]
     assert c.board() == []
 
 
