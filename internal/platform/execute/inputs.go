@@ -39,7 +39,7 @@ func (h *Host) InputsOf(ctx context.Context, job *Job, blocks []string) (map[str
 
 // checkInputs holds a block to the inputs that the request allows it, wired as the experiment has them.
 func (a *attempt) checkInputs(n *graph.Node) error {
-	allowed, restricted := a.Request.Inputs[n.Name]
+	allowed, restricted := a.Inputs[n.Name]
 	if !restricted {
 		return nil
 	}
