@@ -17,13 +17,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
-	"assay/internal/fault"
 	"assay/internal/platform/account"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/database"
@@ -41,6 +38,7 @@ const (
 // Platform is an open installation.
 type Platform struct {
 	Dir       string
+	Settings  Settings
 	Log       *slog.Logger
 	DB        *records.DB
 	Accounts  *account.Accounts
@@ -64,17 +62,13 @@ func AddService(s Service) { services = append(services, s) }
 
 // Open opens the installation in a folder, or makes one. It may be open in several processes.
 func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err error) {
-	if dir, err = filepath.Abs(dir); err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return nil, fault.New(fault.Invalid, "cannot use the server's folder: %w", err).WithHint("give --data a folder that you can write to")
+	if dir, err = makeFolder(dir); err != nil {
+		return nil, err
 	}
 	p = &Platform{Dir: dir, Log: log}
-	if p.DB, err = records.Open(ctx, filepath.Join(dir, recordsFile)); err != nil {
+	if p.Settings, err = ReadSettings(dir); err != nil {
+		return nil, err
+	} else if p.DB, err = records.Open(ctx, p.Settings.where(dir)); err != nil {
 		return nil, err
 	}
 	p.Accounts = &account.Accounts{DB: p.DB}
@@ -101,16 +95,9 @@ func (p *Platform) Close() error { return p.DB.Close() }
 
 // Work makes this process the installation's worker, with so many runs at once, until stop is called.
 func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Duration) error, err error) {
-	lock, err := os.OpenFile(filepath.Join(p.Dir, "serve.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	lock, err := lockFolder(p.Dir)
 	if err != nil {
 		return nil, err
-	}
-	// A killed server's child holds the lock until it execs or dies.
-	for start := time.Now(); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; time.Sleep(20 * time.Millisecond) {
-		if time.Since(start) > 2*time.Second {
-			_ = lock.Close()
-			return nil, fault.New(fault.Invalid, "another server is using %s", p.Dir).WithHint("stop it, or give another folder")
-		}
 	}
 	var stopRuns func(time.Duration) error
 	if err = p.Host.Tidy(); err == nil {

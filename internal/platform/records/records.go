@@ -19,36 +19,45 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"assay/internal/fault"
+	"assay/internal/postgres"
 )
 
 // DB is an open database. Several processes may have it open at once.
 type DB struct {
-	Writer  *sql.DB // one connection, as SQLite wants
+	Writer  *sql.DB // one connection, since transactions take turns
+	Shared  bool    // it is PostgreSQL, which other machines may have open too
 	readers *sql.DB
 }
 
-// Open opens a SQLite file, and creates or migrates it if need be.
-func Open(ctx context.Context, path string) (*DB, error) {
+// Open opens a SQLite file or a PostgreSQL address, and creates or migrates the tables if need be.
+func Open(ctx context.Context, where string) (db *DB, err error) {
+	connect := func() (*sql.DB, error) { return openSQLite(where) }
+	shown := where
+	if db = (&DB{Shared: postgres.IsURL(where)}); db.Shared {
+		connect, shown = func() (*sql.DB, error) { return postgres.Open(ctx, where, nil) }, postgres.Redact(where)
+	}
+	if db.Writer, err = connect(); err != nil {
+		return nil, err
+	} else if db.readers, err = connect(); err != nil {
+		return nil, errors.Join(err, db.Writer.Close())
+	}
+	db.Writer.SetMaxOpenConns(1)
+	db.readers.SetMaxOpenConns(8)
+	db.readers.SetMaxIdleConns(8)
+	if err := db.Transact(ctx, db.migrate); err != nil {
+		return nil, errors.Join(fault.New(fault.From(err).Code, "cannot open %s: %w", shown, err), db.Close())
+	}
+	return db, nil
+}
+
+func openSQLite(path string) (*sql.DB, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600) // never open one that exists: to close it would drop SQLite's locks
 	if err == nil {
 		_ = file.Close()
 	}
 	address := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate" +
 		"&_pragma=busy_timeout(30000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=foreign_keys(1)"}
-	db := &DB{}
-	if db.Writer, err = sql.Open("sqlite", address.String()); err != nil {
-		return nil, err
-	}
-	if db.readers, err = sql.Open("sqlite", address.String()); err != nil {
-		return nil, err
-	}
-	db.Writer.SetMaxOpenConns(1)
-	db.readers.SetMaxOpenConns(8)
-	db.readers.SetMaxIdleConns(8)
-	if err := db.Transact(ctx, db.migrate); err != nil {
-		return nil, errors.Join(fault.New(fault.From(err).Code, "cannot open %s: %w", path, err), db.Close())
-	}
-	return db, nil
+	return sql.Open("sqlite", address.String())
 }
 
 // Close closes the database.
@@ -79,6 +88,11 @@ func (db *DB) Transact(ctx context.Context, work func(context.Context) error) er
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	if db.Shared {
+		if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(1)`); err != nil {
+			return err
+		}
+	}
 	if err := work(context.WithValue(ctx, txKey{}, tx)); err != nil {
 		return err
 	}

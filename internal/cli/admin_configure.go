@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/postgres"
+)
+
+func (a *admin) configureCommand() *cobra.Command {
+	var given platform.Settings
+	command := &cobra.Command{
+		Use: "configure", Short: "Show or change a server's name, catalogue and storage", Args: cobra.NoArgs,
+		Example: "  assay admin configure --data /srv/assay --name north --catalogue postgres://assay@HOST/assay\n" +
+			"  assay admin configure --data /srv/assay --catalogue - < address-with-password.txt",
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := readAddresses(&given.Catalogue, &given.Storage); err != nil {
+				return err
+			}
+			settings, err := platform.Configure(command.Context(), a.data, func(s *platform.Settings) {
+				ifGiven(command, "name", given.Name, &s.Name)
+				ifGiven(command, "catalogue", given.Catalogue, &s.Catalogue)
+				ifGiven(command, "storage", given.Storage, &s.Storage)
+				ifGiven(command, "cache", given.Cache, &s.Cache)
+			})
+			if err != nil {
+				return err
+			}
+			return shownSettings(settings).print(a.asJSON)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&given.Name, "name", "", "this server's `name` among those that share the catalogue")
+	flags.StringVar(&given.Catalogue, "catalogue", "", "keep the records in PostgreSQL at this `address`; - reads it from standard input")
+	flags.StringVar(&given.Storage, "storage", "", "share values at this `address`; - reads it from standard input")
+	flags.Var((*sizeFlag)(&given.Cache), "cache", "the most of the shared values to keep in the folder")
+	return command
+}
+
+func shownSettings(s platform.Settings) report {
+	s.Catalogue, s.Storage = postgres.Redact(s.Catalogue), postgres.Redact(s.Storage)
+	cache := "the default"
+	if s.Cache > 0 {
+		cache = humanize.IBytes(uint64(s.Cache))
+	}
+	return report{s, [][]string{
+		{"name", s.Name}, {"catalogue", cmp.Or(s.Catalogue, "SQLite, in the folder")}, {"storage", cmp.Or(s.Storage, "the folder")}, {"cache", cache},
+	}}
+}
+
+// readAddresses puts a line of standard input in place of each "-". That is the only way in for a
+// password, since every user of the machine can read a command's arguments.
+func readAddresses(addresses ...*string) error {
+	lines := bufio.NewScanner(os.Stdin)
+	for _, address := range addresses {
+		if *address == "-" {
+			if !lines.Scan() || strings.TrimSpace(lines.Text()) == "" {
+				return fault.New(fault.Invalid, "standard input has no address").WithHint("give one line for each -")
+			}
+			*address = strings.TrimSpace(lines.Text())
+		} else if parsed, err := url.Parse(*address); err == nil {
+			if _, set := parsed.User.Password(); set || parsed.Query().Has("password") {
+				return fault.New(fault.Invalid, "others can read a password on the command line").
+					WithHint("write - in place of the address, and give it on standard input")
+			}
+		}
+	}
+	return nil
+}

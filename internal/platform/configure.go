@@ -1,0 +1,80 @@
+package platform
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+// Configure changes a folder's settings, or makes the folder. It keeps none that cannot be used.
+func Configure(ctx context.Context, dir string, change func(*Settings)) (Settings, error) {
+	dir, err := makeFolder(dir)
+	if err != nil {
+		return Settings{}, err
+	}
+	old, err := ReadSettings(dir)
+	changed := old
+	if change(&changed); err != nil || changed == old {
+		return old, err
+	} else if err := changed.check(); err != nil {
+		return old, err
+	}
+	lock, err := lockFolder(dir)
+	if err != nil {
+		return old, err
+	}
+	defer lock.Close()
+	if changed.Catalogue != old.Catalogue {
+		if err := checkCatalogue(ctx, dir, old, changed); err != nil {
+			return old, err
+		}
+	}
+	return changed, changed.write(dir)
+}
+
+// checkCatalogue refuses a change that would leave records behind.
+func checkCatalogue(ctx context.Context, dir string, old, changed Settings) error {
+	_, err := os.Stat(filepath.Join(dir, recordsFile))
+	if changed.Catalogue == "" || old.Catalogue == "" && err == nil {
+		return fault.New(fault.Invalid, "%s has records in another catalogue", dir).WithHint("use `assay admin move`, or give a new folder")
+	}
+	db, err := records.Open(ctx, changed.Catalogue)
+	if err != nil {
+		return err
+	}
+	return db.Close()
+}
+
+func makeFolder(dir string) (_ string, err error) {
+	if dir, err = filepath.Abs(dir); err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", fault.New(fault.Invalid, "cannot use the server's folder: %w", err).WithHint("give --data a folder that you can write to")
+	}
+	return dir, nil
+}
+
+// lockFolder keeps servers out of a folder until the file is closed.
+func lockFolder(dir string) (*os.File, error) {
+	lock, err := os.OpenFile(filepath.Join(dir, "serve.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	// A killed server's child holds the lock until it execs or dies.
+	for start := time.Now(); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; time.Sleep(20 * time.Millisecond) {
+		if time.Since(start) > 2*time.Second {
+			_ = lock.Close()
+			return nil, fault.New(fault.Invalid, "another server is using %s", dir).WithHint("stop it, or give another folder")
+		}
+	}
+	return lock, nil
+}

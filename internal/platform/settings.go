@@ -1,0 +1,79 @@
+package platform
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+	"assay/internal/postgres"
+)
+
+const settingsFile = "settings.json"
+
+// Settings say what a server's folder is part of. They lie in the folder, so that no forgotten flag opens
+// an empty SQLite file in place of the real records. The addresses may hold passwords.
+type Settings struct {
+	Name      string `json:"name,omitempty"`      // among the servers that share a catalogue
+	Catalogue string `json:"catalogue,omitempty"` // a PostgreSQL address; "" is SQLite, in the folder
+	Storage   string `json:"storage,omitempty"`   // where values are shared; "" is the folder alone
+	Cache     int64  `json:"cache,omitempty"`     // the most bytes of shared values to keep here
+}
+
+// ReadSettings gives a folder's settings, with a name filled in.
+func ReadSettings(dir string) (s Settings, _ error) {
+	path := filepath.Join(dir, settingsFile)
+	text, err := os.ReadFile(path)
+	if err == nil {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.DisallowUnknownFields()
+		if err = decoder.Decode(&s); err == nil {
+			err = s.check()
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return s, fault.New(fault.Invalid, "cannot read %s: %w", path, err).WithHint("mend it, or remove it and run `assay admin configure`")
+	}
+	s.Name = cmp.Or(s.Name, soleServer)
+	return s, nil
+}
+
+// soleServer is the name of a server that was given none.
+const soleServer = "local"
+
+func (s Settings) check() error {
+	if s.Catalogue != "" && !postgres.IsURL(s.Catalogue) {
+		return fault.New(fault.Invalid, "the catalogue is not a PostgreSQL address").WithHint("write postgres://USER@HOST:PORT/DATABASE")
+	} else if s.Cache < 0 {
+		return fault.New(fault.Invalid, "the cache's size is below 0")
+	}
+	return records.CheckName("a server", cmp.Or(s.Name, soleServer))
+}
+
+// where gives what records.Open takes.
+func (s Settings) where(dir string) string {
+	return cmp.Or(s.Catalogue, filepath.Join(dir, recordsFile))
+}
+
+// write replaces the file whole. Only its owner can read it.
+func (s Settings) write(dir string) error {
+	text, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(dir, ".settings")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(append(text, '\n'))
+	if err = cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), filepath.Join(dir, settingsFile))
+}
