@@ -69,6 +69,7 @@ func (a *admin) policyCommand() (command *cobra.Command) {
 		ifGiven(command, "most-results", given.MostResults, &db.Policy.MostResults)
 		ifGiven(command, "least-time", given.LeastTime, &db.Policy.LeastTime)
 		ifGiven(command, "sample", given.Sample, &db.Policy.Sample)
+		ifGiven(command, "workers", given.Workers, &db.Policy.Workers)
 		policy, err := a.Databases.SetPolicy(ctx, account.Operator(), args[0], db.Policy)
 		return report{value: policy}, err
 	})
@@ -78,5 +79,6 @@ func (a *admin) policyCommand() (command *cobra.Command) {
 	flags.IntVar(&given.MostResults, "most-results", 0, "release at most `N` numbers from a run")
 	flags.Float64Var(&given.LeastTime, "least-time", 0, "no run seems to take fewer `seconds`")
 	flags.StringVar(&given.Sample, "sample", "", "replay failed runs on the open database of this `name`")
+	flags.StringSliceVar(&given.Workers, "workers", nil, "the workers that may get the data; slurm stands for the cluster")
 	return command
 }

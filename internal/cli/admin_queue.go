@@ -16,9 +16,9 @@ import (
 )
 
 func listedQueues(queues ...*queue.Queue) report {
-	return listed(queues, []string{"QUEUE", "STATE", "MEMORY", "CORES", "GPUS", "TIME", "ENVIRONMENTS", "GRANTS"}, func(q *queue.Queue) []any {
+	return listed(queues, []string{"QUEUE", "STATE", "ON", "MEMORY", "CORES", "GPUS", "TIME", "ENVIRONMENTS", "GRANTS"}, func(q *queue.Queue) []any {
 		return []any{
-			q.Name, q.State, humanize.IBytes(uint64(q.Memory)), q.Cores, q.GPUs, time.Duration(q.Seconds) * time.Second,
+			q.Name, q.State, q.On, humanize.IBytes(uint64(q.Memory)), q.Cores, q.GPUs, time.Duration(q.Seconds) * time.Second,
 			strings.Join(q.Environments, ","), strings.Join(q.Grants, ","),
 		}
 	})
@@ -47,11 +47,17 @@ func (a *admin) queueCommands() *cobra.Command {
 		ifGiven(set, "time", int64(limit.Seconds()), &q.Seconds)
 		ifGiven(set, "environments", given.Environments, &q.Environments)
 		ifGiven(set, "grant", given.Grants, &q.Grants)
+		ifGiven(set, "on", given.On, &q.On)
+		ifGiven(set, "partition", given.Partition, &q.Partition)
+		ifGiven(set, "account", given.Account, &q.Account)
 		_, err = a.Queues.Set(ctx, account.Operator(), args[0], q)
 		return listedQueues(&queue.Queue{Name: args[0], Settings: q}), err
 	})
 	flags := set.Flags()
 	flags.StringVar((*string)(&given.State), "state", "", "active, draining or disabled")
+	flags.StringVar((*string)(&given.On), "on", "", "compute its blocks on the server, workers or slurm")
+	flags.StringVar(&given.Partition, "partition", "", "on Slurm, submit to this partition")
+	flags.StringVar(&given.Account, "account", "", "on Slurm, charge this account")
 	flags.IntVar(&given.Slots, "slots", 0, "at most `N` runs at once")
 	flags.Var((*sizeFlag)(&given.Memory), "memory", "the most memory for one of a block's processes and its children")
 	flags.Var((*sizeFlag)(&given.Disk), "disk", "the most scratch, and the most output, for a block")

@@ -63,6 +63,7 @@ func setQueue(v *visit) error {
 		State: queue.State(v.form("state")), Slots: n.whole("slots", 1, 10000), Memory: n.size("memory"), Disk: n.size("disk"),
 		Cores: n.whole("cores", 1, 10000), GPUs: n.whole("gpus", 0, 1000), Seconds: int64(longest / time.Second),
 		Environments: v.words("environments"), Grants: v.words("grants"),
+		On: queue.Backend(v.form("on")), Partition: v.form("partition"), Account: v.form("account"),
 	}
 	if err = n.err; err == nil {
 		_, err = v.Queues.Set(v.ctx, v.User, v.form("name"), settings)

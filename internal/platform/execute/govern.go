@@ -11,7 +11,6 @@ import (
 	"assay/internal/format"
 	"assay/internal/platform/privacy"
 	"assay/internal/platform/records"
-	"assay/internal/runner"
 )
 
 // govern refuses a plan, or gives each node its cache space and workers. No code has met data yet.
@@ -47,7 +46,7 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 			workers = n.Name
 		}
 		if c != nil {
-			n.Executor = guarded{a.executor(workers, c), c}
+			n.Executor = guarded{a.place(workers, c), c}
 		}
 	}
 	if !a.Touched {
@@ -55,11 +54,6 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 		a.Touched = err == nil
 	}
 	return err
-}
-
-// executor gives workers whose memory counts toward the code's queue.
-func (a *attempt) executor(name string, c *code) runner.Executor {
-	return a.bench.executor(c.queue.Name+"/"+name, a.host.shareOf(&a.claim, c.queue))
 }
 
 // codeOf gives nil for a node that no user's code computes.

@@ -131,6 +131,9 @@ func (h *Host) prepareBlock(ctx context.Context, job *Job, block *spec.Block, gr
 	if block.Needs, err = chosen.Limit(block.Needs); err != nil || block.Algorithm.Module == "assay" {
 		return cmp.Or(err, job.prepareModel(block))
 	}
+	if err := checkPlace(chosen, job.Database); err != nil {
+		return err
+	}
 	block.Needs.Memory = min(block.Needs.Memory, cmp.Or(job.Memory, block.Needs.Memory))
 	algorithm, err := job.Experiment.Part(catalogue.Algorithm, cmp.Or(block.Algorithm.File, block.Algorithm.Module))
 	if err != nil {

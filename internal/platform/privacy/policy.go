@@ -20,6 +20,8 @@ type Policy struct {
 	Budgets     map[string]int `json:"budgets,omitempty" doc:"Exceptions, by user."`
 	LeastTime   float64        `json:"least_time" minimum:"0.1" maximum:"604800" doc:"No run seems to take fewer seconds."`
 	Sample      string         `json:"sample,omitempty" maxLength:"200" doc:"An open database on which failed runs are replayed."`
+	Workers     []string       `json:"workers,omitempty" maxItems:"1000" doc:"The workers to which the data may go. The name slurm stands for all nodes of the cluster."`
+	Storage     bool           `json:"storage,omitempty" doc:"The data, and values that derive from it, may lie in the shared storage."`
 }
 
 // Secret marks a column on the items of a set.

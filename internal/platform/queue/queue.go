@@ -50,11 +50,24 @@ type Settings struct {
 	Seconds      int64    `json:"seconds" minimum:"1" maximum:"31536000"`
 	Environments []string `json:"environments" maxItems:"1000" doc:"OWNER/NAME/VERSION, or * for all that are approved. The server's own Python is always there."`
 	Grants       []string `json:"grants" maxItems:"1000" doc:"Users, teams or everyone."`
+	On           Backend  `json:"on,omitempty" enum:"server,workers,slurm" doc:"Where its blocks are computed. Absent: server."`
+	Partition    string   `json:"partition,omitempty" maxLength:"200" doc:"On Slurm."`
+	Account      string   `json:"account,omitempty" maxLength:"200" doc:"On Slurm."`
 }
+
+// Backend is where a queue's blocks are computed.
+type Backend string
+
+// The back ends.
+const (
+	OnServer  Backend = "server"
+	OnWorkers Backend = "workers"
+	OnSlurm   Backend = "slurm"
+)
 
 // Usual is the settings of the first queue.
 func Usual() Settings {
-	return Settings{Active, 1000, 8 << 30, 16 << 30, runtime.NumCPU(), 0, 12 * 60 * 60, []string{"*"}, []string{account.Everyone}}
+	return Settings{Active, 1000, 8 << 30, 16 << 30, runtime.NumCPU(), 0, 12 * 60 * 60, []string{"*"}, []string{account.Everyone}, OnServer, "", ""}
 }
 
 // Prepare makes the default queue of a new installation.
@@ -101,6 +114,8 @@ func (q *Queues) Set(ctx context.Context, caller *account.User, name string, set
 		return nil, err
 	} else if min(settings.Memory, settings.Disk, settings.Seconds, int64(settings.Cores), int64(settings.Slots)) < 1 {
 		return nil, fault.New(fault.Invalid, "a queue's slots, memory, disk, cores and time must be above 0")
+	} else if settings.On = cmp.Or(settings.On, OnServer); !slices.Contains([]Backend{OnServer, OnWorkers, OnSlurm}, settings.On) {
+		return nil, fault.New(fault.Invalid, "a queue cannot be on %q", settings.On).WithHint("write server, workers or slurm")
 	}
 	return &Queue{name, settings}, q.DB.Exec(ctx, `INSERT INTO queues VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings`,
 		name, records.JSON(settings))
@@ -141,7 +156,7 @@ func (q *Queue) Limit(needs spec.Needs) (spec.Needs, error) {
 				WithHint("ask for less, or choose another with `queue:`; `assay remote queues` lists them")
 		}
 	}
-	if needs.Cores == 0 && q.Cores < runtime.NumCPU() { // without a number, a worker is not pinned
+	if needs.Cores == 0 && q.On == OnServer && q.Cores < runtime.NumCPU() { // without a number, a worker is not pinned
 		needs.Cores = 1
 	}
 	return spec.Needs{

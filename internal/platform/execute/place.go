@@ -1,0 +1,34 @@
+package execute
+
+import (
+	"slices"
+
+	"assay/internal/fault"
+	"assay/internal/platform/database"
+	"assay/internal/platform/queue"
+	"assay/internal/platform/records"
+	"assay/internal/runner"
+)
+
+// checkPlace refuses a queue that would take a sequestered database where its owner has not allowed.
+func checkPlace(q *queue.Queue, db *database.Installed) error {
+	isSlurm := func(name string) bool { return name == string(queue.OnSlurm) }
+	switch allowed := db.Policy.Workers; {
+	case db.Open, q.On == queue.OnServer,
+		q.On == queue.OnSlurm && slices.ContainsFunc(allowed, isSlurm),
+		q.On == queue.OnWorkers && len(slices.DeleteFunc(slices.Clone(allowed), isSlurm)) > 0:
+		return nil
+	}
+	return fault.New(records.Forbidden, "the queue %s computes on %s, where the owner of %s has not allowed the data to go", q.Name, q.On, db.Name).
+		WithHint("choose another queue, or ask the owner to add to `workers` in its policy")
+}
+
+// place gives what computes a block: processes that no other name shares, on its queue's back end.
+func (a *attempt) place(name string, c *code) runner.Executor {
+	return a.executor(name, c)
+}
+
+// executor gives processes on this machine, whose memory counts toward the code's queue.
+func (a *attempt) executor(name string, c *code) runner.Executor {
+	return a.bench.executor(c.queue.Name+"/"+name, a.host.shareOf(&a.claim, c.queue))
+}
