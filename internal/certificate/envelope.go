@@ -50,13 +50,17 @@ func (r *Keyring) Sign(claim *Claim) (*Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &envelope{PayloadType: payloadType, Payload: payload}
-	e.Signatures = []signature{{KeyID(r.Public[0]), ed25519.Sign(r.private, e.signed())}}
-	text, err := json.MarshalIndent(e, "", "  ")
+	text, err := json.MarshalIndent(r.envelop(payloadType, payload), "", "  ")
 	if err != nil {
 		return nil, err
 	}
 	return Verify(append(text, '\n'), r.Public)
+}
+
+func (r *Keyring) envelop(kind string, payload []byte) *envelope {
+	e := &envelope{PayloadType: kind, Payload: payload}
+	e.Signatures = []signature{{KeyID(r.Public[0]), ed25519.Sign(r.private, e.signed())}}
+	return e
 }
 
 // Verify reads a certificate that one of some keys has signed.
@@ -65,16 +69,25 @@ func Verify(text []byte, keys Keys) (*Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	key, err := e.signer(keys)
+	if err != nil {
+		return nil, err
+	}
+	return e.open(text, key)
+}
+
+// signer gives the id of the key that signed.
+func (e *envelope) signer(keys Keys) (string, error) {
 	message := e.signed()
 	for _, key := range keys {
 		if slices.ContainsFunc(e.Signatures, func(s signature) bool { return ed25519.Verify(key, message, s.Sig) }) {
-			return e.open(text, KeyID(key))
+			return KeyID(key), nil
 		}
 	}
 	if slices.ContainsFunc(keys, func(key ed25519.PublicKey) bool { return KeyID(key) == e.Signatures[0].KeyID }) {
-		return nil, fault.New(fault.Failed, "the signature does not match: the certificate has been changed").WithHint("get it again from its issuer")
+		return "", fault.New(fault.Failed, "the signature does not match: the certificate has been changed").WithHint("get it again from its issuer")
 	}
-	return nil, fault.New(fault.Failed, "the certificate was not signed with this key").WithHint("ask its issuer for the key %.16q", e.Signatures[0].KeyID)
+	return "", fault.New(fault.Failed, "the certificate was not signed with this key").WithHint("ask its issuer for the key %.16q", e.Signatures[0].KeyID)
 }
 
 // Read reads a certificate without checking its signature.

@@ -36,6 +36,15 @@ func (u Upload) Read() (*Experiment, error) {
 	return nil, r.err
 }
 
+// DatabaseNamed gives the name that an experiment's text has for its database, or "". It checks nothing.
+func DatabaseNamed(text []byte) string {
+	root, err := parseYAML("", text)
+	if err != nil || !root.isMapping() || root.get("database") == nil {
+		return ""
+	}
+	return root.get("database").text
+}
+
 func (u *Upload) toolchain(name string) (*node, error) {
 	text, err := u.Toolchain(name)
 	if err != nil {
@@ -65,7 +74,7 @@ func (r *reader) confined(written Text) string {
 
 // refuseInstalled explains a database that is named as on a server.
 func (r *reader) refuseInstalled(n *node) {
-	if _, err := os.Stat(r.absolute(n.text)); n.kind == scalarNode && isName(n.text) && errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(r.absolute(n.text)); n.kind == scalarNode && isName(strings.Replace(n.text, "@", "", 1)) && errors.Is(err, fs.ErrNotExist) {
 		r.fail(fault.At(n.place, "%s does not exist", n.text).WithHint("name a database's file; for one that a server has, pass --remote"))
 	}
 }

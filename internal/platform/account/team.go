@@ -48,7 +48,9 @@ func (a *Accounts) SetTeam(ctx context.Context, caller *User, name string, membe
 		err := cmp.Or(a.DB.Exec(ctx, `INSERT INTO teams VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, owner),
 			a.DB.Exec(ctx, `DELETE FROM members WHERE team = $1`, name))
 		for _, member := range append(members, owner) {
-			if err == nil {
+			if err == nil && SiteOf(member) != "" {
+				err = errVisitor(member, "join a team here")
+			} else if err == nil {
 				_, err = a.Find(ctx, member)
 			}
 			if err == nil {
@@ -82,6 +84,9 @@ func (a *Accounts) Principals(ctx context.Context, user string) ([]string, error
 
 // CheckPrincipal refuses a name that a grant cannot have.
 func (a *Accounts) CheckPrincipal(ctx context.Context, name string) error {
+	if SiteOf(name) != "" {
+		return a.checkVisitor(ctx, name)
+	}
 	found, err := records.Value[int](ctx, a.DB, `SELECT 1 FROM users WHERE name = $1 UNION SELECT 1 FROM teams WHERE name = $1`, name)
 	if err == nil && found == 0 && name != Everyone {
 		return fault.New(fault.Invalid, "there is no user or team %.80q", name).WithHint("write USER, OWNER/TEAM or everyone")

@@ -41,6 +41,9 @@ func (a *Accounts) NewToken(ctx context.Context, caller *User, label string, day
 }
 
 func (a *Accounts) issue(ctx context.Context, user, label string, days int) (*Token, error) {
+	if SiteOf(user) != "" {
+		return nil, errVisitor(user, "sign in here")
+	}
 	id, secret, expires := records.NewID(), "assay_"+rand.Text()+rand.Text(), int64(0)
 	if days > 0 {
 		expires = records.Now() + int64(days)*day

@@ -25,6 +25,8 @@ type Accounts struct {
 	DB         *records.DB
 	OpenSignUp bool
 	Provider   *Provider // nil without OpenID Connect
+	// Paired reports whether another site of this name is known.
+	Paired func(ctx context.Context, site string) (bool, error)
 
 	throttle throttle
 }
@@ -136,6 +138,8 @@ func (a *Accounts) SetStanding(ctx context.Context, caller *User, name string, s
 		return nil, err
 	} else if name == caller.Name && (s.Disabled || !s.Admin) {
 		return nil, fault.New(records.Conflict, "you cannot disable or demote yourself").WithHint("ask another administrator")
+	} else if s.Admin && SiteOf(name) != "" {
+		return nil, errVisitor(name, "administer this one")
 	}
 	err := a.DB.Exec(ctx, `UPDATE users SET admin = $2, disabled = $3, slots = $4, priority = $5, quota = $6 WHERE name = $1`,
 		name, s.Admin, s.Disabled, s.Slots, s.Priority, s.Quota)

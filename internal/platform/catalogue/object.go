@@ -25,6 +25,8 @@ type Catalogue struct {
 	Cached func(ctx context.Context, user string) (int64, error)
 	// Promised, if set, gives the least access to an object that everyone must keep.
 	Promised func(context.Context, *Object) (Access, error)
+	// Consult asks another site which of its databases a user may use, and records the answer.
+	Consult func(ctx context.Context, caller *account.User, site string) error
 }
 
 // Kind is a kind of object.
@@ -45,24 +47,28 @@ const (
 // Ref names an object. Without a version it means the latest that the caller can see.
 type Ref struct {
 	Kind    Kind   `json:"kind" path:"kind" enum:"format,algorithm,library,toolchain,database,environment,experiment,model"`
-	Owner   string `json:"owner" path:"owner" maxLength:"64"`
-	Name    string `json:"name" path:"name" maxLength:"64"`
+	Owner   string `json:"owner" path:"owner" maxLength:"100"`
+	Name    string `json:"name" path:"name" maxLength:"100"`
 	Version int    `json:"version" path:"version" minimum:"0" maximum:"1000000000" doc:"0 is the latest."`
 }
 
 func (r Ref) String() string {
+	if site := r.Site(); site != "" { // which its owner's name has too
+		r.Owner = strings.TrimSuffix(r.Owner, "@"+site)
+	}
 	if r.Version == 0 {
 		return strings.TrimPrefix(r.Owner+"/"+r.Name, "/")
 	}
 	return fmt.Sprintf("%s/%s/%d", r.Owner, r.Name, r.Version)
 }
 
-// ParseRef reads OWNER/NAME/VERSION, OWNER/NAME or NAME.
+// ParseRef reads OWNER/NAME/VERSION, OWNER/NAME or NAME. An owner may be USER@SITE, and a database NAME@SITE.
 func ParseRef(kind Kind, text string) (Ref, error) {
 	ref, parts := Ref{Kind: kind, Name: text}, strings.Split(text, "/")
 	sound := len(parts) <= 3
 	for _, part := range parts {
-		sound = sound && records.CheckName("", part) == nil
+		name, site, foreign := strings.Cut(part, "@")
+		sound = sound && records.CheckName("", name) == nil && (!foreign || records.CheckName("", site) == nil)
 	}
 	if len(parts) > 1 {
 		ref.Owner, ref.Name = parts[0], parts[1]
@@ -70,7 +76,10 @@ func ParseRef(kind Kind, text string) (Ref, error) {
 	if len(parts) > 2 {
 		ref.Version, _ = strconv.Atoi(parts[2])
 	}
-	if !sound || len(parts) > 2 && ref.Version < 1 {
+	if site := ref.Site(); site != "" && ref.Owner != "" && account.SiteOf(ref.Owner) == "" {
+		ref.Owner = account.At(ref.Owner, site)
+	}
+	if !sound || ref.Site() != "" && kind != Database || len(parts) > 2 && ref.Version < 1 {
 		return ref, fault.New(fault.Invalid, "%.200q names no %s", text, kind).WithHint("write OWNER/NAME/VERSION")
 	}
 	return ref, nil

@@ -33,6 +33,9 @@ type Upload struct {
 // Push saves an upload. The code, toolchain and environments among an experiment's files become objects
 // of their own. Nothing that the catalogue already has from this user is saved twice.
 func (c *Catalogue) Push(ctx context.Context, caller *account.User, upload Upload) (saved *Object, _ error) {
+	if err := c.consultFor(ctx, caller, upload.Kind, upload.Content); err != nil {
+		return nil, err
+	}
 	err := c.DB.Transact(ctx, func(ctx context.Context) error {
 		d, err := c.draft(ctx, caller, upload.Kind, upload.Content)
 		if err == nil {
@@ -46,6 +49,9 @@ func (c *Catalogue) Push(ctx context.Context, caller *account.User, upload Uploa
 
 // Edit changes a version that nothing uses. If base is not "", it must be the version's Digest still.
 func (c *Catalogue) Edit(ctx context.Context, caller *account.User, ref Ref, base string, content Content) (saved *Object, _ error) {
+	if err := c.consultFor(ctx, caller, ref.Kind, content); err != nil {
+		return nil, err
+	}
 	err := c.DB.Transact(ctx, func(ctx context.Context) error {
 		object, err := c.Get(ctx, caller, ref, Own)
 		if err != nil {

@@ -48,7 +48,7 @@ func (o *Object) Require(least Access) error {
 
 // Share gives a user, a team or everyone access.
 type Share struct {
-	With   string `json:"with" maxLength:"130" doc:"USER, OWNER/TEAM or everyone."`
+	With   string `json:"with" maxLength:"130" doc:"USER, OWNER/TEAM or everyone; of another site, USER@SITE or everyone@SITE."`
 	Access Access `json:"access" enum:"none,execute,view" doc:"none takes access away."`
 }
 
@@ -131,7 +131,7 @@ func (c *Catalogue) AccessOf(ctx context.Context, principal string, object *Obje
 		return Own, nil
 	}
 	return records.Value[Access](ctx, c.DB, `SELECT COALESCE(max(access), 0) FROM shares WHERE object = $1 AND
-		(principal IN ($2, 'everyone') OR principal IN (SELECT team FROM members WHERE member = $2))`, object.ID, principal)
+		(principal IN ($2, $3) OR principal IN (SELECT team FROM members WHERE member = $2))`, object.ID, principal, account.EveryoneLike(principal))
 }
 
 func (c *Catalogue) grant(ctx context.Context, caller *account.User, object *Object, share Share) error {

@@ -39,6 +39,7 @@ type installation struct {
 	Schema    dataset.Schema
 	IDs       []string
 	Protocols []*spec.Protocol
+	Foreign   *foreign `json:",omitempty"` // of a database that another site holds
 }
 
 // Installed is a version that a caller may run on.
@@ -124,6 +125,9 @@ type Outline struct {
 
 // Outline describes the database to a user.
 func (i *Installed) Outline(ctx context.Context, user string) (*Outline, error) {
+	if i.Foreign != nil {
+		return i.foreignOutline(ctx, user)
+	}
 	o := &Outline{Sequestered: !i.Open, Columns: slices.Clone(i.Schema.Columns), Protocols: map[string][]string{}}
 	for _, decoded := range i.Schema.FileColumns {
 		o.Columns[slices.Index(format.Names(o.Columns), decoded.Name)] = decoded
@@ -159,10 +163,18 @@ func setNames(p *spec.Protocol) (names []string) {
 	return names
 }
 
-// RunsLeft is what remains of a user's budget, which all versions share.
+// RunsLeft is what remains of a user's budget, which all versions share. Another site's users also share one.
 func (i *Installed) RunsLeft(ctx context.Context, user string) (int, error) {
+	if i.Foreign != nil {
+		return i.foreignRunsLeft(ctx, user)
+	}
 	spent, err := records.Value[int](ctx, i.databases.DB, `SELECT count(*) FROM runs WHERE data = $1 AND owner = $2 AND charged`, i.Name, user)
-	return max(0, i.Policy.BudgetOf(user)-spent), err
+	left := i.Policy.BudgetOf(user) - spent
+	if site := account.SiteOf(user); site != "" && err == nil {
+		spent, err = records.Value[int](ctx, i.databases.DB, `SELECT count(*) FROM runs JOIN users ON name = owner WHERE data = $1 AND home = $2 AND charged`, i.Name, site)
+		left = min(left, i.Policy.BudgetOf(account.EveryoneLike(user))-spent)
+	}
+	return max(0, left), err
 }
 
 // Archive gives the path of a zip file with an open database, or with a sequestered one's sample.
@@ -172,7 +184,9 @@ func (d *Databases) Archive(ctx context.Context, caller *account.User, ref catal
 		return "", err
 	}
 	i, err := d.Of(ctx, object)
-	if err == nil && i.Open {
+	if err == nil && i.Foreign != nil {
+		err = i.elsewhere()
+	} else if err == nil && i.Open {
 		err = i.Require(catalogue.View)
 	} else if err == nil {
 		i, err = i.Sample(ctx)

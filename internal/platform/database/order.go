@@ -23,6 +23,9 @@ type Arranged struct {
 // Arrange shuffles the items that have a secret among their own positions, by the installation's key.
 // The others stay where they are, so a model is fitted as it would be at home.
 func (i *Installed) Arrange(ctx context.Context, space *store.Space) (*Arranged, error) {
+	if i.Foreign != nil {
+		return nil, i.elsewhere()
+	}
 	stored := &snapshot{folder: i.path(""), schema: i.Schema, name: i.Folder}
 	if i.Open || len(i.Policy.Secrets) == 0 {
 		return &Arranged{Source: stored}, nil

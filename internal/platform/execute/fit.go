@@ -69,12 +69,15 @@ func (h *Host) Fits(ctx context.Context, caller *account.User, text string) (ope
 		return nil, err
 	}
 	defer b.close()
-	on, _, err := engineOn(ctx, b, db)
-	if err != nil {
-		return nil, err
+	f := &fitting{experiment: experiment}
+	if db.Site() == "" { // only the site that holds a database can plan on it
+		on, _, err := engineOn(ctx, b, db)
+		if err != nil {
+			return nil, err
+		}
+		f.moment = on.Now(ctx)
 	}
 	experiment.Path = filepath.Join(h.codeFolder(), "none", "experiment")
-	f := &fitting{moment: on.Now(ctx), experiment: experiment}
 	if f.outline, err = db.Outline(ctx, caller.Name); err != nil {
 		return nil, err
 	} else if f.known, err = h.candidates(ctx, caller, experiment); err != nil {
@@ -158,7 +161,7 @@ func (f *fitting) try(block *spec.Block, name string) *Candidate {
 	trial := f.experiment.Clone()
 	trial.Blocks[slices.Index(f.experiment.Blocks, block)].Algorithm, trial.Defaults = AlgorithmNamed(name), nil
 	f.dropUnsettled(trial)
-	if candidate.Why == "" && candidate.Sources == nil && slices.ContainsFunc(trial.Blocks, func(b *spec.Block) bool { return b.Name == block.Name }) {
+	if f.moment != nil && candidate.Why == "" && candidate.Sources == nil && slices.ContainsFunc(trial.Blocks, func(b *spec.Block) bool { return b.Name == block.Name }) {
 		request := engine.Request{Experiment: trial, Govern: func(*engine.Plan) error { return errPlanned }}
 		for _, each := range trial.Blocks {
 			request.Algorithms = append(request.Algorithms, f.known[each.Algorithm.Value])

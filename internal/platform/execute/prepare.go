@@ -81,7 +81,7 @@ func (h *Host) Prepare(ctx context.Context, user *account.User, request Request,
 		return nil, err
 	} else if job.Object, err = h.Named(ctx, user, catalogue.Experiment, request.Experiment, catalogue.View); err != nil {
 		return nil, err
-	} else if job.Experiment, err = h.Open(ctx, user, job.Object); err != nil {
+	} else if job.Experiment, err = h.OpenToRun(ctx, user, job.Object); err != nil {
 		return nil, err
 	}
 	job.Request.Experiment = job.Object.String()
@@ -101,6 +101,8 @@ func (h *Host) Prepare(ctx context.Context, user *account.User, request Request,
 	}
 	if err := experiment.Attach(job.Database.Spec(), request.Protocol); err != nil {
 		return nil, err
+	} else if job.Database.Site() != "" { // whose queues and environments count
+		return job, nil
 	}
 	granted, err := h.Queues.Granted(ctx, user)
 	for i := 0; i < len(experiment.Blocks) && err == nil; i++ {

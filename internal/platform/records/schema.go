@@ -22,7 +22,8 @@ CREATE TABLE users (
 	slots    BIGINT NOT NULL,
 	priority BIGINT NOT NULL,
 	quota    BIGINT NOT NULL,
-	served   TEXT NOT NULL DEFAULT ''
+	served   TEXT NOT NULL DEFAULT '',
+	home     TEXT NOT NULL DEFAULT ''
 );
 CREATE UNIQUE INDEX users_without_case ON users (lower(name));
 CREATE TABLE tokens (
@@ -43,7 +44,7 @@ CREATE TABLE members (
 );
 CREATE VIEW principals AS
 	SELECT name AS member, name AS principal FROM users
-	UNION ALL SELECT name, 'everyone' FROM users
+	UNION ALL SELECT name, CASE WHEN home = '' THEN 'everyone' ELSE 'everyone@' || home END FROM users
 	UNION ALL SELECT member, team FROM members;
 
 CREATE TABLE objects (
@@ -115,6 +116,7 @@ CREATE TABLE runs (
 	experiment TEXT NOT NULL REFERENCES objects,
 	data       TEXT NOT NULL,
 	sealed     BOOLEAN NOT NULL,
+	site       TEXT NOT NULL DEFAULT '',
 	request    TEXT NOT NULL,
 	queues     TEXT NOT NULL,
 	priority   BIGINT NOT NULL,

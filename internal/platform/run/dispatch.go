@@ -106,7 +106,7 @@ func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error)
 	runs, err := records.All(ctx, rs.DB, func(p *pending) []any {
 		return []any{&p.ID, &p.User, records.JSON(&p.Queues), &p.Priority, &p.Alone, &p.Worker, &p.attempt, &p.reason, &p.notBefore, &p.user.Slots, &p.user.Priority, &p.user.Served}
 	}, `SELECT id, owner, queues, r.priority, sealed, worker, attempt, reason, not_before, slots, u.priority, served
-		FROM runs r JOIN users u ON name = owner WHERE `+unfinished)
+		FROM runs r JOIN users u ON name = owner WHERE r.site = '' AND `+unfinished)
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}

@@ -57,6 +57,8 @@ func (rs *Runs) Ask(ctx context.Context, caller *account.User, id string, wanted
 	switch {
 	case err != nil:
 		return nil, err
+	case run.Site != "":
+		return nil, fault.New(records.Conflict, "only its signed result leaves the site %s", run.Site).WithHint("ask the database's owner in person")
 	case !run.Sequestered || run.State != Succeeded && run.State != Failed:
 		return nil, fault.New(records.Conflict, "only a run that has finished on a sequestered database holds anything back")
 	case !slices.Contains([]string{Results, Model, Log}, wanted.Kind) || (wanted.Kind == Log) != (wanted.Block == ""):

@@ -31,6 +31,8 @@ type Runs struct {
 	Ended []func(context.Context, *Run) error
 	// Instead, if set, does each run in place of Host.Run.
 	Instead func(context.Context, *Run, *execute.Job, execute.Hooks) *execute.Result
+	// Departing is called in the transaction that accepts a run on another site's database. An error refuses the run.
+	Departing func(ctx context.Context, id string, job *execute.Job) error
 
 	jobs   *schedule.Jobs // nil unless this process serves
 	feeds  feeds
@@ -58,6 +60,7 @@ type Run struct {
 	Owner       string          `json:"owner"`
 	Request     execute.Request `json:"request"`
 	Database    string          `json:"database"`
+	Site        string          `json:"site,omitempty" doc:"The other site that holds the database, and does the run."`
 	Sequestered bool            `json:"sequestered"`
 	State       State           `json:"state" enum:"waiting,running,succeeded,failed,cancelled"`
 	Reason      string          `json:"reason,omitempty" doc:"What it waits for."`
@@ -82,15 +85,16 @@ type Outcome struct {
 type kept struct {
 	Outcome *Outcome // unfiltered, on a sequestered database
 	Models  map[string]execute.Model
+	Signed  string `json:",omitempty"` // by the other site that did the run
 }
 
-const selectRuns = `SELECT r.id, r.owner, r.request, r.data, r.sealed, r.state, r.reason, r.created, r.experiment FROM runs r WHERE `
+const selectRuns = `SELECT r.id, r.owner, r.request, r.data, r.site, r.sealed, r.state, r.reason, r.created, r.experiment FROM runs r WHERE `
 
 // Others see the runs that an experiment's owner made, if they may view it.
 const visible = `(r.owner = $1 OR EXISTS (SELECT 1 FROM objects o WHERE o.id = r.experiment AND o.owner = r.owner AND ` + catalogue.Viewable + `))`
 
 func (r *Run) fields() []any {
-	return []any{&r.ID, &r.Owner, records.JSON(&r.Request), &r.Database, &r.Sequestered, &r.State, &r.Reason, records.Time(&r.Submitted), &r.experiment}
+	return []any{&r.ID, &r.Owner, records.JSON(&r.Request), &r.Database, &r.Site, &r.Sequestered, &r.State, &r.Reason, records.Time(&r.Submitted), &r.experiment}
 }
 
 func (rs *Runs) find(ctx context.Context, caller *account.User, id string) (*Run, error) {

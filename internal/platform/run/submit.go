@@ -32,7 +32,7 @@ func (rs *Runs) submit(ctx context.Context, caller *account.User, request execut
 	} else if err := rs.CheckQuota(ctx, caller); err != nil {
 		return nil, err
 	}
-	var queues []string
+	queues := []string{}
 	for _, each := range job.Queues {
 		if queues = append(queues, each.Name); each.State != queue.Active {
 			return nil, fault.New(records.Conflict, "the queue %s is %s, and takes no new runs", each.Name, each.State).WithHint("choose another, or try later")
@@ -43,9 +43,13 @@ func (rs *Runs) submit(ctx context.Context, caller *account.User, request execut
 		if err := cmp.Or(allow(ctx, job), rs.Hold(ctx, job.Object, "runs")); err != nil {
 			return err
 		}
-		return rs.DB.Exec(ctx, `INSERT INTO runs (id, owner, experiment, data, sealed, request, queues, priority, state, charged, created)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'waiting', $5, $9)`,
-			id, caller.Name, job.Object.ID, db.Name, !db.Open, records.JSON(job.Request), records.JSON(queues), request.Priority, records.Now())
+		err := rs.DB.Exec(ctx, `INSERT INTO runs (id, owner, experiment, data, sealed, request, queues, priority, state, charged, created, site)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'waiting', $5, $9, $10)`,
+			id, caller.Name, job.Object.ID, db.Name, !db.Open, records.JSON(job.Request), records.JSON(queues), request.Priority, records.Now(), db.Site())
+		if err != nil || db.Site() == "" {
+			return err
+		}
+		return rs.Departing(ctx, id, job)
 	})
 	if err != nil {
 		return nil, err
@@ -77,8 +81,9 @@ func (rs *Runs) checkAllowance(ctx context.Context, job *execute.Job) error {
 }
 
 func (rs *Runs) checkFreeRuns(ctx context.Context, job *execute.Job) error {
-	free, err := records.Value[int](ctx, rs.DB, `SELECT count(*) FROM runs WHERE data = $1 AND owner = $2 AND touched AND (faults > 0 OR NOT charged) AND created > $3`,
-		job.Database.Name, job.User.Name, records.Now()-24*60*60)
+	free, err := records.Value[int](ctx, rs.DB, `SELECT count(*) FROM runs WHERE data = $1 AND touched AND (faults > 0 OR NOT charged) AND created > $3
+		AND (owner = $2 OR owner IN (SELECT name FROM users WHERE home <> '' AND home = $4))`, // another site can make users at will
+		job.Database.Name, job.User.Name, records.Now()-24*60*60, account.SiteOf(job.User.Name))
 	if free >= mostFreeRuns {
 		return fault.New(records.Throttled, "%d of your runs on %s met platform faults today", free, job.Database.Name).WithHint("tell the operator, and try tomorrow")
 	}
