@@ -1,0 +1,147 @@
+package bucket
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"assay/internal/fault"
+)
+
+// A request that moves no byte for this long is given up, and made again.
+var longestStall = 30 * time.Second
+
+type s3 struct {
+	client         minio.Core
+	bucket, prefix string
+}
+
+// openS3 has no default endpoint, so data goes only to a host that the operator named.
+func openS3(address *url.URL) (*s3, error) {
+	query := address.Query()
+	endpoint, err := url.Parse(query.Get("endpoint"))
+	region := query.Get("region")
+	query.Del("endpoint")
+	switch query.Del("region"); {
+	case err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.User != nil ||
+		strings.Trim(endpoint.Path, "/")+endpoint.RawQuery != "":
+		return nil, fault.New(fault.Invalid, "the storage's address needs an endpoint, which is a scheme and a host").WithHint(forms)
+	case len(query) > 0 || address.Fragment != "":
+		return nil, fault.New(fault.Invalid, "the storage's address takes only endpoint and region").WithHint(forms)
+	case s3utils.CheckValidBucketNameStrict(address.Host) != nil:
+		return nil, fault.New(fault.Invalid, "the storage's address has no valid name of a bucket").WithHint(forms)
+	}
+	keys, err := staticCredentials()
+	if err != nil {
+		return nil, err
+	}
+	client, err := minio.NewCore(endpoint.Host, &minio.Options{
+		Creds: keys, Secure: endpoint.Scheme == "https", MaxRetries: 1,
+		Region: cmp.Or(region, s3utils.GetRegionFromURL(*endpoint), "us-east-1"),
+	})
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "the storage's endpoint cannot be used: %w", err).WithHint(forms)
+	}
+	return &s3{*client, address.Host, path.Clean("/" + address.Path)[1:]}, nil
+}
+
+func (s *s3) key(name string) string { return path.Join(s.prefix, name) }
+
+// A watchdog ends a request unless bytes pass through it.
+type watchdog struct{ timer *time.Timer }
+
+func (w watchdog) Write(data []byte) (int, error) {
+	w.timer.Reset(longestStall)
+	return len(data), nil
+}
+
+// Read is how the client reports the progress of an upload.
+func (w watchdog) Read(data []byte) (int, error) { return w.Write(data) }
+
+func watched(ctx context.Context, request func(context.Context, watchdog) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	timer := time.AfterFunc(longestStall, cancel)
+	defer timer.Stop()
+	err := request(ctx, watchdog{timer})
+	if ctx.Err() != nil {
+		return fmt.Errorf("no answer for %s", longestStall)
+	}
+	return judgedReply(err)
+}
+
+// judgedReply keeps only a refusal's status and code, since some servers quote the key or the token in its text.
+func judgedReply(err error) error {
+	reply, replied := errors.AsType[minio.ErrorResponse](err)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return lasting{err}
+	} else if !replied {
+		return err
+	}
+	err = fmt.Errorf("it answers %d, %.60s", reply.StatusCode, reply.Code)
+	switch status := reply.StatusCode; {
+	case reply.Code == minio.NoSuchKey:
+		return fs.ErrNotExist
+	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, reply.Code == "RequestTimeout":
+		return err
+	}
+	return lasting{err}
+}
+
+func (s *s3) put(ctx context.Context, name string, content *io.SectionReader) error {
+	return watched(ctx, func(ctx context.Context, dog watchdog) error {
+		// In one request, so that a killed upload leaves no parts. Whoever reads the object checks its digest.
+		_, err := s.client.Client.PutObject(ctx, s.bucket, s.key(name), content, content.Size(),
+			minio.PutObjectOptions{Progress: dog, DisableMultipart: content.Size() < 5<<30, DisableContentSha256: true})
+		return err
+	})
+}
+
+func (s *s3) get(ctx context.Context, name string, into io.Writer) error {
+	return watched(ctx, func(ctx context.Context, dog watchdog) error {
+		body, _, _, err := s.client.GetObject(ctx, s.bucket, s.key(name), minio.GetObjectOptions{})
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		_, err = io.Copy(io.MultiWriter(into, dog), body)
+		return err
+	})
+}
+
+func (s *s3) remove(ctx context.Context, name string) error {
+	err := watched(ctx, func(ctx context.Context, _ watchdog) error {
+		return s.client.RemoveObject(ctx, s.bucket, s.key(name), minio.RemoveObjectOptions{})
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (s *s3) list(ctx context.Context, below string) (objects []Object, _ error) {
+	prefix := s.key(below) + "/"
+	err := watched(ctx, func(ctx context.Context, dog watchdog) error {
+		for found := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+			if found.Err != nil {
+				return found.Err
+			}
+			dog.timer.Reset(longestStall)
+			objects = append(objects, Object{below + "/" + strings.TrimPrefix(found.Key, prefix), found.LastModified})
+		}
+		return nil
+	})
+	return objects, err
+}
