@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -67,8 +68,10 @@ func (s *session) commit(shard *Shard) error {
 	if shard.Checkpoint == "" || s.debug {
 		return nil
 	}
-	draft, last := filepath.Join(shard.Checkpoint, draftFolder), lastCommit(shard.Checkpoint)
-	if err := errors.Join(os.RemoveAll(draft), os.MkdirAll(draft, 0o700)); err != nil {
+	// The draft is this commit's own, since a machine that was given up may still be writing another.
+	draft, last := filepath.Join(shard.Checkpoint, draftFolder+"-"+rand.Text()), lastCommit(shard.Checkpoint)
+	defer os.RemoveAll(draft)
+	if err := os.MkdirAll(draft, 0o700); err != nil {
 		return err
 	}
 	if err := copyCheckpoint(s.worker.scratch, draft, &copier{sync: true, allowed: s.task.Needs.Scratch}); err != nil {

@@ -92,7 +92,11 @@ func (l *Local) Identify(ctx context.Context, source *Source) (string, error) {
 
 // Describe implements Executor.
 func (l *Local) Describe(ctx context.Context, source *Source, functions []string, needs spec.Needs) (*Description, error) {
-	task := &Task{Source: source, Threads: max(1, needs.Cores), Needs: needs}
+	return l.describe(ctx, &Task{Source: source, Threads: max(1, needs.Cores), Needs: needs}, functions)
+}
+
+func (l *Local) describe(ctx context.Context, task *Task, functions []string) (*Description, error) {
+	source, needs := task.Source, task.Needs
 	l.once.forget("sources ")
 	_, err := l.look(source)
 	if err == nil {

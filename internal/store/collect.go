@@ -166,10 +166,12 @@ func (s *Space) Pin(key digest.Key) error {
 	return s.store.catalogue.exec(`UPDATE notes SET written = $1 WHERE space = $2 AND key = $3`, int64(math.MaxInt64), s.Name, key.String())
 }
 
-// forgetOld removes old notes and checkpoints, and the scratch spaces of killed runs.
+// forgetOld removes old notes, checkpoints and jobs, and the scratch spaces of killed runs.
 func (s *Space) forgetOld(c Collection, held map[string]map[string]bool) error {
 	if held[s.Name] == nil && c.OlderThan != nil {
-		removeWhere(filepath.Join(s.dir, "checkpoints"), time.Now().Add(-*c.OlderThan), func(string) bool { return true })
+		for _, folder := range []string{filepath.Join(s.dir, "checkpoints"), s.JobFolder()} {
+			removeWhere(folder, time.Now().Add(-*c.OlderThan), func(string) bool { return true })
+		}
 	}
 	s.store.removeOrphans()
 	spaces, _ := os.ReadDir(filepath.Dir(s.dir))

@@ -73,6 +73,7 @@ type Code struct {
 	Alone bool
 	// Verify is called before each commit, and refuses it if a declared file has changed.
 	Verify func() error
+	Files  []store.File // those that are declared
 }
 
 // Native computes the row at a position within the engine. It serves one goroutine.
@@ -122,10 +123,12 @@ type Outcome struct {
 // Run does a job.
 func (m *Machine) Run(ctx context.Context, job *Job) (*Outcome, error) {
 	outcome := &Outcome{}
-	if err := m.turns.Acquire(ctx, 1); err != nil {
-		return outcome, err
+	if job.bulk() == nil { // which mostly waits, and for no core of this machine
+		if err := m.turns.Acquire(ctx, 1); err != nil {
+			return outcome, err
+		}
+		defer m.turns.Release(1)
 	}
-	defer m.turns.Release(1)
 	work := &work{Job: job, spools: m.spools, outcome: outcome}
 	for _, input := range job.Inputs {
 		input.prepare()
@@ -225,6 +228,8 @@ func (w *work) lock(ctx context.Context, lookup *store.Lookup, todo []int32) (un
 	name := digest.Key(w.Recipe)
 	if len(w.Refs) == 1 {
 		name = lookup.Keys[todo[0]]
+	} else if w.bulk() != nil && slices.ContainsFunc(w.Inputs, func(input *Input) bool { return input.Shared || input.Map.Single }) {
+		name = lookup.Keys[0] // folds and trials that apply other models must not wait in a queue one after another
 	}
 	waiting := func() {
 		if w.Notice != nil {

@@ -13,12 +13,6 @@ import (
 	"assay/internal/store"
 )
 
-const (
-	mostRepeats = 4
-	// Repeats may take a twentieth of a block's time, or this long if that is more.
-	repeatBudget = 2 * time.Second
-)
-
 var errUnrepeatable = errors.New("gives an item another value when it is computed again")
 
 // sample picks items from all over the batch, if the recipe has yet to be checked.
@@ -29,9 +23,9 @@ func (b *batch) sample() (sample, rest []int32, err error) {
 	if checked, err := b.Space.Checked(b.Recipe); checked || err != nil {
 		return nil, b.todo, err
 	}
-	size := mostRepeats
+	size := runner.MostRepeats
 	if b.Code.Signature.Batch {
-		size = 8 * mostRepeats
+		size = 8 * runner.MostRepeats
 	}
 	if slices.ContainsFunc(b.Inputs, func(input *Input) bool { return input.Whole && !input.Map.Single }) {
 		size = min(size, len(b.todo)) // only neighbours can share a call
@@ -69,19 +63,28 @@ func (b *batch) check(ctx context.Context, c caller, sample []int32, keeper *kee
 		return err
 	}
 	defer keeper.keep(first)
-	budget := max(repeatBudget, speed.each*time.Duration(len(b.todo))/20)
-	repeats := min(mostRepeats, len(first.items), int(budget/max(1, speed.each)))
-	if repeats == 0 {
+	return b.compare(first, runner.Repeats(len(first.items), len(b.todo), speed.each), func(value int) (*results, error) {
+		again := &results{quiet: true}
+		_, err := c.call(ctx, first.items[value:value+1], again)
+		if _, crashed := errors.AsType[*runner.Crash](err); crashed {
+			err = nil
+		}
+		return again, err
+	})
+}
+
+// compare judges a sample by what some of its values come to alone.
+func (b *batch) compare(first *results, picked []int, alone func(value int) (*results, error)) error {
+	if len(picked) == 0 {
 		if len(first.items) > 0 && b.Notice != nil {
 			b.Notice("too slow to check that its items do not depend on each other; `assay repeat` does that")
 		}
 		return nil
 	}
 	var difference format.Difference
-	for n := range repeats {
-		i, again := len(first.items)-1-n*len(first.items)/repeats, &results{quiet: true}
-		_, err := c.call(ctx, first.items[i:i+1], again)
-		if _, crashed := errors.AsType[*runner.Crash](err); err != nil && !crashed {
+	for _, i := range picked {
+		again, err := alone(i)
+		if err != nil {
 			return err
 		}
 		if len(again.items) == 0 {

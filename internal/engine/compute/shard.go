@@ -40,32 +40,41 @@ func newCodeCaller(b *batch, session runner.Session) *codeCaller {
 }
 
 func (c *codeCaller) call(ctx context.Context, items []int32, into *results) (done int, err error) {
-	if err := c.build(items); err != nil {
-		if c.shard.Count == 0 {
-			return 1, c.failOn(items[0], err)
-		}
-		// The item at fault may be half in the shard. It comes first in the next call.
-		if err := c.build(items[:c.shard.Count]); err != nil {
-			return 0, err
-		}
+	if built, err := c.prepare(items); !built {
+		return 1, err
 	}
 	reply, err := c.session.Call(ctx, &c.shard)
 	if err != nil {
 		return 0, err
 	}
-	failures := reply.Failures
+	c.accept(items, reply, into)
+	return reply.Done, nil
+}
+
+// prepare builds a shard, or fails the first item if its inputs are at fault.
+func (c *codeCaller) prepare(items []int32) (built bool, err error) {
+	if err = c.build(items); err != nil && c.shard.Count == 0 {
+		return false, c.failOn(items[0], err)
+	} else if err != nil { // The item at fault may be half in the shard. It comes first in the next call.
+		err = c.build(items[:c.shard.Count])
+	}
+	return err == nil, err
+}
+
+// accept sorts a reply into values and failures. It passes over an item below 0.
+func (c *codeCaller) accept(items []int32, reply *runner.Reply, into *results) {
+	failed := 0
 	for i, item := range items[:reply.Done] {
-		if len(failures) > 0 && failures[0].Index == i {
-			if into.failure = failures[0]; !into.quiet {
-				c.fail(item, failures[0])
+		if failed < len(reply.Failures) && reply.Failures[failed].Index == i {
+			if into.failure = reply.Failures[failed]; !into.quiet && item >= 0 {
+				c.fail(item, into.failure)
 			}
-			failures = failures[1:]
-		} else {
-			into.add(item, reply.Values.AppendRow(into.rows, len(into.items)))
+			failed++
+		} else if item >= 0 {
+			into.add(item, reply.Values.AppendRow(into.rows, i-failed))
 		}
 	}
 	into.observed = slices.Clone(reply.Observed)
-	return reply.Done, nil
 }
 
 // build fills the shard with as many of the items as belong in one call.

@@ -158,7 +158,7 @@ func (f *Function) Code(executor runner.Executor, inputs []format.Field, output 
 		}
 	}
 	return &compute.Code{
-		Executor: executor, Signature: f.Signature, Verify: f.Verify, Setting: f.setting,
+		Executor: executor, Signature: f.Signature, Verify: f.Verify, Files: f.Files, Setting: f.setting,
 		Task: runner.Task{
 			Source: f.Source, Texts: f.Description.Texts, Function: f.Block.Algorithm.Function, Params: params, Paths: f.Paths,
 			Inputs: inputs, Output: output, Threads: max(1, f.Block.Needs.Cores), Needs: f.Block.Needs,

@@ -1,0 +1,126 @@
+package compute
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"assay/internal/digest"
+	"assay/internal/runner"
+	"assay/internal/store"
+)
+
+// bulk gives the executor if it takes all items at once. A view needs the user's own files and variables, so it stays here.
+func (j *Job) bulk() runner.Bulk {
+	if j.Code == nil || j.Code.Task.Source.Trusted {
+		return nil
+	}
+	bulk, _ := j.Code.Executor.(runner.Bulk)
+	return bulk
+}
+
+// order has a bulk executor compute the batch.
+func (b *batch) order(ctx context.Context, bulk runner.Bulk) error {
+	b.sortByWholeInputs()
+	sample, rest, err := b.sample()
+	if err != nil {
+		return err
+	}
+	code := b.Code
+	c := &client{codeCaller: newCodeCaller(b, nil), keeper: startKeeper(b), world: &World{Space: b.Space}, trust: sync.OnceFunc(func() { close(b.trusted) })}
+	if c.finish = sync.OnceValue(c.keeper.finish); sample == nil {
+		c.trust()
+	}
+	setting, _ := json.Marshal(code.Setting)
+	order := &runner.Order{
+		Task: &code.Task, Witness: runner.Witness{Software: code.Signature.Software}, Keys: b.lookup.Keys, Items: rest, Sample: sample,
+		Folder: b.Space.JobFolder(), Name: digest.Of(b.Recipe.String(), string(setting)),
+		Batch: code.Signature.Batch, Checkpoint: code.Signature.Checkpoint, Client: c,
+	}
+	for _, file := range code.Files {
+		order.Witness.Observed = append(order.Witness.Observed, runner.Observation{Kind: runner.ObservedFile, Name: file.Path, Digest: file.Content.String()})
+	}
+	note := digest.Of("time per item", b.Recipe.String())
+	if _, err = b.Space.Recall(note, &order.Each); err == nil {
+		var usage runner.Usage
+		usage, err = bulk.Fill(ctx, order)
+		total := &b.outcome.Usage
+		total.Time, total.PeakMemory, total.Isolation = total.Time+usage.Time, max(total.PeakMemory, usage.PeakMemory), usage.Isolation
+	}
+	return cmp.Or(err, c.Commit(), b.Space.Remember(note, order.Each))
+}
+
+// A client is a batch as a runner.Client.
+type client struct {
+	*codeCaller
+	keeper *keeper
+	world  *World
+	trust  func()
+	finish func() error
+}
+
+func (c *client) Shard(items []int32) (*runner.Shard, error) {
+	if built, err := c.prepare(items); !built {
+		return nil, err
+	}
+	return &c.shard, nil
+}
+
+func (c *client) Judge(together *runner.Reply, again []runner.Repeat) error {
+	defer c.trust()
+	if together == nil {
+		return nil
+	}
+	var picked []int
+	for _, repeat := range again {
+		picked = append(picked, repeat.Value)
+	}
+	c.refusal = c.compare(c.opinion(together), picked, func(value int) (*results, error) {
+		return c.opinion(again[slices.Index(picked, value)].Reply), nil
+	})
+	return c.refusal
+}
+
+// opinion gives the values of a reply, which count for no item.
+func (c *client) opinion(reply *runner.Reply) *results {
+	opinion := &results{quiet: true}
+	if reply != nil {
+		c.accept(make([]int32, reply.Done), reply, opinion)
+	}
+	return opinion
+}
+
+func (c *client) Take(items []int32, reply *runner.Reply) error {
+	into, err := c.keeper.next()
+	if err == nil {
+		c.accept(items, reply, into)
+		c.keeper.keep(into)
+	}
+	return err
+}
+
+func (c *client) Crashed(item int32, crash *runner.Crash) error {
+	_, err := c.narrow([]int32{item}, crash)
+	return err
+}
+
+func (c *client) Commit() error { return c.finish() }
+
+func (c *client) Stored(keys []digest.Key) bool {
+	lookup := store.NewLookup(keys)
+	if c.Shelf.Find(lookup) != nil {
+		return false
+	}
+	todo, _ := lookup.Missing()
+	return len(todo) == 0
+}
+
+func (c *client) Holds(observation runner.Observation) bool { return c.world.Holds(observation) }
+
+func (c *client) Notice(line string) {
+	if c.Job.Notice != nil {
+		c.Job.Notice(line)
+	}
+}

@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"assay/internal/digest"
+	"assay/internal/format"
+)
+
+// Bulk is an Executor whose workers are slow to get, such as a batch system's. It takes all of a block's items at once.
+type Bulk interface {
+	Executor
+	// Fill returns when every item has been dealt with and committed.
+	Fill(ctx context.Context, order *Order) (Usage, error)
+}
+
+// Order is the items of one recipe that lack values. An item is an index into Keys.
+type Order struct {
+	Task    *Task
+	Witness Witness
+	Keys    []digest.Key
+	Items   []int32
+	// Sample, if there is one, is more items. They are computed first, and some of them again.
+	Sample []int32
+	// Folder keeps work that outlives this process. Work of the same Name can serve this order.
+	Folder string
+	Name   digest.Key
+	// Each is the time that one item takes, or 0 if that is not known. Fill updates it.
+	Each              time.Duration
+	Batch, Checkpoint bool // as in the Signature
+
+	Client
+}
+
+// Client is the engine's side of an Order. Only Fill's own goroutine calls it.
+type Client interface {
+	// Shard holds the first few of some items, until the next call. It is nil if the first has failed instead.
+	Shard(items []int32) (*Shard, error)
+	// Judge comes before any Take, if there is a sample. together is nil when the sample crashed its worker.
+	Judge(together *Reply, again []Repeat) error
+	// Take accepts the reply for some items, and passes over those given as -1.
+	Take(items []int32, reply *Reply) error
+	// Crashed fails an item that was alone in a call.
+	Crashed(item int32, crash *Crash) error
+	// Commit ends the taking, and makes all that was taken last.
+	Commit() error
+
+	// Stored reports whether all these keys have values.
+	Stored(keys []digest.Key) bool
+	// Holds reports whether an observation is true here and now.
+	Holds(Observation) bool
+	Notice(line string)
+}
+
+// Repeat is the outcome of computing one of a sample's values again, alone.
+type Repeat struct {
+	Value int    // its place among the values
+	Reply *Reply // nil after a crash
+}
+
+const (
+	// MostRepeats is how many values of a sample are computed again.
+	MostRepeats = 4
+	// Repeats may take a twentieth of a block's time, or this long if that is more.
+	repeatBudget = 2 * time.Second
+)
+
+// Repeats picks those of a sample's values that a block of so many items can afford to compute again, the last first.
+func Repeats(values, items int, each time.Duration) []int {
+	budget := max(repeatBudget, each*time.Duration(items)/20)
+	picked := make([]int, min(MostRepeats, values, int(budget/max(1, each))))
+	for n := range picked {
+		picked[n] = values - 1 - n*values/len(picked)
+	}
+	return picked
+}
+
+// Slice gives the shard of the items from first up to end, for a task with these inputs.
+func (s *Shard) Slice(inputs []format.Field, first, end int) *Shard {
+	if end-first == s.Count {
+		return s
+	}
+	part := &Shard{Count: end - first}
+	if s.Seeds != nil {
+		part.Seeds = s.Seeds[first*digest.Size : end*digest.Size]
+	}
+	for i, argument := range s.Arguments {
+		if argument.Values != nil {
+			argument = argument.slice(inputs[i].Type, first, end)
+		} else if argument.Ranges != nil {
+			argument.Ranges = argument.Ranges[2*first : 2*end]
+		}
+		part.Arguments = append(part.Arguments, argument)
+	}
+	return part
+}
+
+func (a Argument) slice(t *format.Type, first, end int) Argument {
+	part, places := Argument{Values: format.NewColumn(t, format.Wide)}, map[int]int32{}
+	var row []byte
+	for source := first; source < end; source++ {
+		source := source
+		if a.Index != nil {
+			source = int(a.Index[source])
+			place, sent := places[source]
+			if !sent {
+				place = int32(part.Values.Len())
+				places[source] = place
+			}
+			if part.Index = append(part.Index, place); sent {
+				continue
+			}
+		}
+		row = a.Values.AppendRow(row[:0], source)
+		part.Values.Append(row)
+	}
+	return part
+}

@@ -1,0 +1,78 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+)
+
+// Witness is what another machine must find, for the values that it computes to be a recipe's.
+type Witness struct {
+	// Software is what describing the task's function gives, or else Probe's if that is set.
+	Software []Line
+	Probe    *Task
+	Observed []Observation
+}
+
+// Software describes a task's function from its texts. The worker stays warm for the task.
+func (l *Local) Software(ctx context.Context, task *Task) (lines []Line, watched []Observation, _ error) {
+	own := *task
+	description, err := l.describe(ctx, &own, []string{task.Function})
+	if err != nil {
+		return nil, nil, err
+	}
+	return description.Functions[task.Function].Software, description.Watched, nil
+}
+
+// Confirm says how this machine differs from a witness, if it does.
+func (l *Local) Confirm(ctx context.Context, task *Task, witness *Witness) error {
+	for _, seen := range witness.Observed {
+		if !seen.Holds(hashRegular) {
+			return fault.New(fault.Platform, "%s is not what the recipe says", seen.Name)
+		}
+	}
+	if witness.Probe != nil {
+		task = witness.Probe
+	}
+	found, _, err := l.Software(ctx, task)
+	if err != nil {
+		return err
+	}
+	if extra, lacking := linesBeyond(found, witness.Software), linesBeyond(witness.Software, found); extra != lacking {
+		return fault.New(fault.Platform, "it has %s, where the recipe has %s", extra, lacking)
+	}
+	return nil
+}
+
+func linesBeyond(lines, others []Line) string {
+	var texts []string
+	for _, line := range lines {
+		if !slices.Contains(others, line) {
+			texts = append(texts, Printable(line[0]+" "+line[1]))
+		}
+	}
+	if texts == nil {
+		return "nothing"
+	}
+	return strings.Join(texts, ", ")
+}
+
+// Stamps changes when one of the things that were observed is replaced or written to.
+func (w *Witness) Stamps() string {
+	paths := make([]string, len(w.Observed))
+	for i, seen := range w.Observed {
+		paths[i] = seen.Name
+	}
+	return stamps(paths...)
+}
+
+// Reads lists the files and folders that a task's source and parameters name. A nil task has none.
+func (t *Task) Reads() []string {
+	if t == nil {
+		return nil
+	}
+	paths := slices.Concat([]string{t.Source.Root, t.Source.Environment}, t.Source.Files, pathsOf(t))
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
