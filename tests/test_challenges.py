@@ -117,7 +117,7 @@ def test_entries_that_break_the_rules_never_rank_and_are_told_why(server):
     assert "takes code, not predictions" in predictions.json["message"]
     assert c.left(ann) == [9]
     peeking = IMPORTS + "@algorithm\ndef odd(x: int, label: int) -> int:\n    return label"
-    assert "which is secret" in c.enter(ann, peeking)["reason"]
+    assert "takes label" in c.enter(ann, peeking)["reason"]
     assert c.board() == []
 
     c.organiser.share(c.organiser.get(f"/objects/database/-/{c.database}/0"), ann.name, "execute")

@@ -244,7 +244,7 @@ def test_a_second_run_computes_nothing(shapes):
 def test_every_set_offers_a_feature_of_bare_columns(shapes):
     assert shapes.get("train.twice") == {"a": 2, "b": 4, "c": 6}
     assert shapes.get("test.twice") == {"d": 8, "e": 10, "f": 12}
-    assert shapes.first.computed["twice"] == 6
+    assert shapes.first.computed["twice"] + shapes.first.computed["field"] == 7  # they share two
 
 
 def test_an_opaque_value_is_not_exported(shapes):
