@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import os
 import subprocess
 import textwrap
 import time
@@ -10,8 +11,11 @@ import urllib.error
 import urllib.request
 from dataclasses import dataclass
 
+from postgres import fresh_database, psql
 from project import IMPORTS, Project
 
+# With this, which `python tests/postgres.py pytest …` sets, each server keeps its records there.
+POSTGRES = os.environ.get("ASSAY_TEST_POSTGRES")
 ENDED = ("succeeded", "failed", "cancelled")
 
 # `odd` guesses 7 of the 9 test labels. The notes hold a value that must never leave.
@@ -168,14 +172,32 @@ class Server:
         self.operator = Project(folder / "operator")
         self.operator.env["ASSAY_ENVIRONMENTS"] = str(folder / "environments")
         self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        self.url, self.process, self.users = None, None, 0
+        self.url, self.process, self.users, self.catalogue = None, None, 0, None
+
+    def configure(self, catalogue, *flags):
+        self.catalogue = catalogue
+        return self.admin("configure", "--catalogue", "-", *flags, typed=catalogue)
+
+    def prepare(self):
+        """Put a new folder's records on PostgreSQL, if the tests are to run there."""
+        if POSTGRES and not self.catalogue and not (self.data / "server.db").exists():
+            self.configure(fresh_database(POSTGRES))
+
+    def records(self):
+        """Give all that is recorded, for a test to search."""
+        if not self.catalogue:
+            return b"".join(path.read_bytes() for path in self.data.glob("server.db*"))
+        return psql(self.catalogue, "SELECT schema_to_xml('public', false, false, '')").encode()
 
     def admin(self, *arguments, **options):
+        if arguments[0] not in ("configure", "restore"):
+            self.prepare()
         done = self.operator.assay("admin", *arguments, "--data", self.data, "--json", **options)
         return json.loads(done.stdout or "null")
 
     def start(self, *flags):
         """Start on a free port, or on the same one as before."""
+        self.prepare()
         listen = self.url.split("//")[1] if self.url else "127.0.0.1:0"
         with (self.folder / "log").open("w") as log:
             arguments = ("serve", "--data", self.data, "--listen", listen, *flags)

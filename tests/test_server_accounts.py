@@ -31,7 +31,7 @@ def test_an_invitation_admits_one_person_who_then_stays_signed_in(server):
     assert "needs an invitation" in join("bob", status=1).stderr
     assert "sealed" in project.assay("remote", "list", "database").stdout
     assert (project / ".config/assay/login.json").stat().st_mode & 0o077 == 0
-    stored = b"".join(path.read_bytes() for path in server.data.glob("server.db*"))
+    stored = server.records()
     assert (
         b"$argon2id$" in stored and PASSWORD.encode() not in stored and code.encode() not in stored
     )

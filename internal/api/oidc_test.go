@@ -20,6 +20,7 @@ import (
 
 	"assay/internal/platform"
 	"assay/internal/platform/account"
+	"assay/internal/platform/platformtest"
 )
 
 // A provider signs in whoever its claims say, and holds its client to the secret and to PKCE.
@@ -68,7 +69,7 @@ func startProvider(t *testing.T) *provider {
 
 func TestOpenIDConnect(t *testing.T) {
 	ctx, identity, mux := t.Context(), startProvider(t), http.NewServeMux()
-	site, err := platform.Open(ctx, t.TempDir(), slog.New(slog.DiscardHandler))
+	site, err := platform.Open(ctx, platformtest.Folder(t), slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

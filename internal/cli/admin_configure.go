@@ -45,6 +45,28 @@ func (a *admin) configureCommand() *cobra.Command {
 	return command
 }
 
+func (a *admin) moveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "move ADDRESS|sqlite|-", Short: "Move the records to an empty PostgreSQL database, or back to SQLite", Args: cobra.ExactArgs(1),
+		Example: "  assay admin move postgres://assay@HOST/assay --data /srv/assay\n  assay admin move sqlite --data /srv/assay",
+		RunE: func(command *cobra.Command, args []string) error {
+			to := args[0]
+			if err := readAddresses(&to); err != nil {
+				return err
+			} else if to == "sqlite" {
+				to = ""
+			} else if !postgres.IsURL(to) {
+				return fault.New(fault.Invalid, "that is no place for the records").WithHint("write postgres://USER@HOST:PORT/DATABASE, or sqlite")
+			}
+			settings, err := platform.Move(command.Context(), a.data, to)
+			if err != nil {
+				return err
+			}
+			return shownSettings(settings).print(a.asJSON)
+		},
+	}
+}
+
 func shownSettings(s platform.Settings) report {
 	s.Catalogue, s.Storage = postgres.Redact(s.Catalogue), postgres.Redact(s.Storage)
 	cache := "the default"

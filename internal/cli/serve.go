@@ -19,6 +19,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/platform"
 	"assay/internal/platform/account"
+	"assay/internal/platform/run"
 )
 
 func init() { commands = append(commands, serveCommand) }
@@ -32,7 +33,7 @@ var (
 type serveFlags struct {
 	data, listen, certificate, key, url string
 	slots                               int
-	grace                               time.Duration
+	grace, lostAfter                    time.Duration
 	openSignUp                          bool
 	provider                            account.Provider
 	api.Options
@@ -55,6 +56,7 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&f.BehindProxy, "behind-proxy", false, "take callers' addresses from X-Forwarded-For")
 	flags.IntVar(&f.slots, "slots", max(2, runtime.NumCPU()/2), "do `N` runs at once")
 	flags.DurationVar(&f.grace, "grace", 5*time.Second, "at shutdown, give runs this `time` to end; the others go on at the next start")
+	flags.DurationVar(&f.lostAfter, "lost-after", run.UsualSilence, "take over the runs of a server on the same PostgreSQL that is silent for this `time`")
 	flags.BoolVar(&f.openSignUp, "open-sign-up", false, "let anyone make an account")
 	flags.StringVar(&f.url, "url", "", "the server's public `address`, for links and OpenID Connect")
 	flags.StringVar(&f.provider.Issuer, "oidc-issuer", "", "sign in through the OpenID Connect provider at this `address`")
@@ -75,6 +77,8 @@ func addDataFlag(command *cobra.Command, data *string) {
 func (f *serveFlags) serve(ctx context.Context) (err error) {
 	if f.slots < 1 {
 		return fault.New(fault.Invalid, "--slots must be at least 1")
+	} else if f.lostAfter < run.LeastSilence {
+		return fault.New(fault.Invalid, "--lost-after must be at least %s", run.LeastSilence)
 	} else if f.provider.Issuer != "" && f.url == "" {
 		return fault.New(fault.Invalid, "OpenID Connect needs the server's public address").WithHint("pass --url")
 	}
@@ -84,6 +88,7 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, p.Close()) }()
+	p.Runs.LostAfter = f.lostAfter
 	if p.Accounts.OpenSignUp = f.openSignUp; f.provider.Issuer != "" {
 		f.provider.ClientSecret, f.provider.Callback = os.Getenv("ASSAY_OIDC_SECRET"), strings.TrimRight(f.url, "/")+api.CallbackPath
 		p.Accounts.Provider = &f.provider

@@ -24,7 +24,7 @@ func (p *Platform) Backup(ctx context.Context, to string) error {
 	})
 }
 
-// Restore makes a new installation from a backup. Runs that had not ended start again.
+// Restore makes a new installation on SQLite from a backup. Runs that had not ended start again.
 func Restore(ctx context.Context, backup, dir string) error {
 	if _, err := os.Stat(filepath.Join(backup, recordsFile)); err != nil {
 		return fault.New(fault.Invalid, "%s is not a backup", backup).WithHint("name a folder that `assay admin backup` made")
@@ -59,6 +59,9 @@ func copyDatabases(ctx context.Context, from, to string) (err error) {
 	db, err := records.Open(ctx, filepath.Join(to, recordsFile))
 	if err != nil {
 		return err
+	}
+	if err := databasesIn(from, db).CheckWhole(ctx); err != nil {
+		return errors.Join(err, db.Close())
 	}
 	type installation struct{ Folder string }
 	all, err := records.All(ctx, db, func(i *installation) []any { return []any{records.JSON(i)} }, `SELECT installation FROM databases`)

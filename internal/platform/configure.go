@@ -37,17 +37,27 @@ func Configure(ctx context.Context, dir string, change func(*Settings)) (Setting
 	return changed, changed.write(dir)
 }
 
-// checkCatalogue refuses a change that would leave records behind.
+// checkCatalogue refuses a change that would leave records behind. One from an address to another is for
+// a new password or host, or to follow a move.
 func checkCatalogue(ctx context.Context, dir string, old, changed Settings) error {
-	_, err := os.Stat(filepath.Join(dir, recordsFile))
-	if changed.Catalogue == "" || old.Catalogue == "" && err == nil {
-		return fault.New(fault.Invalid, "%s has records in another catalogue", dir).WithHint("use `assay admin move`, or give a new folder")
+	refusal := fault.New(fault.Invalid, "%s has records in another catalogue", dir).WithHint("use `assay admin move`, or give a new folder")
+	if changed.Catalogue == "" || old.Catalogue == "" && hasSQLite(dir) {
+		return refusal
 	}
 	db, err := records.Open(ctx, changed.Catalogue)
 	if err != nil {
 		return err
 	}
-	return db.Close()
+	defer db.Close()
+	if used, err := db.Used(ctx); err != nil || used || old.Catalogue == "" {
+		return err
+	}
+	return refusal
+}
+
+func hasSQLite(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, recordsFile))
+	return err == nil
 }
 
 func makeFolder(dir string) (_ string, err error) {

@@ -10,7 +10,8 @@
 //	execute    one attempt on the engine
 //	run        submission, turns, outcomes and releases
 //
-// An installation is one folder. Only server.db and databases/ are precious; the rest is cache.
+// An installation is one folder, or one for each server that shares a PostgreSQL. Only the records and
+// databases/ are precious; the rest is cache.
 package platform
 
 import (
@@ -73,7 +74,7 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 	}
 	p.Accounts = &account.Accounts{DB: p.DB}
 	p.Catalogue, p.Queues = &catalogue.Catalogue{DB: p.DB, Accounts: p.Accounts}, &queue.Queues{Accounts: p.Accounts}
-	p.Databases = &database.Databases{Catalogue: p.Catalogue, Folder: filepath.Join(dir, databasesFolder)}
+	p.Databases = &database.Databases{Catalogue: p.Catalogue, Folder: filepath.Join(dir, databasesFolder), Server: p.Settings.Name}
 	p.Host = &execute.Host{Databases: p.Databases, Queues: p.Queues, Dir: dir}
 	p.Catalogue.Cached, p.Runs = p.Host.RunBytes, &run.Runs{Host: p.Host, Log: log}
 	if p.Host.Secret, err = p.DB.Secret(ctx); err == nil {
@@ -93,7 +94,7 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 // Close closes the installation.
 func (p *Platform) Close() error { return p.DB.Close() }
 
-// Work makes this process the installation's worker, with so many runs at once, until stop is called.
+// Work makes this process one of the installation's workers, with so many runs at once, until stop is called.
 func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Duration) error, err error) {
 	lock, err := lockFolder(p.Dir)
 	if err != nil {

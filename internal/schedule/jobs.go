@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
 )
@@ -20,12 +22,16 @@ type Turn struct {
 // Kind implements river.JobArgs.
 func (Turn) Kind() string { return "turn" }
 
-// Jobs carries turns to workers, each of which has a River queue of its own name.
+// Jobs carries turns to workers, each of which has a River queue. Its name is new at each start, so a
+// process that was given up for dead cannot take the turns of its successor.
 type Jobs struct{ client *river.Client[*sql.Tx] }
 
 // NewJobs migrates River's tables. Once started, it calls work for each turn of one worker.
-func NewJobs(ctx context.Context, db *sql.DB, log *slog.Logger, worker string, work func(context.Context, Turn)) (*Jobs, error) {
-	driver := riversqlite.New(db)
+func NewJobs(ctx context.Context, db *sql.DB, onPostgres bool, log *slog.Logger, worker string, work func(context.Context, Turn)) (*Jobs, error) {
+	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(db)
+	if onPostgres {
+		driver = riverdatabasesql.New(db)
+	}
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ type Run struct {
 	Queues   []string // all that its blocks use
 	Priority int      // among its user's runs
 	Alone    bool     // nothing else of its user's may run beside it
+	Among    []string // the workers that hold its database; nil for all
 	Worker   string   // "" while it waits
 }
 
@@ -114,13 +115,19 @@ func (t *turns) place(run Run) (worker, reason string) {
 	} else if reason != "" {
 		return "", reason
 	}
-	reason, mostFree := "there is no worker", 0
+	none := "there is no worker"
+	if run.Among != nil {
+		none = "no worker holds the database"
+	}
+	reason, mostFree := none, 0
 	for _, each := range t.Workers {
-		if free := each.Slots - t.byWorker[each.Name]; each.Closed == "" && free > mostFree {
+		if run.Among != nil && !slices.Contains(run.Among, each.Name) {
+			continue
+		} else if free := each.Slots - t.byWorker[each.Name]; each.Closed == "" && free > mostFree {
 			worker, mostFree = each.Name, free
 		} else if each.Closed == "" {
 			reason = "all workers are busy"
-		} else if reason == "there is no worker" {
+		} else if reason == none {
 			reason = fmt.Sprintf("the worker %s is %s", each.Name, each.Closed)
 		}
 	}

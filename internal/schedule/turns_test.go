@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,21 @@ func TestARunThatIsAloneWaitsOnlyForItsUser(t *testing.T) {
 		if starts, reasons := Decide(world); len(starts) != 1 || starts[0].ID != "3" || reasons["2"] == "" {
 			t.Errorf("started %v", starts)
 		}
+	}
+}
+
+func TestARunGoesOnlyToAWorkerThatHoldsItsDatabase(t *testing.T) {
+	starts, reasons := Decide(World{
+		Users:   map[string]User{"ann": {Slots: 9}},
+		Workers: []Capacity{{Name: "idle", Slots: 9}, {Name: "small", Slots: 1}, {Name: "away", Slots: 9, Closed: "silent"}},
+		Runs: []Run{
+			{ID: "1", User: "ann", Among: []string{"small"}}, {ID: "2", User: "ann", Among: []string{"small", "away"}},
+			{ID: "3", User: "ann", Among: []string{"away"}}, {ID: "4", User: "ann", Among: []string{}},
+		},
+	})
+	wanted := map[string]string{"2": "all workers are busy", "3": "the worker away is silent", "4": "no worker holds the database"}
+	if len(starts) != 1 || starts[0].Worker != "small" || !maps.Equal(reasons, wanted) {
+		t.Errorf("started %v, and the rest wait for %v", starts, reasons)
 	}
 }
 

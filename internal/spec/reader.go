@@ -105,11 +105,15 @@ func (r *reader) someTexts(n *node, what string) []Text {
 
 // name checks a name that wires and --set refer to.
 func (r *reader) name(name Text, what string) Text {
-	if !isName(name.Value) {
+	if len(name.Value) > longestName {
+		r.fail(fault.At(name.Place, "%.40q… is too long to name %s", name.Value, what).WithHint("use at most %d bytes", longestName))
+	} else if !isName(name.Value) {
 		r.fail(fault.At(name.Place, "%q cannot name %s", name.Value, what).WithHint("use letters, digits, _ and -"))
 	}
 	return name
 }
+
+const longestName = 255
 
 func isName(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(c rune) bool {

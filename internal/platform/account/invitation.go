@@ -49,7 +49,7 @@ func (a *Accounts) Withdraw(ctx context.Context, caller *User, id string) error 
 
 // SignUp makes an account for someone who has an invitation, or for anyone where sign-up is open.
 func (a *Accounts) SignUp(ctx context.Context, newcomer Newcomer, invitation, address string) (*Token, error) {
-	succeeded, err := a.throttle.try("new "+newcomer.Name, address)
+	succeeded, err := a.try(ctx, "new "+newcomer.Name, address)
 	if err != nil {
 		return nil, err
 	} else if newcomer.Password == "" {
@@ -57,7 +57,7 @@ func (a *Accounts) SignUp(ctx context.Context, newcomer Newcomer, invitation, ad
 	}
 	token, err := a.admit(ctx, newcomer, invitation, func(context.Context) error { return nil })
 	if err == nil && invitation != "" { // a class signs up from one address
-		succeeded()
+		_ = succeeded() // the account is made, so its token must be given
 	}
 	return token, err
 }

@@ -7,8 +7,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
-	"sync"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/crypto/argon2"
@@ -21,44 +19,12 @@ const (
 	shortestPassword = 10
 	// The second choice of RFC 9106.
 	memoryKiB, passes, lanes = 64 << 10, 3, 4
-
-	// A name, and an address, may fail so often within a window.
-	triesPerName, triesPerAddress = 5, 30
-	throttleWindow                = 5 * time.Minute
 )
-
-// throttle counts tries before they are checked, so that many at once gain nothing.
-type throttle struct {
-	mutex   sync.Mutex
-	since   time.Time
-	tries   map[string]int
-	hashing sync.Mutex // one at a time bounds memory
-}
-
-func (t *throttle) try(name, address string) (succeeded func(), _ error) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if time.Since(t.since) > throttleWindow {
-		t.since, t.tries = time.Now(), map[string]int{}
-	}
-	tries, byName, byAddress := t.tries, "name "+name, "address "+address
-	if tries[byName] >= triesPerName || tries[byAddress] >= triesPerAddress {
-		return nil, fault.New(records.Throttled, "there have been too many tries").WithHint("wait five minutes")
-	}
-	tries[byName]++
-	tries[byAddress]++
-	return func() {
-		t.mutex.Lock()
-		defer t.mutex.Unlock()
-		delete(tries, byName)
-		tries[byAddress]--
-	}, nil
-}
 
 // hash gives the PHC string form.
 func (a *Accounts) hash(password string, salt []byte) string {
-	a.throttle.hashing.Lock()
-	defer a.throttle.hashing.Unlock()
+	a.hashing.Lock()
+	defer a.hashing.Unlock()
 	text := base64.RawStdEncoding.EncodeToString
 	return fmt.Sprintf("$argon2id$v=%d$m=%d,t=%d,p=%d$%s$%s", argon2.Version, memoryKiB, passes, lanes,
 		text(salt), text(argon2.IDKey([]byte(password), salt, passes, memoryKiB, lanes, 32)))
@@ -73,7 +39,7 @@ func (a *Accounts) hashNew(password string) (string, error) {
 
 // check takes as long for a name that has no password as for one that has.
 func (a *Accounts) check(ctx context.Context, name, password, address string) error {
-	succeeded, err := a.throttle.try(name, address)
+	succeeded, err := a.try(ctx, name, address)
 	if err != nil {
 		return err
 	}
@@ -88,8 +54,7 @@ func (a *Accounts) check(ctx context.Context, name, password, address string) er
 	if subtle.ConstantTimeCompare([]byte(a.hash(password, salt)), []byte(stored)) != 1 {
 		return fault.New(records.Unauthenticated, "the name or the password is wrong")
 	}
-	succeeded()
-	return nil
+	return succeeded()
 }
 
 // SignIn gives a token for a password. address is where the call came from.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"net/mail"
 	"strings"
+	"sync"
 
 	"assay/internal/fault"
 	"assay/internal/platform/records"
@@ -28,7 +29,7 @@ type Accounts struct {
 	// Paired reports whether another site of this name is known.
 	Paired func(ctx context.Context, site string) (bool, error)
 
-	throttle throttle
+	hashing sync.Mutex // one at a time bounds memory
 }
 
 // User is an account.

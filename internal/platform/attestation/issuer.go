@@ -25,6 +25,9 @@ func (as *Attestations) set(ctx context.Context, name, value string) error {
 
 // SetAddress says where the server is reached, for the links in certificates. It may be "".
 func (as *Attestations) SetAddress(ctx context.Context, address string) error {
+	if address == "" && as.p.DB.Shared { // another of the servers may know it
+		return nil
+	}
 	return as.set(ctx, addressSetting, strings.TrimRight(address, "/"))
 }
 

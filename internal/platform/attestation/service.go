@@ -37,7 +37,9 @@ func (as *Attestations) do(ctx context.Context, current *run.Run, job *execute.J
 	}
 	result := as.p.Host.Run(ctx, job, hooks)
 	if ctx.Err() == nil {
-		result.Err = cmp.Or(as.p.DB.Exec(ctx, `UPDATE attestations SET finding = $2 WHERE id = $1 AND state = 'checking'`, r.id, records.JSON(found)), result.Err)
+		result.Err = cmp.Or(as.p.Runs.During(ctx, current, func(ctx context.Context) error {
+			return as.p.DB.Exec(ctx, `UPDATE attestations SET finding = $2 WHERE id = $1 AND state = 'checking'`, r.id, records.JSON(found))
+		}), result.Err)
 	}
 	return result
 }

@@ -136,7 +136,8 @@ func (bs Boards) check(ctx context.Context, f *follow) error {
 		return err
 	}
 	return bs.DB.Transact(ctx, func(ctx context.Context) error {
-		still, err := bs.DB.Changed(ctx, `UPDATE follows SET ranking = $3 WHERE follower = $1 AND subject = $2`, f.follower, f.ID, now.order)
+		still, err := bs.DB.Changed(ctx, `UPDATE follows SET ranking = $3 WHERE follower = $1 AND subject = $2 AND ranking = $4`, // or another server has told them
+			f.follower, f.ID, now.order, f.order)
 		if !still || now.order == "" {
 			return err
 		}

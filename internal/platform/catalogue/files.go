@@ -129,8 +129,7 @@ func (c *Catalogue) FilesToRun(ctx context.Context, object *Object) (Files, erro
 func (c *Catalogue) writeFiles(ctx context.Context, id string, files Files) error {
 	for name, content := range files {
 		sum := digest.Bytes(content).String()
-		// The driver takes an empty slice for NULL.
-		if err := c.DB.Exec(ctx, `INSERT INTO contents VALUES ($1, COALESCE($2, CAST('' AS BYTEA))) ON CONFLICT DO NOTHING`, sum, content); err != nil {
+		if err := c.DB.Exec(ctx, `INSERT INTO contents VALUES ($1, $2) ON CONFLICT DO NOTHING`, sum, content); err != nil {
 			return err
 		} else if err := c.DB.Exec(ctx, `INSERT INTO files VALUES ($1, $2, $3)`, id, name, sum); err != nil {
 			return err

@@ -18,7 +18,7 @@ func (r Ref) Site() string { return account.SiteOf(r.Name) }
 // reached, or must not be waited for, what it last said stands.
 func (c *Catalogue) consult(ctx context.Context, caller *account.User, database string) error {
 	ref, unsound := ParseRef(Database, database)
-	if unsound != nil || ref.Site() == "" || c.Consult == nil || records.Tx(ctx) != nil {
+	if unsound != nil || ref.Site() == "" || c.Consult == nil || records.InTransaction(ctx) {
 		return nil
 	}
 	err := c.Consult(ctx, caller, ref.Site())

@@ -32,6 +32,9 @@ type Entering struct {
 // arriving is read-locked by each entry that has its time and is not yet a row, so that Reveal waits for it.
 var arriving sync.RWMutex
 
+// entriesOf names the lease that does the same among servers.
+func entriesOf(challenge string) string { return "entries of " + challenge }
+
 // Enter accepts an entry, and charges it to the team's budget. Its time is when this is called, however long
 // it then waits for the database, and it is durable once this returns.
 func (cs Challenges) Enter(ctx context.Context, caller *account.User, id string, entering Entering) (*Attempt, error) {
@@ -44,6 +47,11 @@ func (cs Challenges) Enter(ctx context.Context, caller *account.User, id string,
 	} else if _, err := cs.admit(ctx, caller, c, entering.Phase, at); err != nil { // before any work on the files
 		return nil, err
 	}
+	release, err := cs.DB.Lease(ctx, entriesOf(id), false)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	organiser, draft, err := cs.draft(ctx, c, &entering)
 	if err != nil {
 		return nil, err

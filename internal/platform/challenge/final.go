@@ -36,6 +36,11 @@ func (cs Challenges) Reveal(ctx context.Context, caller *account.User, id string
 	if c, err := cs.find(ctx, caller, id); err == nil && c.organises {
 		arriving.Lock()
 		defer arriving.Unlock()
+		release, err := cs.DB.Lease(ctx, entriesOf(id), true)
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
 	return cs.asOrganiser(ctx, caller, id, func(ctx context.Context, c *Challenge) error {
 		extended, unread := records.Value[int64](ctx, cs.DB, `SELECT COALESCE(max(closes), 0) FROM extensions WHERE challenge = $1`, id)

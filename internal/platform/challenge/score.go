@@ -97,6 +97,9 @@ func (cs Challenges) try(ctx context.Context, s *scoring) error {
 
 // start runs the baseline with the entry's code. It shares no cache, which one entry could poison for another.
 func (cs Challenges) start(ctx context.Context, s *scoring) error {
+	if waits, err := records.Value[bool](ctx, cs.DB, `SELECT TRUE FROM scorings`+thisScoring, s.entry, s.final, s.data); !waits { // another server was first
+		return err
+	}
 	c, err := cs.findWhere(ctx, "", s.challenge, "TRUE")
 	if err != nil || c.data != s.data { // it has just been rescored
 		return err

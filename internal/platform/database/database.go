@@ -25,6 +25,7 @@ import (
 type Databases struct {
 	*catalogue.Catalogue
 	Folder string
+	Server string // the name of the one whose folder that is
 
 	arranged sync.Map // by installation and secrets
 }

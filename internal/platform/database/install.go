@@ -196,7 +196,7 @@ func (i *Installed) record(ctx context.Context, owner *account.User, request Ins
 		return err
 	}
 	err = cmp.Or(d.Hold(ctx, i.Object, "installation"), d.DB.Exec(ctx, `INSERT INTO databases VALUES ($1, $2)`, i.ID, records.JSON(i.installation)),
-		d.DB.Audit(ctx, i.Name, records.Entry{Actor: account.Site, Action: "installed", Detail: i.String()}), i.savePolicy(ctx, account.Site))
+		d.addHolding(ctx, i.ID), d.DB.Audit(ctx, i.Name, records.Entry{Actor: account.Site, Action: "installed", Detail: i.String()}), i.savePolicy(ctx, account.Site))
 	if err == nil && before != nil {
 		err = d.DB.Exec(ctx, `INSERT INTO shares SELECT $1, principal, access FROM shares WHERE object = $2`, i.ID, before.ID)
 	}

@@ -49,11 +49,11 @@ func (h *Host) look(ctx context.Context, job *Job, use func(*engine.Moment, engi
 	if !job.Database.Open {
 		return fault.New(records.Forbidden, "the database is sequestered, so neither its items nor its cache are shown")
 	}
-	alone := h.aloneFor(job.User.Name)
-	if !alone.TryLock() {
-		return fault.New(records.Throttled, "other code of yours is being read, or runs on a sequestered database").WithHint("try again when that is done")
+	done, err := h.toRead(ctx, job.User.Name)
+	if err != nil {
+		return err
 	}
-	defer alone.Unlock()
+	defer done()
 	ctx, cancel := context.WithTimeout(ctx, readingSeconds*time.Second)
 	defer cancel()
 	for _, block := range job.Experiment.Blocks {

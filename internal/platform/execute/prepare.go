@@ -33,19 +33,6 @@ type Host struct {
 	pools    sync.Map // by queue
 }
 
-// Alone keeps a user's code from being read outside a run, until release is called. Code that has met
-// sequestered data could signal, through the machine that they share, to code whose words are shown.
-func (h *Host) Alone(user string) (release func()) {
-	mutex := h.aloneFor(user)
-	mutex.Lock()
-	return mutex.Unlock
-}
-
-func (h *Host) aloneFor(user string) *sync.Mutex {
-	mutex, _ := h.alone.LoadOrStore(user, &sync.Mutex{})
-	return mutex.(*sync.Mutex)
-}
-
 // Request asks for a run.
 type Request struct {
 	Experiment string   `json:"experiment" maxLength:"200" doc:"OWNER/NAME/VERSION."`

@@ -49,11 +49,11 @@ func (h *Host) ReadSignatures(ctx context.Context, caller *account.User, ref cat
 	if err != nil {
 		return nil, err
 	}
-	alone := h.aloneFor(caller.Name)
-	if !alone.TryLock() {
-		return nil, fault.New(records.Throttled, "other code of yours is being read, or runs on a sequestered database").WithHint("try again when that is done")
+	done, err := h.toRead(ctx, caller.Name)
+	if err != nil {
+		return nil, err
 	}
-	defer alone.Unlock()
+	defer done()
 	b, err := h.newBench(1)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,8 @@ import (
 // A notice that the mail server has not taken after this many seconds is given up.
 const mostWait = 2 * 24 * 60 * 60
 
+const sendSeconds = 30
+
 // A mailer is the operator's mail server.
 type mailer struct {
 	server *url.URL
@@ -74,6 +76,13 @@ func (ns Notices) mailDue(ctx context.Context, m *mailer) error {
 		WHERE mail_at > 0 AND mail_at <= $1 ORDER BY mail_at LIMIT 200`, records.Now())
 	for i := 0; i < len(letters) && err == nil && ctx.Err() == nil; i++ {
 		l, again := letters[i], int64(0)
+		// Another server may have read it too. Should this one die, it is due again when a send has timed out.
+		if mine, err := ns.DB.Changed(ctx, `UPDATE notices SET mail_at = $3 WHERE id = $1 AND mail_at > 0 AND mail_at <= $2`,
+			l.ID, records.Now(), records.Now()+sendSeconds+10); err != nil {
+			return err
+		} else if !mine {
+			continue
+		}
 		if age := records.Now() - l.Created.Unix(); l.to != "" && age < mostWait {
 			if err := m.send(ctx, l); err != nil {
 				again = records.Now() + min(age+1, 3600) // each wait doubles
@@ -87,7 +96,7 @@ func (ns Notices) mailDue(ctx context.Context, m *mailer) error {
 
 // send encrypts, unless the mail server is on this machine.
 func (m *mailer) send(ctx context.Context, l *letter) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, sendSeconds*time.Second)
 	defer cancel()
 	plain, err := new(net.Dialer).DialContext(ctx, "tcp", m.server.Host)
 	if err != nil {

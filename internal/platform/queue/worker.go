@@ -18,12 +18,36 @@ type Worker struct {
 	Cores   int       `json:"cores"`
 	Seen    time.Time `json:"seen"`
 	Running int       `json:"running"`
+	Trouble string    `json:"trouble,omitempty" doc:"Why it starts nothing, though it is active."`
+
+	Life  string `json:"-"` // new at each start; "" once it has stopped or been given up
+	Place string `json:"-"` // its host and folder
 }
 
 // Announce says that a worker lives. It keeps the state that an administrator gave it.
 func (q *Queues) Announce(ctx context.Context, w Worker) error {
-	return q.DB.Exec(ctx, `INSERT INTO workers VALUES ($1, 'active', $2, $3, $4)
-		ON CONFLICT (name) DO UPDATE SET slots = excluded.slots, cores = excluded.cores, seen = excluded.seen`, w.Name, w.Slots, w.Cores, records.Now())
+	now, err := q.DB.Clock(ctx)
+	if err != nil {
+		return err
+	}
+	return q.DB.Exec(ctx, `INSERT INTO workers VALUES ($1, 'active', $2, $3, $4, $5, $6, $7) ON CONFLICT (name) DO UPDATE SET slots = excluded.slots,
+		cores = excluded.cores, seen = excluded.seen, life = excluded.life, place = excluded.place, trouble = excluded.trouble`,
+		w.Name, w.Slots, w.Cores, now, w.Life, w.Place, w.Trouble)
+}
+
+// Retire says that a worker's life has ended, and how.
+func (q *Queues) Retire(ctx context.Context, life, how string) error {
+	return q.DB.Exec(ctx, `UPDATE workers SET life = '', trouble = $2 WHERE life = $1`, life, how)
+}
+
+// AllWorkers lists them with no check of the caller, and gives the time by their clock.
+func (q *Queues) AllWorkers(ctx context.Context) (_ []*Worker, now time.Time, _ error) {
+	all, unread := records.All(ctx, q.DB, func(w *Worker) []any {
+		return []any{&w.Name, &w.State, &w.Slots, &w.Cores, records.Time(&w.Seen), &w.Trouble, &w.Life, &w.Place, &w.Running}
+	}, `SELECT name, state, slots, cores, seen, trouble, life, place,
+		(SELECT count(*) FROM runs WHERE runs.state = 'running' AND worker = name) FROM workers ORDER BY name`)
+	seconds, err := q.DB.Clock(ctx)
+	return all, time.Unix(seconds, 0), cmp.Or(unread, err)
 }
 
 // Workers lists them for an administrator.
@@ -31,10 +55,7 @@ func (q *Queues) Workers(ctx context.Context, caller *account.User) (*records.Pa
 	if err := caller.MustAdminister(); err != nil {
 		return nil, err
 	}
-	all, err := records.All(ctx, q.DB, func(w *Worker) []any {
-		return []any{&w.Name, &w.State, &w.Slots, &w.Cores, records.Time(&w.Seen), &w.Running}
-	},
-		`SELECT name, state, slots, cores, seen, (SELECT count(*) FROM runs WHERE runs.state = 'running' AND worker = name) FROM workers ORDER BY name`)
+	all, _, err := q.AllWorkers(ctx)
 	return &records.Page[Worker]{Items: all}, err
 }
 

@@ -3,8 +3,29 @@ package records
 import (
 	"database/sql/driver"
 	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
 	"time"
 )
+
+// storable gives arguments that SQLite and PostgreSQL take alike.
+func storable(args []any) []any {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if bytes, is := arg.([]byte); is && bytes == nil {
+			args[i] = []byte{} // not NULL
+		} else if value := reflect.ValueOf(arg); value.Kind() == reflect.String {
+			args[i] = storableText(value.String())
+		}
+	}
+	return args
+}
+
+// storableText replaces what PostgreSQL refuses in a text: NUL, and bytes that are not UTF-8.
+func storableText(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
 
 // JSONColumn reads and writes a value as JSON text.
 type JSONColumn struct{ target any }
@@ -15,7 +36,7 @@ func JSON(target any) JSONColumn { return JSONColumn{target} }
 // Value implements driver.Valuer.
 func (c JSONColumn) Value() (driver.Value, error) {
 	text, err := json.Marshal(c.target)
-	return string(text), err
+	return storableText(string(text)), err
 }
 
 // Scan implements sql.Scanner.

@@ -2,7 +2,8 @@
 // of refusal that all of the platform shares.
 //
 // Statements use only what SQLite and PostgreSQL both have. A transaction travels in the context, so
-// a function works the same inside one and outside.
+// a function works the same inside one and outside. A statement that fails spoils its transaction, so
+// expect a clash with ON CONFLICT and not with an error.
 package records
 
 import (
@@ -24,28 +25,40 @@ import (
 
 // DB is an open database. Several processes may have it open at once.
 type DB struct {
-	Writer  *sql.DB // one connection, since transactions take turns
-	Shared  bool    // it is PostgreSQL, which other machines may have open too
+	Shared bool // it is PostgreSQL, which other servers may have open too
+
+	name    string  // with no password
+	writer  *sql.DB // one connection, since transactions take turns
 	readers *sql.DB
 }
 
 // Open opens a SQLite file or a PostgreSQL address, and creates or migrates the tables if need be.
-func Open(ctx context.Context, where string) (db *DB, err error) {
-	connect := func() (*sql.DB, error) { return openSQLite(where) }
-	shown := where
-	if db = (&DB{Shared: postgres.IsURL(where)}); db.Shared {
-		connect, shown = func() (*sql.DB, error) { return postgres.Open(ctx, where, nil) }, postgres.Redact(where)
+func Open(ctx context.Context, where string) (*DB, error) {
+	db, err := open(ctx, where)
+	if err != nil {
+		return nil, err
+	} else if err := db.checkHere(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
-	if db.Writer, err = connect(); err != nil {
+	return db, nil
+}
+
+// open does not mind if the records have moved.
+func open(ctx context.Context, where string) (db *DB, err error) {
+	connect := func() (*sql.DB, error) { return openSQLite(where) }
+	if db = (&DB{Shared: postgres.IsURL(where), name: where}); db.Shared {
+		connect, db.name = func() (*sql.DB, error) { return postgres.Open(ctx, where, sessionSettings()) }, postgres.Redact(where)
+	}
+	if db.writer, err = connect(); err != nil {
 		return nil, err
 	} else if db.readers, err = connect(); err != nil {
-		return nil, errors.Join(err, db.Writer.Close())
+		return nil, errors.Join(err, db.writer.Close())
 	}
-	db.Writer.SetMaxOpenConns(1)
+	db.writer.SetMaxOpenConns(1)
 	db.readers.SetMaxOpenConns(8)
 	db.readers.SetMaxIdleConns(8)
-	if err := db.Transact(ctx, db.migrate); err != nil {
-		return nil, errors.Join(fault.New(fault.From(err).Code, "cannot open %s: %w", shown, err), db.Close())
+	if err := db.inTurn(ctx, db.migrate); err != nil {
+		return nil, errors.Join(fault.New(fault.From(err).Code, "cannot open %s: %w", db.name, err), db.Close())
 	}
 	return db, nil
 }
@@ -61,42 +74,22 @@ func openSQLite(path string) (*sql.DB, error) {
 }
 
 // Close closes the database.
-func (db *DB) Close() error { return errors.Join(db.readers.Close(), db.Writer.Close()) }
+func (db *DB) Close() error { return errors.Join(db.readers.Close(), db.writer.Close()) }
 
-// CopyTo writes a consistent copy to a new file, while others go on writing.
-func (db *DB) CopyTo(ctx context.Context, path string) error {
-	_, err := db.readers.ExecContext(ctx, `VACUUM INTO $1`, path)
-	return err
-}
-
-type txKey struct{}
-
-// Tx gives the transaction that ctx is in, or nil.
-func Tx(ctx context.Context) *sql.Tx {
-	tx, _ := ctx.Value(txKey{}).(*sql.Tx)
-	return tx
-}
-
-// Transact does all of work or none. Transactions take turns, so what one reads stays true until it ends.
-func (db *DB) Transact(ctx context.Context, work func(context.Context) error) error {
-	if Tx(ctx) != nil {
-		return work(ctx)
-	}
-	ctx = context.WithoutCancel(ctx) // a caller who hangs up must not cost the only connection
-	tx, err := db.Writer.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
+// Pool is for a library with tables and transactions of its own.
+func (db *DB) Pool() *sql.DB {
 	if db.Shared {
-		if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(1)`); err != nil {
-			return err
-		}
+		return db.readers
 	}
-	if err := work(context.WithValue(ctx, txKey{}, tx)); err != nil {
-		return err
+	return db.writer
+}
+
+// Clock is the time in seconds, the same for all who share the database.
+func (db *DB) Clock(ctx context.Context) (int64, error) {
+	if !db.Shared {
+		return Now(), nil
 	}
-	return tx.Commit()
+	return Value[int64](ctx, db, `SELECT CAST(floor(extract(epoch FROM clock_timestamp())) AS BIGINT)`)
 }
 
 // Exec runs a statement.
@@ -108,34 +101,45 @@ func (db *DB) Exec(ctx context.Context, statement string, args ...any) error {
 // Changed runs a statement, and reports whether it touched a row.
 func (db *DB) Changed(ctx context.Context, statement string, args ...any) (changed bool, _ error) {
 	err := db.Transact(ctx, func(ctx context.Context) error {
-		result, err := Tx(ctx).ExecContext(ctx, statement, args...)
-		if err != nil {
+		return WithTx(ctx, func(tx *sql.Tx) error {
+			result, err := tx.ExecContext(ctx, statement, storable(args)...)
+			if err != nil {
+				return err
+			}
+			count, err := result.RowsAffected()
+			changed = count > 0
 			return err
-		}
-		count, err := result.RowsAffected()
-		changed = count > 0
-		return err
+		})
 	})
 	return changed, err
 }
 
+// query hands a query's rows to read, and again if it had to be repeated.
+func (db *DB) query(ctx context.Context, query string, args []any, read func(*sql.Rows) error) error {
+	ask := func(of func(context.Context, string, ...any) (*sql.Rows, error)) error {
+		rows, err := of(context.WithoutCancel(ctx), query, storable(args)...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		return errors.Join(read(rows), rows.Err())
+	}
+	if InTransaction(ctx) {
+		return WithTx(ctx, func(tx *sql.Tx) error { return ask(tx.QueryContext) })
+	}
+	return postgres.Patiently(ctx, func() error { return ask(db.readers.QueryContext) })
+}
+
 // All reads every row of a query. fields says where a row's columns go.
-func All[T any](ctx context.Context, db *DB, fields func(*T) []any, query string, args ...any) ([]*T, error) {
-	ask := db.readers.QueryContext
-	if tx := Tx(ctx); tx != nil {
-		ask = tx.QueryContext
-	}
-	rows, err := ask(context.WithoutCancel(ctx), query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	all := []*T{}
-	for err == nil && rows.Next() {
-		all = append(all, new(T))
-		err = rows.Scan(fields(all[len(all)-1])...)
-	}
-	return all, errors.Join(err, rows.Err())
+func All[T any](ctx context.Context, db *DB, fields func(*T) []any, query string, args ...any) (all []*T, _ error) {
+	err := db.query(ctx, query, args, func(rows *sql.Rows) (err error) {
+		for all = []*T{}; err == nil && rows.Next(); {
+			all = append(all, new(T))
+			err = rows.Scan(fields(all[len(all)-1])...)
+		}
+		return err
+	})
+	return all, err
 }
 
 // One reads the first row of a query, or gives nil.

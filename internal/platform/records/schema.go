@@ -35,6 +35,8 @@ CREATE TABLE tokens (
 	expires BIGINT NOT NULL
 );
 CREATE INDEX tokens_by_holder ON tokens (holder, id);
+CREATE TABLE tries (digest TEXT PRIMARY KEY, failed BIGINT NOT NULL, since BIGINT NOT NULL);
+CREATE INDEX tries_by_time ON tries (since);
 CREATE TABLE invitations (id TEXT PRIMARY KEY, label TEXT NOT NULL, digest TEXT NOT NULL UNIQUE, expires BIGINT NOT NULL);
 CREATE TABLE teams (name TEXT PRIMARY KEY, owner TEXT NOT NULL REFERENCES users);
 CREATE TABLE members (
@@ -109,12 +111,24 @@ CREATE TABLE audit (
 CREATE INDEX audit_by_data ON audit (data, id);
 
 CREATE TABLE queues (name TEXT PRIMARY KEY, settings TEXT NOT NULL);
-CREATE TABLE workers (name TEXT PRIMARY KEY, state TEXT NOT NULL, slots BIGINT NOT NULL, cores BIGINT NOT NULL, seen BIGINT NOT NULL);
+CREATE TABLE workers (
+	name    TEXT PRIMARY KEY,
+	state   TEXT NOT NULL,
+	slots   BIGINT NOT NULL,
+	cores   BIGINT NOT NULL,
+	seen    BIGINT NOT NULL,
+	life    TEXT NOT NULL,
+	place   TEXT NOT NULL,
+	trouble TEXT NOT NULL
+);
+CREATE TABLE holdings (object TEXT NOT NULL REFERENCES databases, worker TEXT NOT NULL, PRIMARY KEY (object, worker));
+CREATE TABLE leases (id TEXT PRIMARY KEY, subject TEXT NOT NULL, alone BOOLEAN NOT NULL, expires BIGINT NOT NULL);
 CREATE TABLE runs (
 	id         TEXT PRIMARY KEY,
 	owner      TEXT NOT NULL REFERENCES users,
 	experiment TEXT NOT NULL REFERENCES objects,
 	data       TEXT NOT NULL,
+	dataset    TEXT NOT NULL DEFAULT '',
 	sealed     BOOLEAN NOT NULL,
 	site       TEXT NOT NULL DEFAULT '',
 	request    TEXT NOT NULL,
@@ -134,6 +148,7 @@ CREATE INDEX runs_by_state ON runs (state, id);
 CREATE INDEX runs_by_owner ON runs (owner, id);
 CREATE INDEX runs_by_experiment ON runs (experiment, id);
 CREATE INDEX runs_by_data ON runs (data, owner);
+CREATE TABLE relayed (run TEXT NOT NULL, attempt BIGINT NOT NULL, start BIGINT NOT NULL, events TEXT NOT NULL, PRIMARY KEY (run, attempt, start));
 CREATE TABLE outcomes (run TEXT PRIMARY KEY REFERENCES runs, shown TEXT NOT NULL, events TEXT NOT NULL, kept TEXT NOT NULL);
 CREATE TABLE releases (
 	id    TEXT PRIMARY KEY,
@@ -155,8 +170,8 @@ func AddTables(name string, steps ...string) { lines[name] = steps }
 
 func (db *DB) migrate(ctx context.Context) error {
 	err := cmp.Or(
-		db.Exec(ctx, `CREATE TABLE IF NOT EXISTS site (secret TEXT NOT NULL)`),
-		db.Exec(ctx, `INSERT INTO site SELECT $1 WHERE NOT EXISTS (SELECT 1 FROM site)`, rand.Text()+rand.Text()),
+		db.Exec(ctx, `CREATE TABLE IF NOT EXISTS site (secret TEXT NOT NULL, moved_to TEXT NOT NULL)`),
+		db.Exec(ctx, `INSERT INTO site SELECT $1, '' WHERE NOT EXISTS (SELECT 1 FROM site)`, rand.Text()+rand.Text()),
 		db.Exec(ctx, `CREATE TABLE IF NOT EXISTS versions (line TEXT PRIMARY KEY, version BIGINT NOT NULL)`),
 		db.migrateLine(ctx, "platform", migrations))
 	for _, name := range slices.Sorted(maps.Keys(lines)) {

@@ -3,72 +3,15 @@ package run
 import (
 	"cmp"
 	"context"
-	"runtime"
+	"database/sql"
 	"slices"
-	"time"
 
 	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
 	"assay/internal/schedule"
 )
 
-// LocalWorker is the worker in the server's own process.
-const LocalWorker = "local"
-
-const (
-	// Another process, such as `assay admin`, may have changed a queue, and a retry may be due.
-	dispatchEvery = time.Second
-	announceEvery = 30 * time.Second
-	requeue       = `UPDATE runs SET state = 'waiting', worker = '' WHERE state = 'running' AND `
-)
-
-// Serve takes back the runs that a dead server left, and does runs until stop is called. stop lets those
-// under way go on for a time. Only one process may serve as a worker of one name.
-func (rs *Runs) Serve(ctx context.Context, slots int) (stop func(grace time.Duration) error, err error) {
-	if rs.jobs, err = schedule.NewJobs(ctx, rs.DB.Writer, rs.Log, LocalWorker, rs.work); err != nil {
-		return nil, err
-	}
-	worker := queue.Worker{Name: LocalWorker, Slots: slots, Cores: runtime.NumCPU()}
-	err = rs.change(ctx, func(ctx context.Context) error {
-		return cmp.Or(rs.Queues.Announce(ctx, worker), rs.jobs.Forget(ctx, records.Tx(ctx), LocalWorker),
-			// A run that is there at many deaths may be their cause, so it gives way for longer each time.
-			rs.DB.Exec(ctx, `UPDATE runs SET not_before = $2 + 5 * (attempt - 5), reason = 'the server keeps stopping during this run'
-				WHERE state = 'running' AND worker = $1 AND attempt > 5`, LocalWorker, records.Now()),
-			rs.DB.Exec(ctx, requeue+`worker = $1`, LocalWorker))
-	})
-	if err = cmp.Or(err, rs.jobs.Start(ctx)); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		rs.tend(ctx, worker)
-	}()
-	return func(grace time.Duration) error {
-		cancel()
-		<-done
-		return rs.jobs.Stop(grace)
-	}, nil
-}
-
-func (rs *Runs) tend(ctx context.Context, worker queue.Worker) {
-	dispatch, announce := time.Tick(dispatchEvery), time.Tick(announceEvery)
-	for {
-		var err error
-		select {
-		case <-ctx.Done():
-			return
-		case <-dispatch:
-			err = rs.change(ctx, func(context.Context) error { return nil })
-		case <-announce:
-			err = rs.Queues.Announce(ctx, worker)
-		}
-		if err != nil {
-			rs.Log.Error("cannot schedule", "error", err)
-		}
-	}
-}
+const requeue = `UPDATE runs SET state = 'waiting', worker = '' WHERE state = 'running' AND `
 
 // change does work and gives out the turns that follow from it, in one transaction.
 func (rs *Runs) change(ctx context.Context, work func(context.Context) error) error {
@@ -78,12 +21,7 @@ func (rs *Runs) change(ctx context.Context, work func(context.Context) error) er
 			return err
 		}
 		current, err := rs.dispatch(ctx)
-		rs.active.Range(func(turn, cancel any) bool {
-			if !slices.Contains(current, turn.(schedule.Turn)) {
-				over = append(over, cancel.(context.CancelFunc))
-			}
-			return true
-		})
+		over = except(rs.underWay(), current)
 		return err
 	})
 	for i := 0; i < len(over) && err == nil; i++ {
@@ -93,9 +31,28 @@ func (rs *Runs) change(ctx context.Context, work func(context.Context) error) er
 	return err
 }
 
+// underWay gives the function that cancels each turn in this process.
+func (rs *Runs) underWay() map[schedule.Turn]context.CancelFunc {
+	turns := map[schedule.Turn]context.CancelFunc{}
+	for turn, cancel := range rs.active.Range {
+		turns[turn.(schedule.Turn)] = cancel.(context.CancelFunc)
+	}
+	return turns
+}
+
+func except(turns map[schedule.Turn]context.CancelFunc, current []schedule.Turn) (over []context.CancelFunc) {
+	for turn, cancel := range turns {
+		if !slices.Contains(current, turn) {
+			over = append(over, cancel)
+		}
+	}
+	return over
+}
+
 type pending struct {
 	schedule.Run
 	user      schedule.User
+	dataset   string
 	attempt   int
 	reason    string
 	notBefore int64
@@ -104,15 +61,22 @@ type pending struct {
 // dispatch gives the turns that are under way afterwards.
 func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error) {
 	runs, err := records.All(ctx, rs.DB, func(p *pending) []any {
-		return []any{&p.ID, &p.User, records.JSON(&p.Queues), &p.Priority, &p.Alone, &p.Worker, &p.attempt, &p.reason, &p.notBefore, &p.user.Slots, &p.user.Priority, &p.user.Served}
-	}, `SELECT id, owner, queues, r.priority, sealed, worker, attempt, reason, not_before, slots, u.priority, served
+		return []any{&p.ID, &p.User, records.JSON(&p.Queues), &p.Priority, &p.Alone, &p.Worker, &p.dataset, &p.attempt, &p.reason, &p.notBefore, &p.user.Slots, &p.user.Priority, &p.user.Served}
+	}, `SELECT id, owner, queues, r.priority, sealed, worker, dataset, attempt, reason, not_before, slots, u.priority, served
 		FROM runs r JOIN users u ON name = owner WHERE r.site = '' AND `+unfinished)
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
-	world, err := rs.capacities(ctx)
+	world, lives, unread := rs.capacities(ctx)
+	holders, err := rs.Holders(ctx)
+	if err = cmp.Or(unread, err); err != nil {
+		return nil, err
+	}
 	byID := map[string]*pending{}
 	for _, run := range runs {
+		if rs.DB.Shared {
+			run.Among = append([]string{}, holders[run.dataset]...)
+		}
 		if run.Worker != "" && disabled(world, run.Run) {
 			run.Worker, err = "", cmp.Or(err, rs.DB.Exec(ctx, requeue+`id = $1`, run.ID))
 		}
@@ -129,7 +93,7 @@ func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error)
 		current, err = append(current, turn), cmp.Or(err,
 			rs.DB.Exec(ctx, `UPDATE runs SET state = 'running', reason = '', worker = $2, attempt = $3 WHERE id = $1`, run.ID, run.Worker, turn.Attempt),
 			rs.DB.Exec(ctx, `UPDATE users SET served = $2 WHERE name = $1`, run.User, records.NewID()),
-			rs.jobs.Give(ctx, records.Tx(ctx), run.Worker, turn))
+			records.WithTx(ctx, func(tx *sql.Tx) error { return rs.jobs.Give(ctx, tx, lives[run.Worker], turn) }))
 	}
 	for id, reason := range reasons {
 		if reason != byID[id].reason {
@@ -139,15 +103,21 @@ func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error)
 	return current, err
 }
 
-func (rs *Runs) capacities(ctx context.Context) (schedule.World, error) {
-	world := schedule.World{Users: map[string]schedule.User{}}
-	workers, unread := records.All(ctx, rs.DB, func(c *schedule.Capacity) []any { return []any{&c.Name, &c.Slots, &c.Closed} },
-		`SELECT name, slots, replace(state, 'active', '') FROM workers ORDER BY name`)
+// capacities also gives each worker's life, by its name.
+func (rs *Runs) capacities(ctx context.Context) (schedule.World, map[string]string, error) {
+	world, lives := schedule.World{Users: map[string]schedule.User{}}, map[string]string{}
+	workers, now, unread := rs.Queues.AllWorkers(ctx)
 	for _, worker := range workers {
-		if worker.Name == LocalWorker && worker.Closed == "" && rs.DiskFull() {
-			worker.Closed = "stopped by a platform fault: its disk is full"
+		closed := worker.Trouble
+		switch own := worker.Life == rs.life; {
+		case worker.State != queue.Active:
+			closed = string(worker.State)
+		case own: // what it last announced may be old, since a full disk stops that too
+			closed = rs.trouble()
+		case closed == "" && now.Sub(worker.Seen) > doubtAfter:
+			closed = silent
 		}
-		world.Workers = append(world.Workers, *worker)
+		world.Workers, lives[worker.Name] = append(world.Workers, schedule.Capacity{Name: worker.Name, Slots: worker.Slots, Closed: closed}), worker.Life
 	}
 	queues, err := rs.Queues.All(ctx)
 	for _, each := range queues {
@@ -155,7 +125,7 @@ func (rs *Runs) capacities(ctx context.Context) (schedule.World, error) {
 			world.Queues[len(world.Queues)-1].Closed = string(queue.Disabled)
 		}
 	}
-	return world, cmp.Or(unread, err)
+	return world, lives, cmp.Or(unread, err)
 }
 
 func disabled(world schedule.World, run schedule.Run) bool {

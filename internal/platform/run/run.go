@@ -10,6 +10,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"assay/internal/engine"
@@ -33,10 +34,14 @@ type Runs struct {
 	Instead func(context.Context, *Run, *execute.Job, execute.Hooks) *execute.Result
 	// Departing is called in the transaction that accepts a run on another site's database. An error refuses the run.
 	Departing func(ctx context.Context, id string, job *execute.Job) error
+	// LostAfter is how long another server may be silent before its runs are put back. 0 is UsualSilence.
+	LostAfter time.Duration
 
-	jobs   *schedule.Jobs // nil unless this process serves
-	feeds  feeds
-	active sync.Map // the function that cancels each schedule.Turn under way here
+	life    string         // this process's, as a worker
+	jobs    *schedule.Jobs // nil unless this process serves
+	leaving atomic.Bool
+	feeds   feeds
+	active  sync.Map // the function that cancels each schedule.Turn under way here
 }
 
 // State is how far a run has come.
@@ -68,6 +73,7 @@ type Run struct {
 	Outcome     *Outcome        `json:"outcome,omitempty" doc:"Once it has ended; not in lists."`
 
 	experiment string
+	attempt    int
 }
 
 // Outcome is what a run gave.
@@ -88,14 +94,16 @@ type kept struct {
 	Signed  string `json:",omitempty"` // by the other site that did the run
 }
 
-const selectRuns = `SELECT r.id, r.owner, r.request, r.data, r.site, r.sealed, r.state, r.reason, r.created, r.experiment FROM runs r WHERE `
+const selectRuns = `SELECT r.id, r.owner, r.request, r.data, r.site, r.sealed, r.state, r.reason, r.created, r.experiment, r.attempt FROM runs r WHERE `
 
 // Others see the runs that an experiment's owner made, if they may view it.
 const visible = `(r.owner = $1 OR EXISTS (SELECT 1 FROM objects o WHERE o.id = r.experiment AND o.owner = r.owner AND ` + catalogue.Viewable + `))`
 
 func (r *Run) fields() []any {
-	return []any{&r.ID, &r.Owner, records.JSON(&r.Request), &r.Database, &r.Site, &r.Sequestered, &r.State, &r.Reason, records.Time(&r.Submitted), &r.experiment}
+	return []any{&r.ID, &r.Owner, records.JSON(&r.Request), &r.Database, &r.Site, &r.Sequestered, &r.State, &r.Reason, records.Time(&r.Submitted), &r.experiment, &r.attempt}
 }
+
+func (r *Run) turn() schedule.Turn { return schedule.Turn{Run: r.ID, Attempt: r.attempt} }
 
 func (rs *Runs) find(ctx context.Context, caller *account.User, id string) (*Run, error) {
 	run, err := records.One(ctx, rs.DB, (*Run).fields, selectRuns+visible+` AND r.id = $3`, caller.Name, caller.Admin, id)
@@ -119,7 +127,7 @@ func (rs *Runs) Get(ctx context.Context, caller *account.User, id string) (*Run,
 	if err != nil {
 		return nil, err
 	} else if !run.State.Ended() {
-		if rs.DiskFull() { // which may be why no reason could be written
+		if !rs.DB.Shared && rs.DiskFull() { // which may be why no reason could be written
 			run.Reason = diskIsFull
 		}
 		return run, nil

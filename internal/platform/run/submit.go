@@ -43,9 +43,9 @@ func (rs *Runs) submit(ctx context.Context, caller *account.User, request execut
 		if err := cmp.Or(allow(ctx, job), rs.Hold(ctx, job.Object, "runs")); err != nil {
 			return err
 		}
-		err := rs.DB.Exec(ctx, `INSERT INTO runs (id, owner, experiment, data, sealed, request, queues, priority, state, charged, created, site)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'waiting', $5, $9, $10)`,
-			id, caller.Name, job.Object.ID, db.Name, !db.Open, records.JSON(job.Request), records.JSON(queues), request.Priority, records.Now(), db.Site())
+		err := rs.DB.Exec(ctx, `INSERT INTO runs (id, owner, experiment, data, sealed, request, queues, priority, state, charged, created, site, dataset)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'waiting', $5, $9, $10, $11)`,
+			id, caller.Name, job.Object.ID, db.Name, !db.Open, records.JSON(job.Request), records.JSON(queues), request.Priority, records.Now(), db.Site(), db.ID)
 		if err != nil || db.Site() == "" {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"assay/internal/engine/graph"
 	"assay/internal/platform/account"
 	"assay/internal/platform/records"
+	"assay/internal/schedule"
 )
 
 // Beyond these a run's events are dropped, but for the end of each block.
@@ -66,25 +67,28 @@ func (f *feed) since(count int) []graph.Event {
 }
 
 // lasting gives those that are worth keeping once the run has ended.
-func (f *feed) lasting() []graph.Event {
-	return slices.DeleteFunc(slices.Clone(f.since(0)), func(e graph.Event) bool { return e.Kind == graph.Progress })
+func (f *feed) lasting() []graph.Event { return lasting(f.since(0)) }
+
+func lasting(events []graph.Event) []graph.Event {
+	return slices.DeleteFunc(slices.Clone(events), func(e graph.Event) bool { return e.Kind == graph.Progress })
 }
 
 type feeds struct {
 	changed signal
-	byRun   sync.Map
+	looked  signal // each time that this server has looked at what others did
+	byTurn  sync.Map
 }
 
 func (f *feeds) stateChanged() { f.changed.raise() }
 
-func (f *feeds) open(run string) *feed {
+func (f *feeds) open(turn schedule.Turn) *feed {
 	opened := newFeed()
-	f.byRun.Store(run, opened)
+	f.byTurn.Store(turn, opened)
 	f.changed.raise()
 	return opened
 }
 
-func (f *feeds) close(run string, opened *feed) { f.byRun.CompareAndDelete(run, opened) }
+func (f *feeds) close(turn schedule.Turn) { f.byTurn.Delete(turn) }
 
 // Update is a change in a run's state, or something that it told.
 type Update struct {
@@ -96,33 +100,21 @@ type Update struct {
 // gets events, and a run on a sequestered database has none.
 func (rs *Runs) Watch(ctx context.Context, caller *account.User, id string, send func(Update) error) error {
 	var last Run
-	watched, seen := newFeed(), -1
-	sendAll := func(events []graph.Event) (err error) {
-		for i := 0; i < len(events) && err == nil; i++ {
-			err = send(Update{Event: &events[i]})
-		}
-		return err
-	}
+	var told cursor
 	for {
 		changed := rs.feeds.changed.wait()
 		run, err := rs.Get(ctx, caller, id)
 		if err != nil {
 			return err
 		}
-		own := run.Owner == caller.Name && !run.Sequestered
-		if live, found := rs.feeds.byRun.Load(id); own && found && live != watched {
-			watched, seen = live.(*feed), 0
-		} else if own && seen < 0 && run.State.Ended() {
-			if _, err = records.One(ctx, rs.DB, func(*int) []any { return []any{records.JSON(&watched.events)} }, `SELECT events FROM outcomes WHERE run = $1`, id); err != nil {
-				return err
-			}
-			seen = 0
-		}
 		for waiting := true; waiting; {
-			grown := watched.grown.wait()
-			events := watched.since(max(seen, 0))
-			if seen += len(events); err == nil {
-				err = sendAll(events)
+			var events []graph.Event
+			var grown <-chan struct{}
+			if run.Owner == caller.Name && !run.Sequestered {
+				events, grown, err = rs.news(ctx, run, &told)
+			}
+			for i := 0; i < len(events) && err == nil; i++ {
+				err = send(Update{Event: &events[i]})
 			}
 			if err == nil && (run.State != last.State || run.Reason != last.Reason) {
 				last, err = *run, send(Update{Run: run})
@@ -139,4 +131,34 @@ func (rs *Runs) Watch(ctx context.Context, caller *account.User, id string, send
 			}
 		}
 	}
+}
+
+// A cursor is how much of one turn's events a watcher has had.
+type cursor struct {
+	attempt       int
+	feed          *feed // if the turn is in this process
+	seen, lasting int
+}
+
+// news gives the events that follow a cursor, and a channel that is closed when there may be more.
+func (rs *Runs) news(ctx context.Context, run *Run, c *cursor) (events []graph.Event, grown <-chan struct{}, err error) {
+	if run.attempt != c.attempt {
+		*c = cursor{attempt: run.attempt}
+	}
+	if live, found := rs.feeds.byTurn.Load(run.turn()); found {
+		c.feed = live.(*feed)
+	}
+	switch {
+	case c.feed != nil:
+		grown = c.feed.grown.wait()
+		events = c.feed.since(c.seen)
+	case run.State.Ended():
+		_, err = records.One(ctx, rs.DB, func(*int) []any { return []any{records.JSON(&events)} }, `SELECT events FROM outcomes WHERE run = $1`, run.ID)
+		events = events[min(c.lasting, len(events)):]
+	case run.State == Running && rs.DB.Shared:
+		grown = rs.feeds.looked.wait()
+		events, err = rs.relayed(ctx, run.turn(), c.seen)
+	}
+	c.seen, c.lasting = c.seen+len(events), c.lasting+len(lasting(events))
+	return events, grown, err
 }

@@ -49,11 +49,19 @@ func (rs *Runs) work(ctx context.Context, turn schedule.Turn) {
 	if run == nil {
 		return
 	}
-	if run.Sequestered {
-		defer rs.Alone(run.Owner)()
+	var release func()
+	rs.insist(ctx, func() (err error) {
+		release, err = rs.ToRun(ctx, run.Owner, run.Sequestered)
+		return err
+	})
+	if release == nil {
+		return
 	}
-	started, feed := time.Now(), rs.feeds.open(run.ID)
-	defer rs.feeds.close(run.ID, feed)
+	started, feed := time.Now(), rs.feeds.open(turn)
+	defer rs.feeds.close(turn)
+	if rs.DB.Shared {
+		go rs.relay(ctx, turn, feed)
+	}
 	end := rs.attempt(ctx, run, turn, feed)
 	if end.job != nil && run.Sequestered && end.Touched {
 		select { // it keeps its slot, or the start of the next run would tell the time
@@ -64,17 +72,18 @@ func (rs *Runs) work(ctx context.Context, turn schedule.Turn) {
 			end.sample = rs.replay(ctx, end.job)
 		}
 	}
+	release()
 	rs.insist(ctx, func() error {
 		return rs.change(ctx, func(ctx context.Context) error { return rs.finish(ctx, run, turn, end) })
 	})
 	rs.Log.Info("turn ended", "run", run.ID, "user", run.Owner, "attempt", turn.Attempt, "failed", end.Err != nil, "interrupted", ctx.Err() != nil)
 }
 
-// insist outlasts a full disk.
+// insist outlasts a full disk, and PostgreSQL being away.
 func (rs *Runs) insist(ctx context.Context, try func() error) {
 	for ctx.Err() == nil {
 		err := try()
-		if err == nil || errors.Is(err, errTurnOver) {
+		if err == nil || errors.Is(err, errTurnOver) || ctx.Err() != nil {
 			return
 		}
 		rs.Log.Error("cannot record a run", "error", err)
@@ -146,6 +155,16 @@ func (rs *Runs) touch(ctx context.Context, job *execute.Job, turn schedule.Turn,
 		return cmp.Or(rs.update(ctx, turn, `touched = TRUE`), rs.DB.Audit(ctx, job.Database.Name, records.Entry{
 			Actor: job.User.Name, Action: "ran", Run: turn.Run, Detail: map[string]any{"database": job.Database.String(), "request": job.Request, "wires": wires},
 		}))
+	})
+}
+
+// During does work in a transaction, unless the turn in which Instead was given the run is over.
+func (rs *Runs) During(ctx context.Context, run *Run, work func(context.Context) error) error {
+	return rs.DB.Transact(ctx, func(ctx context.Context) error {
+		if err := rs.update(ctx, run.turn(), `state = state`); err != nil {
+			return err
+		}
+		return work(ctx)
 	})
 }
 

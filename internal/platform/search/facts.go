@@ -23,6 +23,9 @@ import (
 // A run is found by at most so many results and parameters, and so much of a text.
 const mostFacts, mostText = 500, 200
 
+// PostgreSQL refuses an entry of an index that is not much longer than this.
+const mostIndexed = 2000
+
 // Summary is a run's values by field: a float64 or a string.
 type Summary map[string]any
 
@@ -93,7 +96,9 @@ func (s Searches) index(ctx context.Context, r *run.Run) error {
 	}
 	err = cmp.Or(err, s.DB.Exec(ctx, `INSERT INTO findings SELECT id, owner, experiment, $2 FROM runs WHERE id = $1`, r.ID, records.JSON(summary)))
 	add := func(name, text string, number any) {
-		err = cmp.Or(err, s.DB.Exec(ctx, `INSERT INTO facts VALUES ($1, $2, $3, $4)`, r.ID, name, text, number))
+		if len(name)+len(text) <= mostIndexed {
+			err = cmp.Or(err, s.DB.Exec(ctx, `INSERT INTO facts VALUES ($1, $2, $3, $4)`, r.ID, name, text, number))
+		}
 	}
 	for name, value := range summary {
 		if text, isText := value.(string); name == "date" {

@@ -1,0 +1,86 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+// Held gives the ids of the installed databases that this server can run on.
+func (d *Databases) Held(ctx context.Context) (held []string, _ error) {
+	all, err := d.folders(ctx)
+	for _, each := range all {
+		if d.has(each) {
+			held = append(held, each.id)
+		}
+	}
+	return held, err
+}
+
+// CheckWhole refuses a server's folder that lacks an installed database.
+func (d *Databases) CheckWhole(ctx context.Context) error {
+	all, err := d.folders(ctx)
+	for _, each := range all {
+		if !d.has(each) {
+			return fault.New(records.Conflict, "this server lacks the files of the database %s", each.name).
+				WithHint("copy the folder %s from a server that holds it", filepath.Join(filepath.Base(d.Folder), each.Folder))
+		}
+	}
+	return err
+}
+
+type located struct {
+	id, name string
+	Folder   string
+}
+
+func (d *Databases) folders(ctx context.Context) ([]*located, error) {
+	return records.All(ctx, d.DB, func(l *located) []any { return []any{&l.id, &l.name, records.JSON(l)} },
+		`SELECT id, name || '/' || version, installation FROM databases JOIN objects ON id = object`)
+}
+
+func (d *Databases) has(l *located) bool {
+	_, err := os.Stat(filepath.Join(d.Folder, l.Folder))
+	return err == nil
+}
+
+// AnnounceHeld tells the other servers what this one holds. The last holder of a database stays so though
+// it has lost the files, so that runs on it fail with a fault in the log, and do not wait for ever.
+func (d *Databases) AnnounceHeld(ctx context.Context) error {
+	holders, unread := d.Holders(ctx)
+	held, err := d.Held(ctx)
+	if err = cmp.Or(unread, err); err != nil {
+		return err
+	}
+	for _, id := range held {
+		if !slices.Contains(holders[id], d.Server) {
+			err = cmp.Or(err, d.addHolding(ctx, id))
+		}
+		delete(holders, id)
+	}
+	for id, servers := range holders {
+		if len(servers) > 1 && slices.Contains(servers, d.Server) {
+			err = cmp.Or(err, d.DB.Exec(ctx, `DELETE FROM holdings WHERE object = $1 AND worker = $2 AND (SELECT count(*) FROM holdings WHERE object = $1) > 1`, id, d.Server))
+		}
+	}
+	return err
+}
+
+func (d *Databases) addHolding(ctx context.Context, id string) error {
+	return d.DB.Exec(ctx, `INSERT INTO holdings VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, d.Server)
+}
+
+// Holders gives the servers that hold each database, by its id.
+func (d *Databases) Holders(ctx context.Context) (map[string][]string, error) {
+	pairs, err := records.All(ctx, d.DB, func(p *[2]string) []any { return []any{&p[0], &p[1]} }, `SELECT object, worker FROM holdings`)
+	holders := map[string][]string{}
+	for _, pair := range pairs {
+		holders[pair[0]] = append(holders[pair[0]], pair[1])
+	}
+	return holders, err
+}

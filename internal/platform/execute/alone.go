@@ -1,0 +1,59 @@
+package execute
+
+import (
+	"context"
+	"sync"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+// Code that has met sequestered data could signal, through a machine that they share, to code of the same
+// user whose words are shown. The scheduler keeps such runs apart. This file does the same for code that is
+// read outside a run, and for a run that was cancelled through another server and has yet to stop.
+
+// ToRun waits until a user's code may run, and keeps what must not run beside it away until release is called.
+func (h *Host) ToRun(ctx context.Context, user string, sequestered bool) (release func(), _ error) {
+	if !sequestered {
+		return h.DB.Lease(ctx, codeOf(user), false)
+	}
+	mutex := h.aloneFor(user)
+	mutex.Lock()
+	leased, err := h.DB.Lease(ctx, codeOf(user), true)
+	return both(mutex, leased), err
+}
+
+// toRead is ToRun for code outside any run. It does not wait.
+func (h *Host) toRead(ctx context.Context, user string) (release func(), err error) {
+	if mutex := h.aloneFor(user); mutex.TryLock() {
+		var leased func()
+		// A lease lapses while PostgreSQL is away, so the runs are asked too.
+		busy, err := records.Value[bool](ctx, h.DB, `SELECT TRUE FROM runs WHERE state = 'running' AND owner || '' = $1 AND sealed AND worker <> ''`, user)
+		if err == nil && !busy {
+			leased, err = h.DB.TryLease(ctx, codeOf(user), false)
+		}
+		if release = both(mutex, leased); release != nil || err != nil {
+			return release, err
+		}
+	}
+	return nil, fault.New(records.Throttled, "other code of yours is being read, or runs on a sequestered database").WithHint("try again when that is done")
+}
+
+func codeOf(user string) string { return "code of " + user }
+
+// both releases a held mutex together with a lease, or at once if there is none.
+func both(mutex *sync.Mutex, leased func()) (release func()) {
+	if leased == nil {
+		mutex.Unlock()
+		return nil
+	}
+	return func() {
+		leased()
+		mutex.Unlock()
+	}
+}
+
+func (h *Host) aloneFor(user string) *sync.Mutex {
+	mutex, _ := h.alone.LoadOrStore(user, &sync.Mutex{})
+	return mutex.(*sync.Mutex)
+}

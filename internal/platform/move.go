@@ -1,0 +1,60 @@
+package platform
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/queue"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+// Move takes a folder's records to an empty PostgreSQL database or, given "", to SQLite in the folder.
+// Every server of the installation must have stopped.
+func Move(ctx context.Context, dir, to string) (Settings, error) {
+	dir, err := filepath.Abs(dir)
+	old, unread := ReadSettings(dir)
+	moved := old
+	moved.Catalogue = to
+	if err := cmp.Or(err, unread, moved.check()); err != nil {
+		return old, err
+	} else if old.Catalogue == "" && !hasSQLite(dir) {
+		return old, fault.New(fault.Invalid, "%s has no records", dir).WithHint("give --data a server's folder")
+	} else if moved == old {
+		return old, fault.New(fault.Invalid, "the records are there already")
+	}
+	lock, err := lockFolder(dir)
+	if err != nil {
+		return old, err
+	}
+	defer lock.Close()
+	if err := records.Move(ctx, old.where(dir), moved.where(dir), func(ctx context.Context, db *records.DB) error {
+		if err := checkStopped(ctx, db); err != nil || to != "" {
+			return err
+		}
+		return databasesIn(dir, db).CheckWhole(ctx) // no other server can serve it from SQLite
+	}); err != nil {
+		return old, err
+	}
+	return moved, moved.write(dir)
+}
+
+func databasesIn(dir string, db *records.DB) *database.Databases {
+	return &database.Databases{Catalogue: &catalogue.Catalogue{DB: db}, Folder: filepath.Join(dir, databasesFolder)}
+}
+
+// checkStopped spares a live server its work. One that only seems dead is refused when it next writes.
+func checkStopped(ctx context.Context, db *records.DB) error {
+	workers, now, err := (&queue.Queues{Accounts: &account.Accounts{DB: db}}).AllWorkers(ctx)
+	for _, w := range workers {
+		if db.Shared && w.Life != "" && now.Sub(w.Seen) <= run.UsualSilence {
+			return fault.New(fault.Invalid, "the server %s is running at %s", w.Name, w.Place).WithHint("stop it; if it is dead, wait %s", run.UsualSilence)
+		}
+	}
+	return err
+}

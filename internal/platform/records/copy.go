@@ -1,0 +1,182 @@
+package records
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+)
+
+// One INSERT of a copy ends once it has so many values or bytes.
+const mostValues, mostBytes = 500, 4 << 20
+
+var createTable = Lazily(`CREATE TABLE (\w+)`)
+
+// tables lists them so that each follows those to which it refers.
+func tables() []string {
+	names, steps := []string{"site", "versions"}, slices.Clone(migrations)
+	for _, line := range slices.Sorted(maps.Keys(lines)) {
+		steps = append(steps, lines[line]...)
+	}
+	for _, match := range createTable().FindAllStringSubmatch(strings.Join(steps, "\n"), -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+// CopyTo writes a consistent copy to a new SQLite file, while others go on writing.
+func (db *DB) CopyTo(ctx context.Context, path string) error {
+	if !db.Shared {
+		_, err := db.readers.ExecContext(ctx, `VACUUM INTO $1`, path)
+		return err
+	}
+	target, err := Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	err = db.within(ctx, db.readers, `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY`, func(reading context.Context) error {
+		return target.inTurn(ctx, func(writing context.Context) error { return copyTables(reading, db, writing, target) })
+	})
+	return errors.Join(err, target.Close())
+}
+
+// Move copies all records from one place to another, and has the first refuse every later use. No one can
+// write to either meanwhile. check may refuse, in the source's transaction. If the records have already
+// made this move, it does nothing, so a caller that died just after it can go on.
+func Move(ctx context.Context, from, to string, check func(context.Context, *DB) error) (err error) {
+	source, err := open(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := open(ctx, to)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, target.Close()) }()
+	ours, unread := source.site(ctx)
+	theirs, err := target.site(ctx)
+	if err = cmp.Or(unread, err); err != nil {
+		return err
+	} else if ours.movedTo == target.name && *theirs == (site{secret: ours.secret}) {
+		return nil
+	} else if err := target.checkRoom(ctx, ours); err != nil { // now, since the two may be one database with one turn
+		return err
+	}
+	return source.Transact(ctx, func(reading context.Context) error {
+		if err := check(reading, source); err != nil {
+			return err
+		}
+		if err := target.inTurn(ctx, func(writing context.Context) error {
+			if err := target.checkRoom(writing, ours); err != nil {
+				return err
+			}
+			return copyTables(reading, source, writing, target)
+		}); err != nil {
+			return err
+		}
+		return source.Exec(reading, `UPDATE site SET moved_to = $1`, target.name)
+	})
+}
+
+type site struct{ secret, movedTo string }
+
+func (db *DB) site(ctx context.Context) (*site, error) {
+	return One(ctx, db, func(s *site) []any { return []any{&s.secret, &s.movedTo} }, `SELECT secret, moved_to FROM site`)
+}
+
+func (db *DB) checkHere(ctx context.Context) error {
+	s, err := db.site(ctx)
+	if err != nil || s.movedTo == "" {
+		return err
+	}
+	return fault.New(Unavailable, "the records have been moved").WithHint("the operator can follow them with `assay admin configure`")
+}
+
+// checkRoom accepts a database that has never been used, and one that this same installation has left.
+func (db *DB) checkRoom(ctx context.Context, comer *site) error {
+	s, err := db.site(ctx)
+	if err != nil || s.secret == comer.secret && s.movedTo != "" {
+		return err
+	}
+	if used, err := db.Used(ctx); err != nil || !used && s.secret != comer.secret {
+		return err
+	}
+	return fault.New(fault.Invalid, "%s already has records", db.name).WithHint("name an empty database")
+}
+
+// Used reports whether the database has more than opening it puts there.
+func (db *DB) Used(ctx context.Context) (used bool, err error) {
+	for _, table := range tables() {
+		if table != "site" && table != "versions" && !used && err == nil {
+			used, err = Value[bool](ctx, db, `SELECT TRUE FROM `+table+` LIMIT 1`)
+		}
+	}
+	return used, err
+}
+
+// copyTables replaces all rows of the target. Each context is in its database's transaction.
+func copyTables(reading context.Context, source *DB, writing context.Context, target *DB) error {
+	known, err := Column[string](reading, source, `SELECT line FROM versions`)
+	for _, line := range known {
+		if line != "platform" && lines[line] == nil {
+			return fault.New(fault.Invalid, "%s has %s tables, which this Assay does not know", source.name, line).WithHint("upgrade Assay")
+		}
+	}
+	for _, table := range slices.Backward(tables()) {
+		err = cmp.Or(err, target.Exec(writing, `DELETE FROM `+table))
+	}
+	for _, table := range tables() {
+		if err != nil {
+			break
+		} else if err = source.query(reading, `SELECT * FROM `+table, nil, func(rows *sql.Rows) error { return target.insertAll(writing, table, rows) }); err != nil {
+			err = fmt.Errorf("cannot copy the table %s: %w", table, err)
+		}
+	}
+	return err
+}
+
+func (db *DB) insertAll(ctx context.Context, table string, rows *sql.Rows) error {
+	columns, err := rows.ColumnTypes()
+	var tuples []string
+	var values []any
+	size := 0
+	flush := func() error {
+		defer func() { tuples, values, size = nil, nil, 0 }()
+		return db.Exec(ctx, `INSERT INTO `+table+` VALUES `+strings.Join(tuples, ", "), values...)
+	}
+	for err == nil && rows.Next() {
+		row, places := make([]any, len(columns)), make([]string, len(columns))
+		for i := range row {
+			row[i] = new(any)
+		}
+		err = rows.Scan(row...)
+		for i, column := range columns {
+			value := *row[i].(*any)
+			switch typed := value.(type) {
+			case int64:
+				if column.DatabaseTypeName() == "BOOLEAN" { // SQLite has only numbers
+					value = typed != 0
+				}
+			case string:
+				size += len(typed)
+			case []byte:
+				size += len(typed)
+			}
+			values, places[i] = append(values, value), fmt.Sprint("$", len(values)+1)
+		}
+		if tuples = append(tuples, "("+strings.Join(places, ", ")+")"); err == nil && (len(values) >= mostValues || size >= mostBytes) {
+			err = flush()
+		}
+	}
+	if err != nil || len(tuples) == 0 {
+		return err
+	}
+	return flush()
+}

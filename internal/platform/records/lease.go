@@ -1,0 +1,46 @@
+package records
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+// A lease lapses when its process has not renewed it for so many seconds.
+const leaseSeconds = 6
+
+// TryLease takes a lock that all servers see: either alone, or beside others who are not alone. It gives
+// nil if it is taken. It is no lock on SQLite, whose one server has mutexes. Call it outside a transaction.
+func (db *DB) TryLease(ctx context.Context, subject string, alone bool) (release func(), _ error) {
+	if !db.Shared {
+		return func() {}, nil
+	}
+	const now = `extract(epoch FROM clock_timestamp())`
+	id := NewID()
+	taken, err := db.Changed(ctx, `INSERT INTO leases SELECT $1, $2, $3, `+now+` + $4
+		WHERE NOT EXISTS (SELECT 1 FROM leases WHERE subject = $2 AND (alone OR $3) AND expires > `+now+`)`, id, subject, alone, leaseSeconds)
+	if !taken || err != nil {
+		return nil, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	stop := every(leaseSeconds*time.Second/4, func() {
+		// Out of turn, so that a long transaction makes none lapse.
+		_, _ = db.readers.ExecContext(ctx, `UPDATE leases SET expires = `+now+` + $2 WHERE id = $1`, id, leaseSeconds)
+	})
+	return func() {
+		stop()
+		_, _ = db.readers.ExecContext(ctx, `DELETE FROM leases WHERE id = $1 OR expires < `+now+` - 24 * 3600`, id) // or it lapses
+	}, nil
+}
+
+// Lease is TryLease that waits.
+func (db *DB) Lease(ctx context.Context, subject string, alone bool) (release func(), err error) {
+	for {
+		if release, err = db.TryLease(ctx, subject, alone); release != nil {
+			return release, nil
+		} else if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}

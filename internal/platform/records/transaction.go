@@ -1,0 +1,103 @@
+package records
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync"
+	"time"
+
+	"assay/internal/postgres"
+)
+
+// PostgreSQL ends a transaction whose process has said nothing for this long. Else one that is stopped or
+// cut off in its turn would hold up every server.
+const longestPause = 8 * time.Second
+
+func sessionSettings() map[string]string {
+	limit := fmt.Sprint(longestPause.Milliseconds())
+	return map[string]string{
+		"idle_in_transaction_session_timeout": limit,
+		"tcp_user_timeout":                    limit,            // for one that has stopped reading
+		"default_transaction_isolation":       "read committed", // a stricter one would see the tables as before its wait for the turn
+	}
+}
+
+type txKey struct{}
+
+type transaction struct {
+	mutex sync.Mutex // a connection to PostgreSQL does one thing at a time
+	tx    *sql.Tx
+}
+
+func transactionOf(ctx context.Context) *transaction {
+	t, _ := ctx.Value(txKey{}).(*transaction)
+	return t
+}
+
+// InTransaction reports whether ctx is in one.
+func InTransaction(ctx context.Context) bool { return transactionOf(ctx) != nil }
+
+// WithTx lends out the transaction that ctx is in. use must not call this package with ctx.
+func WithTx(ctx context.Context, use func(*sql.Tx) error) error {
+	t := transactionOf(ctx)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return use(t.tx)
+}
+
+// Transact does all of work or none. Transactions take turns, so what one reads stays true until it ends.
+func (db *DB) Transact(ctx context.Context, work func(context.Context) error) error {
+	if InTransaction(ctx) {
+		return work(ctx)
+	}
+	return db.inTurn(ctx, func(ctx context.Context) error {
+		if err := db.checkHere(ctx); err != nil {
+			return err
+		}
+		return work(ctx)
+	})
+}
+
+func (db *DB) inTurn(ctx context.Context, work func(context.Context) error) error {
+	return db.within(ctx, db.writer, `SELECT pg_advisory_xact_lock(1)`, work)
+}
+
+// within does work in a transaction, which on PostgreSQL starts with a statement.
+func (db *DB) within(caller context.Context, pool *sql.DB, first string, work func(context.Context) error) error {
+	ctx, t := context.WithoutCancel(caller), &transaction{} // a caller who hangs up must not cost the only connection
+	if err := postgres.Patiently(caller, func() (err error) {
+		if t.tx, err = pool.BeginTx(ctx, nil); err == nil && db.Shared {
+			if _, err = t.tx.ExecContext(ctx, first); err != nil {
+				_ = t.tx.Rollback()
+			}
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	ctx = context.WithValue(ctx, txKey{}, t)
+	defer func() { _ = WithTx(ctx, (*sql.Tx).Rollback) }()
+	if db.Shared {
+		defer every(longestPause/4, func() { _ = db.Exec(ctx, `SELECT 1`) })()
+	}
+	if err := work(ctx); err != nil {
+		return err
+	}
+	return WithTx(ctx, (*sql.Tx).Commit)
+}
+
+// every calls do from time to time. One call may still be under way when stop returns.
+func every(period time.Duration, do func()) (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		for tick := time.Tick(period); ; do() {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+			}
+		}
+	}()
+	return stop
+}

@@ -1,0 +1,75 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"assay/internal/engine/graph"
+	"assay/internal/platform/records"
+	"assay/internal/schedule"
+)
+
+// Servers that share the records hear of each other's runs through them, this often.
+const lookEvery = 200 * time.Millisecond
+
+// turns lists some of those that are under way by the records.
+func (rs *Runs) turns(ctx context.Context, condition string, args ...any) (turns []schedule.Turn, _ error) {
+	all, err := records.All(ctx, rs.DB, func(t *schedule.Turn) []any { return []any{&t.Run, &t.Attempt} },
+		`SELECT id, attempt FROM runs WHERE state = 'running' AND `+condition+` ORDER BY id`, args...)
+	for _, turn := range all {
+		turns = append(turns, *turn)
+	}
+	return turns, err
+}
+
+// lookout gives a function that stops the turns here which another server has ended, and wakes watchers.
+func (rs *Runs) lookout() func(context.Context) error {
+	var before []schedule.Turn
+	return func(ctx context.Context) error {
+		underWay := rs.underWay() // first, or a turn that starts meanwhile would seem to be over
+		current, err := rs.turns(ctx, `TRUE`)
+		if err != nil {
+			return err
+		}
+		for _, cancel := range except(underWay, current) {
+			cancel()
+		}
+		if !slices.Equal(current, before) {
+			rs.feeds.stateChanged()
+		}
+		before = current
+		rs.feeds.looked.raise()
+		return nil
+	}
+}
+
+// relay writes a turn's events for those who watch through other servers, until ctx ends.
+func (rs *Runs) relay(ctx context.Context, turn schedule.Turn, feed *feed) {
+	var batch []graph.Event
+	start := 0
+	rs.every(ctx, lookEvery, "cannot relay a run's events", func(ctx context.Context) error {
+		if len(batch) == 0 { // or else the same again, since it may have been written after all
+			batch = feed.since(start)
+		}
+		if len(batch) == 0 {
+			return nil
+		}
+		err := rs.DB.Exec(ctx, `INSERT INTO relayed VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, turn.Run, turn.Attempt, start, records.JSON(batch))
+		if err == nil {
+			start, batch = start+len(batch), nil
+		}
+		return err
+	})
+}
+
+// relayed gives the events of a turn on another server that follow the first so many.
+func (rs *Runs) relayed(ctx context.Context, turn schedule.Turn, seen int) (events []graph.Event, _ error) {
+	batches, err := records.All(ctx, rs.DB, func(batch *[]graph.Event) []any { return []any{records.JSON(batch)} },
+		`SELECT events FROM relayed WHERE run = $1 AND attempt = $2 AND start >= $3 AND EXISTS (SELECT 1 FROM relayed WHERE run = $1 AND attempt = $2 AND start = $3)
+		ORDER BY start`, turn.Run, turn.Attempt, seen)
+	for _, batch := range batches {
+		events = append(events, *batch...)
+	}
+	return events, err
+}

@@ -1,0 +1,170 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/queue"
+	"assay/internal/platform/records"
+	"assay/internal/schedule"
+)
+
+// Bounds on how long a server may be silent before the others take its runs.
+const UsualSilence, LeastSilence = 30 * time.Second, 3 * time.Second
+
+const (
+	// Another process may have changed a queue, a retry may be due, and other servers must hear from this one.
+	beatEvery = time.Second
+	// A server that is alone on SQLite has no one to tell, and spares its disk.
+	announceEvery = 30 * time.Second
+	// After this much silence a server gets no new turns.
+	doubtAfter = 5 * time.Second
+
+	silent = "silent"
+)
+
+// A pulse is what a serving process remembers from one beat to the next.
+type pulse struct {
+	*Runs
+	worker          queue.Worker
+	last, announced time.Time
+	steadySince     time.Time                   // it has beaten without a gap since then
+	missing         map[schedule.Turn]time.Time // the turns that are its own by the records and not under way
+}
+
+// Serve takes back the runs that a dead server left, and does runs until stop is called. stop lets those
+// under way go on for a time, and puts the rest back. The caller must be the only server in its folder.
+func (rs *Runs) Serve(ctx context.Context, slots int) (stop func(grace time.Duration) error, err error) {
+	host, _ := os.Hostname()
+	rs.life, rs.LostAfter = records.NewID(), cmp.Or(rs.LostAfter, UsualSilence)
+	p := &pulse{Runs: rs, worker: queue.Worker{Name: rs.Server, Slots: slots, Cores: runtime.NumCPU(), Life: rs.life, Place: host + ":" + rs.Dir}}
+	if err := rs.openJobs(ctx); err != nil {
+		return nil, err
+	} else if err := p.beat(ctx); err != nil {
+		return nil, err
+	} else if err := rs.jobs.Start(ctx); err != nil {
+		return nil, err
+	}
+	var background sync.WaitGroup
+	lasting := context.WithoutCancel(ctx)
+	ctx, cancel := context.WithCancel(lasting)
+	background.Go(func() { rs.every(ctx, beatEvery, "cannot schedule", p.beat) })
+	if rs.DB.Shared {
+		background.Go(func() { rs.every(ctx, lookEvery, "cannot follow the other servers", rs.lookout()) })
+	}
+	return func(grace time.Duration) error {
+		rs.leaving.Store(true)
+		err := rs.jobs.Stop(grace)
+		cancel()
+		background.Wait()
+		if err := rs.change(lasting, func(ctx context.Context) error { return rs.takeBack(ctx, rs.life, "stopped") }); err != nil {
+			rs.Log.Error("cannot put runs back; they go on once this server is missed, or starts again", "error", err)
+		}
+		return err
+	}, nil
+}
+
+func (rs *Runs) openJobs(ctx context.Context) error {
+	open := func(context.Context) (err error) {
+		rs.jobs, err = schedule.NewJobs(ctx, rs.DB.Pool(), rs.DB.Shared, rs.Log, rs.life, rs.work)
+		return err
+	}
+	if rs.DB.Shared { // servers that start together must not both make River's tables
+		return rs.DB.Transact(ctx, open)
+	}
+	return open(ctx)
+}
+
+func (rs *Runs) every(ctx context.Context, period time.Duration, failure string, do func(context.Context) error) {
+	for tick := time.Tick(period); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if err := do(ctx); err != nil && ctx.Err() == nil {
+			rs.Log.Error(failure, "error", err)
+		}
+	}
+}
+
+// trouble says why this server starts nothing, if so.
+func (rs *Runs) trouble() string {
+	if rs.leaving.Load() {
+		return "stopping"
+	} else if rs.DiskFull() {
+		return "stopped by a platform fault: its disk is full"
+	}
+	return ""
+}
+
+// beat says that this server lives, puts back the runs that no one is doing, and gives out turns.
+func (p *pulse) beat(ctx context.Context) error {
+	due := p.DB.Shared || time.Since(p.announced) > announceEvery
+	err := p.change(ctx, func(ctx context.Context) error {
+		if !due {
+			return nil
+		}
+		// While this server could not write, it may be that no other could.
+		if time.Since(p.last) > p.LostAfter*2/3 {
+			p.steadySince = time.Now()
+		}
+		p.worker.Trouble = p.trouble()
+		return cmp.Or(p.buryOthers(ctx), p.Queues.Announce(ctx, p.worker), p.findLostTurns(ctx),
+			p.DB.Exec(ctx, `DELETE FROM relayed WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run AND runs.attempt = relayed.attempt AND state = 'running')`))
+	})
+	if err != nil || !due {
+		return err
+	}
+	if p.last, p.announced = time.Now(), time.Now(); !p.DB.Shared {
+		return nil
+	}
+	return p.AnnounceHeld(ctx)
+}
+
+// buryOthers ends the lives that are over, and refuses to go on beside a live server of the same name.
+func (p *pulse) buryOthers(ctx context.Context) error {
+	workers, now, err := p.Queues.AllWorkers(ctx)
+	for _, other := range workers {
+		quiet, namesake := now.Sub(other.Seen) > p.LostAfter, other.Name == p.worker.Name
+		switch {
+		case other.Life == "" || other.Life == p.life:
+		case !p.DB.Shared, p.last.IsZero() && other.Place == p.worker.Place, quiet && (namesake || time.Since(p.steadySince) > p.LostAfter):
+			p.Log.Warn("a server is gone, and its runs are put back", "server", other.Name, "runs", other.Running)
+			// A run that is there at many deaths may be their cause, so it gives way for longer each time.
+			err = cmp.Or(err, p.DB.Exec(ctx, `UPDATE runs SET not_before = $2 + 5 * (attempt - 5), reason = 'the server keeps stopping during this run'
+				WHERE state = 'running' AND worker = $1 AND attempt > 5`, other.Name, records.Now()), p.takeBack(ctx, other.Life, silent))
+		case namesake:
+			return fault.New(fault.Invalid, "a server named %s is running at %s", other.Name, other.Place).
+				WithHint("give this one another name with `assay admin configure --name`; if that one is dead, wait %s", p.LostAfter)
+		}
+	}
+	return err
+}
+
+// takeBack ends a worker's life, and has its runs wait again.
+func (rs *Runs) takeBack(ctx context.Context, life, how string) error {
+	return cmp.Or(rs.DB.Exec(ctx, requeue+`worker IN (SELECT name FROM workers WHERE life = $1)`, life), rs.Queues.Retire(ctx, life, how),
+		records.WithTx(ctx, func(tx *sql.Tx) error { return rs.jobs.Forget(ctx, tx, life) }))
+}
+
+// findLostTurns puts back those that never arrived, as when a connection broke while River fetched them.
+func (p *pulse) findLostTurns(ctx context.Context) error {
+	own, err := p.turns(ctx, `worker = $1`, p.worker.Name)
+	underWay, missing := p.underWay(), map[schedule.Turn]time.Time{}
+	for _, turn := range own {
+		if underWay[turn] != nil {
+			continue
+		} else if missing[turn] = cmp.Or(p.missing[turn], time.Now()); time.Since(missing[turn]) > p.LostAfter {
+			err = cmp.Or(err, p.DB.Exec(ctx, requeue+`id = $1`, turn.Run))
+		}
+	}
+	p.missing = missing
+	return err
+}
