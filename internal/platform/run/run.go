@@ -127,7 +127,7 @@ func (rs *Runs) Get(ctx context.Context, caller *account.User, id string) (*Run,
 	if err != nil {
 		return nil, err
 	} else if !run.State.Ended() {
-		if !rs.DB.Shared && rs.DiskFull() { // which may be why no reason could be written
+		if _, here := rs.active.Load(run.turn()); (here || !rs.DB.Shared) && rs.DiskFull() { // which may be why no reason could be written
 			run.Reason = diskIsFull
 		}
 		return run, nil
