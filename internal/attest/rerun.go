@@ -49,8 +49,12 @@ func compareSetups(stated, found *certificate.Claim) (others, notes []string) {
 		if check(is != nil, "there is no block %q", was.Name); is == nil {
 			continue
 		}
+		if stated.Data.Site != "" { // its certificate has only what was written, and no defaults
+			maps.DeleteFunc(is.Inputs, func(name, from string) bool { return was.Inputs[name] == "" && from == name })
+			maps.DeleteFunc(is.Params, func(name string, _ any) bool { _, written := was.Params[name]; return !written })
+		}
 		check(maps.Equal(was.Inputs, is.Inputs) && was.By == is.By && was.Over == is.Over, "block %q is wired differently", was.Name)
-		check(reflect.DeepEqual(was.Params, is.Params), "the parameters of block %q differ", was.Name)
+		check(len(was.Params)+len(is.Params) == 0 || reflect.DeepEqual(was.Params, is.Params), "the parameters of block %q differ", was.Name)
 		check(functionOf(was) == functionOf(is), "block %q calls another function", was.Name)
 		if was.Commitment != "" {
 			notes = append(notes, fmt.Sprintf("the code of block %q is not compared, since it is execute-only", was.Name))

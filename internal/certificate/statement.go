@@ -67,6 +67,9 @@ type Data struct {
 	Files          []File `json:"files,omitempty"`
 	Commitment     string `json:"commitment,omitempty"`
 	Decimals       int    `json:"decimals,omitempty"` // to which sequestered results are rounded
+	// Site is the issuer's name for another site that holds the data, and did both runs. It signed the second's result.
+	Site         string `json:"site,omitempty"`
+	SignedResult string `json:"signed_result,omitempty"`
 }
 
 // Block is one step. Execute-only code has a commitment in place of its files.

@@ -89,6 +89,9 @@ func printCertificate(c *certificate.Certificate, checks []string, asJSON bool) 
 		issuer = "self-signed: its authors' own workspace ran it"
 	}
 	rows := [][]string{{"certificate", c.ID[:16]}, {"title", c.Title}, {"issuer", issuer}, {"key", c.Key[:16]}, {"reproduced", c.Precision()}}
+	if c.Data.Site != "" {
+		rows = append(rows, []string{"run at", "the site " + c.Data.Site + ", on " + c.Data.Name})
+	}
 	for _, check := range checks {
 		rows = append(rows, []string{"checked", check})
 	}

@@ -14,7 +14,7 @@ func groupCommands(root *cobra.Command) {
 		{"Tables, manual values and models", "tables put remove tag needs set requests history model"},
 		{"Provenance and upkeep", "provenance graph du gc check doctor"},
 		{"Certificates", "attest key verify certificate"},
-		{"Using a server", "login push pull share remote search follow notices report challenge attestation"},
+		{"Using a server", "login push pull share remote search follow notices report challenge attestation site"},
 		{"Running a server", "serve admin demo"},
 	} {
 		root.AddGroup(&cobra.Group{ID: group[0], Title: group[0] + ":"})

@@ -57,8 +57,8 @@ func remoteCommand() *cobra.Command {
 		}),
 		serverCommand("runs", "List your latest runs", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
 			runs, err := client.Get[records.Page[run.Run]](ctx, c, "/runs")
-			return listed(runs.Items, []string{"RUN", "STATE", "EXPERIMENT", "WAITS BECAUSE"}, func(r *run.Run) []any {
-				return []any{r.ID, r.State, strings.Join(append([]string{r.Request.Experiment}, r.Request.Settings...), " "), r.Reason}
+			return listed(runs.Items, []string{"RUN", "STATE", "EXPERIMENT", "DATABASE", "WAITS BECAUSE"}, func(r *run.Run) []any {
+				return []any{r.ID, r.State, strings.Join(append([]string{r.Request.Experiment}, r.Request.Settings...), " "), r.Database, r.Reason}
 			}), err
 		}),
 		remoteShowCommand(),

@@ -16,7 +16,7 @@ func init() { commands = append(commands, verifyCommand) }
 
 func verifyCommand() *cobra.Command {
 	var flags experimentFlags
-	var keyFile, experiment, openings string
+	var keyFile, siteKeyFile, experiment, openings string
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "verify CERT --key PUBKEY_FILE",
@@ -29,6 +29,9 @@ func verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if foreign, _ := readAs(args[0], isSiteResult); foreign && experiment+openings+siteKeyFile == "" {
+				return verifySiteResult(args[0], keys, asJSON)
+			}
 			signed, err := readAs(args[0], func(text []byte) (*certificate.Certificate, error) { return certificate.Verify(text, keys) })
 			if err != nil {
 				return err
@@ -37,6 +40,10 @@ func verifyCommand() *cobra.Command {
 			var more []string
 			if openings != "" {
 				more, err = readAs(openings, func(text []byte) ([]string, error) { return checkOpenings(signed, text) })
+				checks = append(checks, more...)
+			}
+			if siteKeyFile != "" && err == nil {
+				more, err = checkSiteResult(signed, siteKeyFile)
 				checks = append(checks, more...)
 			}
 			if experiment != "" && err == nil {
@@ -51,6 +58,7 @@ func verifyCommand() *cobra.Command {
 	}
 	set := command.Flags()
 	set.StringVar(&keyFile, "key", "", "the `file` with the issuer's public keys")
+	set.StringVar(&siteKeyFile, "site-key", "", "also check the word of the other site that holds the data, with the keys in this `file`")
 	set.StringVar(&experiment, "rerun", "", "run this experiment `file` from nothing, and compare")
 	set.StringVar(&openings, "openings", "", "check this `file` of openings against the commitments")
 	set.BoolVar(&flags.NoSandbox, "no-sandbox", false, "rerun the code without isolation")

@@ -108,7 +108,7 @@ func showComparison(v *visit) error {
 		if err != nil {
 			return err
 		}
-		c.add(runRow{ID: r.ID, Name: r.Request.Experiment, State: string(r.State), Settings: r.Request.Settings, Started: r.Submitted}, outcomeOf(r).Results, len(ids))
+		c.add(runRow{ID: r.ID, Name: r.Request.Experiment, State: string(r.State), Settings: r.Request.Settings, Started: r.Submitted, Site: r.Site}, outcomeOf(r).Results, len(ids))
 	}
 	return v.show("compare", "Comparison", data{"Side": c})
 }

@@ -28,6 +28,7 @@ type runRow struct {
 	ID, Name, State, Headline string
 	Settings                  []string
 	Started                   any
+	Site                      string
 }
 
 type runList struct {
@@ -45,7 +46,7 @@ func (v *visit) listRuns(experiment string) (*runList, error) {
 		if each, err = v.Runs.Get(v.ctx, v.User, each.ID); err != nil {
 			return nil, err
 		}
-		list.Rows = append(list.Rows, runRow{each.ID, each.Request.Experiment, string(each.State), headline(outcomeOf(each).Results), each.Request.Settings, each.Submitted})
+		list.Rows = append(list.Rows, runRow{each.ID, each.Request.Experiment, string(each.State), headline(outcomeOf(each).Results), each.Request.Settings, each.Submitted, each.Site})
 	}
 	return list, nil
 }
@@ -91,10 +92,14 @@ func showRun(v *visit) error {
 			d["Drawing"], d["Blocks"] = draw(v.wired(opened), told.annotate(outcomeOf(r).Blocks, live && own && !r.Sequestered)), blockNames(opened.Blocks)
 		}
 	}
+	if r.Site != "" {
+		_, unsigned := v.Runs.Signed(v.ctx, v.User, r.ID)
+		d["Signed"] = unsigned == nil
+	}
 	if sample := outcomeOf(r).Sample; sample != nil {
 		d["SampleProgress"] = progressOf(sample.Events)
 	}
-	if own && r.Sequestered {
+	if own && r.Sequestered && r.Site == "" {
 		if d["Releases"], err = v.Runs.ReleasesOf(v.ctx, v.User, r.ID, v.paging()); err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func init() {
 }
 
 func (w *Workspace) rowOf(m *engine.Manifest) runRow {
-	return runRow{m.ID, w.relative(m.Experiment), string(m.Status), headline(m.Results), m.Settings, m.Started}
+	return runRow{m.ID, w.relative(m.Experiment), string(m.Status), headline(m.Results), m.Settings, m.Started, ""}
 }
 
 func showRecordedRuns(v *visit, w *engine.Workspace) error {

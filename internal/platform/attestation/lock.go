@@ -40,6 +40,9 @@ func (as *Attestations) conclude(ctx context.Context, check *run.Run) error {
 // lock takes the results from what the check's owner is shown, so a certificate can hold nothing more.
 func (as *Attestations) lock(ctx context.Context, r *record, check *run.Run) error {
 	original, err := as.p.Runs.Get(ctx, r.user(), r.run)
+	if err == nil && check.Site != "" {
+		r.finding, err = as.foreignFinding(ctx, r, check)
+	}
 	if err != nil {
 		return err
 	}
@@ -98,7 +101,7 @@ func (as *Attestations) advance(ctx context.Context, r *record, state State, che
 	}
 	err = cmp.Or(as.expose(ctx, r, parts), as.p.DB.Exec(ctx, `UPDATE attestations SET state = $2, finding = $3, certificate = $4 WHERE id = $1`,
 		r.id, state, records.JSON(r.finding), r.certificate))
-	if err != nil || !check.Sequestered {
+	if err != nil || !check.Sequestered || check.Site != "" {
 		return err
 	}
 	return as.p.DB.Audit(ctx, check.Database, records.Entry{
@@ -136,6 +139,7 @@ func (r *record) veil(text string) string {
 
 func (as *Attestations) veilClaim(ctx context.Context, r *record, claim *certificate.Claim) error {
 	claim.Authors, claim.Settings, claim.Blocks = nil, slices.Clone(claim.Settings), slices.Clone(claim.Blocks)
+	claim.Data.SignedResult = "" // which names the user
 	for i, setting := range claim.Settings {
 		claim.Settings[i] = r.veil(setting)
 	}

@@ -93,7 +93,7 @@ func (as *Attestations) start(ctx context.Context, caller *account.User, choices
 		return nil, err
 	}
 	request := original.Request
-	request.NoCache = false
+	request.NoCache = original.Site != "" // another site does the check as a plain run
 	check, err := as.p.Runs.Submit(ctx, caller, request)
 	if err == nil {
 		err = as.p.DB.Exec(ctx, `INSERT INTO attestations (id, owner, run, check_run, experiment, choices, state, created)

@@ -56,7 +56,7 @@ func (bs Boards) readSearch(ctx context.Context, viewer *account.User, id string
 	r := &ranking{title: saved.Title, text: "By " + field + ":"}
 	for _, hit := range found.Hits {
 		if score := hit.Summary[field]; score != nil {
-			r.add(hit.Run, fmt.Sprint(hit.Summary["experiment"]), score)
+			r.add(hit.Run, hit.Summary.Marked(hit.Summary["experiment"]), score)
 		}
 	}
 	return r, nil

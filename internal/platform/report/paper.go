@@ -98,7 +98,7 @@ func (rs Reports) render(ctx context.Context, reader *account.User, w *Writing) 
 		} else if section.Figure != nil {
 			figures++
 			passage.Name = fmt.Sprint("figure-", figures)
-			passage.Figure, err = section.Figure.draw(ctx, searches, reader, names, runs)
+			passage.Figure, err = section.Figure.draw(ctx, searches, reader, names, runs, summaries)
 		}
 		if paper.Passages = append(paper.Passages, passage); err != nil {
 			return nil, err
@@ -110,7 +110,7 @@ func (rs Reports) render(ctx context.Context, reader *account.User, w *Writing) 
 func tabulate(columns []Tabulated, names []string, summaries map[string]search.Summary) (export.Grid, error) {
 	grid := export.Grid{{""}}
 	for _, name := range names {
-		grid = append(grid, []string{name})
+		grid = append(grid, []string{summaries[name].Marked(name)})
 	}
 	for _, column := range columns {
 		grid[0] = append(grid[0], cmp.Or(column.Label, column.Field[strings.LastIndex(column.Field, ".")+1:]))
@@ -148,12 +148,12 @@ func (t Tabulated) cell(value any) string {
 	return export.Cell(value, decimals)
 }
 
-func (f *Figuring) draw(ctx context.Context, searches search.Searches, reader *account.User, names []string, runs map[string]string) (*plot.Plot, error) {
-	var ids []string
+func (f *Figuring) draw(ctx context.Context, searches search.Searches, reader *account.User, names []string, runs map[string]string, summaries map[string]search.Summary) (*plot.Plot, error) {
+	var ids, labels []string
 	for _, name := range names {
-		ids = append(ids, runs[name])
+		ids, labels = append(ids, runs[name]), append(labels, summaries[name].Marked(name))
 	}
-	drawn, err := searches.Overlay(ctx, reader, f.Plot, ids, names)
+	drawn, err := searches.Overlay(ctx, reader, f.Plot, ids, labels)
 	if err != nil {
 		return nil, err
 	}

@@ -111,6 +111,9 @@ func (s Searches) hits(ctx context.Context, w *walk, after place, limit int) (_ 
 
 func usualColumns(hits []*Hit, ordered string) []string {
 	columns, counts := []string{"experiment", "database", "protocol", "date"}, map[string]int{}
+	if slices.ContainsFunc(hits, func(hit *Hit) bool { return hit.Summary["site"] != nil }) {
+		columns = slices.Insert(columns, 2, "site")
+	}
 	if ordered != "" && !slices.Contains(columns, ordered) {
 		columns = append(columns, ordered)
 	}

@@ -51,7 +51,7 @@ func (s Searches) Plot(ctx context.Context, caller *account.User, asking Asking)
 	}
 	var runs, labels []string
 	for i, hit := range found.Hits {
-		runs, labels = append(runs, hit.Run), append(labels, fmt.Sprint(i+1, ". ", hit.Summary["experiment"]))
+		runs, labels = append(runs, hit.Run), append(labels, fmt.Sprint(i+1, ". ", hit.Summary.Marked(hit.Summary["experiment"])))
 	}
 	return s.Overlay(ctx, caller, found.Query.Plots[0], runs, labels)
 }

@@ -19,7 +19,7 @@ const analyzerOf = "analyzer."
 
 var (
 	nameFields   = []string{"experiment", "database", "toolchain", "algorithm", "analyzer"} // with several values
-	textFields   = append([]string{"owner", "protocol", "plots"}, nameFields...)
+	textFields   = append([]string{"owner", "protocol", "site", "plots"}, nameFields...)
 	numberFields = []string{"date", "seconds", "memory"}
 )
 

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"os"
+	"reflect"
+	"strings"
+
+	"assay/internal/attest"
+	"assay/internal/certificate"
+	"assay/internal/fault"
+	"assay/internal/platform/site"
+)
+
+func isSiteResult(text []byte) (bool, error) {
+	kind, _ := certificate.Heading(text)
+	return kind == site.ResultKind, nil
+}
+
+func verifySiteResult(file string, keys certificate.Keys, asJSON bool) error {
+	var key string
+	result, err := readAs(file, func(text []byte) (result *site.Result, err error) {
+		result, key, err = site.Verify(text, keys)
+		return result, err
+	})
+	if err != nil {
+		return err
+	} else if asJSON {
+		return printJSON(result)
+	}
+	order := result.Order
+	printRows(os.Stdout, "", [][]string{
+		{"run", order.Run + " by " + order.User}, {"experiment", strings.Join(append([]string{order.Request.Experiment}, order.Request.Settings...), " ")},
+		{"database", order.Database}, {"state", string(result.State)}, {"key", key[:16]}, {"checked", "the signature is valid"},
+	})
+	printResults(os.Stdout, result.Outcome().Results)
+	return nil
+}
+
+// checkSiteResult holds a certificate against the word of the site that ran its experiment.
+func checkSiteResult(signed *certificate.Certificate, keyFile string) ([]string, error) {
+	keys, err := readAs(keyFile, certificate.ReadKeys)
+	if err != nil {
+		return nil, err
+	} else if signed.Data.SignedResult == "" {
+		return nil, fault.New(fault.Failed, "the certificate holds no other site's result").WithHint("one whose authors are hidden gets it when it is published")
+	}
+	result, _, err := site.Verify([]byte(signed.Data.SignedResult), keys)
+	if err != nil {
+		return nil, err
+	}
+	stated, err := attest.Stated(result.Outcome().Results, signed.Tolerance)
+	_, database, _ := strings.Cut(result.Order.Database, "/")
+	if err == nil && (!reflect.DeepEqual(stated, signed.Results) || strings.Replace(signed.Data.Name, "@"+signed.Data.Site, "", 1) != database) {
+		err = fault.New(fault.Failed, "the site signed other results, or results on another database")
+	}
+	return []string{"the site that holds the data signed these results"}, err
+}

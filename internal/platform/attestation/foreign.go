@@ -1,0 +1,56 @@
+package attestation
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"assay/internal/certificate"
+	"assay/internal/engine/recipe"
+	"assay/internal/platform/run"
+	"assay/internal/spec"
+)
+
+// Keyring gives the server's signing key, which is also its identity among sites.
+func (as *Attestations) Keyring(ctx context.Context) (*certificate.Keyring, error) {
+	return as.keyring(ctx, false)
+}
+
+// foreignFinding describes a check that another site did from nothing. No plan was made here, so the blocks
+// are as they are written, and that site's signed result vouches for the data.
+func (as *Attestations) foreignFinding(ctx context.Context, r *record, check *run.Run) (*finding, error) {
+	signed, unsigned := as.p.Runs.Signed(ctx, r.user(), check.ID)
+	job, err := as.p.Host.Prepare(ctx, r.user(), check.Request, nil)
+	if err = cmp.Or(unsigned, err); err != nil {
+		return nil, err
+	}
+	claim := &certificate.Claim{Seed: job.Experiment.Seed, Limit: job.Limit, Settings: job.Settings}
+	claim.Data.Site, claim.Data.SignedResult = check.Site, string(signed)
+	_, claim.Data.Name, _ = strings.Cut(job.Database.String(), "/")
+	if protocol := job.Experiment.ChosenProtocol(); protocol != nil {
+		claim.Data.Protocol = protocol.Name.Value
+	}
+	for _, written := range job.Experiment.Blocks {
+		block, err := asWritten(written)
+		if claim.Blocks = append(claim.Blocks, block); err != nil {
+			return nil, err
+		}
+	}
+	found := &finding{Claim: claim}
+	return found, as.addFiles(ctx, r, job, found)
+}
+
+func asWritten(written *spec.Block) (*certificate.Block, error) {
+	block := &certificate.Block{Name: written.Name.Value, Algorithm: written.Algorithm.Value, Over: written.Over.Value, Inputs: map[string]string{}}
+	if written.By != nil {
+		block.By = written.By.Value
+	}
+	for _, input := range written.Inputs {
+		block.Inputs[input.Name.Value] = input.From.Value
+	}
+	params := map[string]any{}
+	for _, param := range written.Params {
+		params[param.Name.Value] = param.Value
+	}
+	return block, certificate.Decode(recipe.JSON(params), &block.Params)
+}

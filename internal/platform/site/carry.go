@@ -1,0 +1,97 @@
+package site
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+// A site is asked again after a tenth of the time for which its errands have not changed, within these bounds.
+const leastRest, mostRest = 200 * time.Millisecond, 10 * time.Second
+
+// A load sums up the errands to one site.
+type load struct {
+	site, newest string
+	count, ended int
+}
+
+// A round is this process's pace with one site. To lose it loses nothing.
+type round struct {
+	load
+	changed, began time.Time
+	busy           atomic.Bool
+}
+
+// carry does errands until ctx ends, each site's apart, so that one which is silent holds up no other.
+func (s Sites) carry(ctx context.Context) {
+	var going sync.WaitGroup
+	defer going.Wait()
+	rounds := map[string]*round{}
+	for tick := time.Tick(leastRest); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		loads, _ := records.All(ctx, s.DB, func(l *load) []any { return []any{&l.site, &l.newest, &l.count, &l.ended} }, // the next tick asks again
+			`SELECT e.site, max(e.run), count(*), count(CASE WHEN state IN ('waiting', 'running') THEN NULL ELSE 1 END)
+			FROM errands e CROSS JOIN runs r WHERE r.id = e.run GROUP BY e.site`)
+		for _, now := range loads {
+			if rounds[now.site] == nil {
+				rounds[now.site] = &round{}
+			}
+			r := rounds[now.site]
+			if r.load != *now {
+				r.load, r.changed = *now, time.Now()
+			}
+			if time.Since(r.began) < min(time.Since(r.changed)/10, mostRest) || !r.busy.CompareAndSwap(false, true) {
+				continue
+			}
+			r.began = time.Now()
+			going.Go(func() {
+				defer r.busy.Store(false)
+				if err := s.doErrands(ctx, now.site); err != nil && ctx.Err() == nil {
+					s.Log.Error("cannot follow runs at another site", "site", now.site, "error", err)
+				}
+			})
+		}
+	}
+}
+
+// doErrands asks once about all the errands to a site. One that meets an obstacle waits, and says why.
+func (s Sites) doErrands(ctx context.Context, name string) (failure error) {
+	site, err := s.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	errands, err := s.errandsTo(ctx, name)
+	if err != nil {
+		return err
+	}
+	ids := []string{}
+	for _, e := range errands {
+		if !e.state.Ended() {
+			ids = append(ids, e.order.Run)
+		}
+	}
+	standings, silent := call[map[string]*standing](ctx, s, site, askStandings, ids)
+	for _, e := range errands {
+		if err = silent; err == nil {
+			err = s.advance(ctx, site, e, standings[e.order.Run])
+		}
+		if ctx.Err() != nil {
+			return nil
+		} else if err != nil && fault.From(err).Code == records.Unavailable {
+			err = s.relay(ctx, e, run.Waiting, fault.From(err).Message)
+		}
+		if err != nil {
+			failure = err
+		}
+	}
+	return failure
+}

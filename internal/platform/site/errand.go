@@ -1,0 +1,129 @@
+package site
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+)
+
+// An errand is a run of this site's that another does. It lasts until that site has given its result or, if the
+// run ends here first, has been told to cancel it.
+type errand struct {
+	order      Order
+	site, salt string
+	state      run.State
+	reason     string
+}
+
+// depart makes the errand of a run that is being accepted.
+func (s Sites) depart(ctx context.Context, id string, job *execute.Job) error {
+	db := job.Database
+	if _, err := s.find(ctx, db.Site()); err != nil {
+		return err
+	} else if err := s.checkTravel(ctx, job.User, job.Object, db.Site()); err != nil {
+		return err
+	}
+	p, err := s.pack(ctx, job.User, job.Object, rand.Text())
+	if err != nil {
+		return err
+	}
+	order := Order{
+		Run: id, User: job.User.Name, Request: job.Request, Digest: p.digest(),
+		Database: strings.ReplaceAll(db.String(), account.At("", db.Site()), ""), DatabaseID: db.IDAtHome(),
+	}
+	return s.DB.Exec(ctx, `INSERT INTO errands VALUES ($1, $2, $3, $4)`, id, db.Site(), records.JSON(order), p.Salt)
+}
+
+func (s Sites) errandsTo(ctx context.Context, site string) ([]*errand, error) {
+	return records.All(ctx, s.DB, func(e *errand) []any { return []any{records.JSON(&e.order), &e.site, &e.salt, &e.state, &e.reason} },
+		`SELECT ordered, e.site, salt, state, reason FROM errands e JOIN runs r ON r.id = e.run WHERE e.site = $1 ORDER BY e.run`, site)
+}
+
+// cleared repeats the checks of submission, since access and consent may have been taken away.
+func (s Sites) cleared(ctx context.Context, e *errand) (*account.User, *catalogue.Object, error) {
+	user, err := s.Accounts.Find(ctx, e.order.User)
+	if err != nil || user.Disabled {
+		return nil, nil, cmp.Or[error](err, fault.New(records.Forbidden, "the account is disabled"))
+	}
+	experiment, err := s.Catalogue.Named(ctx, user, catalogue.Experiment, e.order.Request.Experiment, catalogue.View)
+	if err != nil {
+		return nil, nil, err
+	}
+	return user, experiment, s.checkTravel(ctx, user, experiment, e.site)
+}
+
+// fail ends a run for a cause that is found here, unless that is the platform's.
+func (s Sites) fail(ctx context.Context, e *errand, cause error) error {
+	if !lasting(cause) {
+		return cause
+	}
+	return s.Runs.Conclude(ctx, e.order.Run, run.Failed, &run.Outcome{Errors: []*fault.Error{fault.From(cause)}}, nil)
+}
+
+// advance takes an errand one step further, from what its site last said of it.
+func (s Sites) advance(ctx context.Context, site *Site, e *errand, now *standing) error {
+	if e.state.Ended() {
+		if _, err := call[bool](ctx, s, site, askCancel, e.order); err != nil {
+			return err
+		}
+		return s.forget(ctx, e)
+	} else if now == nil {
+		return nil
+	} else if now.State == "" {
+		return s.send(ctx, site, e)
+	} else if now.State == run.Waiting || now.State == run.Running {
+		if now.Reason != "" {
+			now.Reason = fmt.Sprintf("at the site %s, %s", site.Name, plain(now.Reason, 300))
+		}
+		return s.relay(ctx, e, now.State, now.Reason)
+	}
+	result, _, err := Verify(now.Result, site.pinned())
+	if err != nil || !result.Order.is(&e.order) {
+		return site.unavailable(err, "gave a result that it did not sign for this run")
+	} else if own, err := s.hasKey(ctx, result.For); !own {
+		return cmp.Or[error](err, site.unavailable(nil, "gave a result that is for another site"))
+	}
+	return s.DB.Transact(ctx, func(ctx context.Context) error {
+		if err := s.Runs.Conclude(ctx, e.order.Run, result.State, result.Outcome(), now.Result); err != nil {
+			return err
+		}
+		return s.forget(ctx, e)
+	})
+}
+
+func (s Sites) send(ctx context.Context, site *Site, e *errand) error {
+	user, experiment, err := s.cleared(ctx, e)
+	if err != nil {
+		return s.fail(ctx, e, err)
+	}
+	p, err := s.pack(ctx, user, experiment, e.salt)
+	if err != nil {
+		return s.fail(ctx, e, err)
+	}
+	p.Order = e.order
+	now, err := call[standing](ctx, s, site, askRun, p)
+	if err != nil || now.State == "" {
+		return err
+	}
+	return s.advance(ctx, site, e, &now)
+}
+
+func (s Sites) relay(ctx context.Context, e *errand, state run.State, reason string) error {
+	if e.state.Ended() || state == e.state && reason == e.reason {
+		return nil
+	}
+	return s.Runs.Relay(ctx, e.order.Run, state, reason)
+}
+
+func (s Sites) forget(ctx context.Context, e *errand) error {
+	return s.DB.Exec(ctx, `DELETE FROM errands WHERE run = $1`, e.order.Run)
+}

@@ -1,0 +1,143 @@
+package site
+
+import (
+	"context"
+	"strconv"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/records"
+)
+
+const (
+	mostPieces = 1000
+	// All the users of one site may keep this many bytes of files here.
+	mostSiteBytes = 20 << 30
+)
+
+// A parcel is an order with all that it needs.
+type parcel struct {
+	Order  Order    `json:"order"`
+	Salt   string   `json:"salt"`
+	Pieces []*piece `json:"pieces"` // each after its parts, so the experiment is last
+}
+
+// A piece is one object of the home's catalogue.
+type piece struct {
+	Kind      catalogue.Kind  `json:"kind"`
+	Owner     string          `json:"owner"`
+	Name      string          `json:"name"`
+	Main      string          `json:"main"`
+	Files     catalogue.Files `json:"files"`
+	Uses      []use           `json:"uses,omitempty"`
+	Concealed bool            `json:"concealed,omitempty"` // the user may only execute it
+}
+
+type use struct {
+	Alias string `json:"alias"`
+	Piece int    `json:"piece"`
+}
+
+// digest is salted, since the user sees it and could otherwise confirm a guess at execute-only code.
+func (p *parcel) digest() string {
+	parts := []string{p.Salt}
+	for _, each := range p.Pieces {
+		parts = append(parts, string(each.Kind), each.Owner, each.Name, each.Main, each.Files.Digest(), strconv.Itoa(len(each.Uses)))
+		for _, used := range each.Uses {
+			parts = append(parts, used.Alias, strconv.Itoa(used.Piece))
+		}
+	}
+	return digest.Content(digest.Of(parts...)).String()
+}
+
+// pack gathers an experiment that checkTravel has passed.
+func (s Sites) pack(ctx context.Context, user *account.User, experiment *catalogue.Object, salt string) (*parcel, error) {
+	packed, places, size := &parcel{Salt: salt}, map[string]int{}, int64(0)
+	var add func(*catalogue.Object) error
+	add = func(object *catalogue.Object) (err error) {
+		own := &piece{Kind: object.Kind, Owner: object.Owner, Name: object.Name, Main: object.Main, Concealed: !object.Access.Allows(catalogue.View)}
+		if own.Files, err = s.Catalogue.FilesToRun(ctx, object); err != nil {
+			return err
+		} else if size += own.Files.Size(); size > catalogue.MostBytes || len(packed.Pieces) >= mostPieces {
+			return fault.New(fault.Invalid, "an experiment that travels may have %d parts and %d MiB in all", mostPieces, catalogue.MostBytes>>20)
+		}
+		parts, err := s.Catalogue.Parts(ctx, user, object)
+		for i := 0; i < len(parts) && err == nil; i++ {
+			if parts[i].Kind == catalogue.Database {
+				continue
+			} else if _, added := places[parts[i].ID]; !added {
+				err = add(&parts[i].Object)
+			}
+			own.Uses = append(own.Uses, use{parts[i].Alias, places[parts[i].ID]})
+		}
+		places[object.ID], packed.Pieces = len(packed.Pieces), append(packed.Pieces, own)
+		return err
+	}
+	return packed, add(experiment)
+}
+
+// check refuses a parcel that is not what its order names, or whose parts do not come before their wholes.
+func (p *parcel) check() error {
+	sound := len(p.Pieces) > 0 && len(p.Pieces) <= 2*mostPieces
+	for i, each := range p.Pieces {
+		if sound = sound && each != nil && (each.Kind == catalogue.Experiment) == (i == len(p.Pieces)-1); !sound {
+			break
+		}
+		for _, used := range each.Uses {
+			sound = sound && 0 <= used.Piece && used.Piece < i && used.Alias == plain(used.Alias, 240)
+		}
+	}
+	if !sound || p.digest() != p.Order.Digest {
+		return fault.New(fault.Invalid, "the files that arrived are not those of the order")
+	}
+	return nil
+}
+
+// unpack saves each piece for its owner's visitor account, and gives the user the access that they have at home.
+// An experiment's parts come only from its parcel, so no name in it can stand for an object of this site's.
+func (s Sites) unpack(ctx context.Context, site *Site, visitor *account.User, p *parcel, db *catalogue.Object) (experiment *catalogue.Object, _ error) {
+	err := s.DB.Transact(ctx, func(ctx context.Context) (err error) {
+		saved := make([]*catalogue.Object, len(p.Pieces))
+		for i, each := range p.Pieces {
+			d := &catalogue.Draft{Kind: each.Kind, Name: each.Name, Main: each.Main, Files: each.Files}
+			for _, used := range each.Uses {
+				d.Parts = append(d.Parts, &catalogue.Part{Alias: used.Alias, Object: *saved[used.Piece]})
+			}
+			if each.Kind == catalogue.Experiment {
+				d.Parts = append(d.Parts, &catalogue.Part{Alias: catalogue.DatabaseAlias, Object: *db})
+			}
+			if saved[i], err = s.keep(ctx, site, visitor, each, d); err != nil {
+				return err
+			}
+		}
+		experiment = saved[len(saved)-1]
+		stored, err := records.Value[int64](ctx, s.DB, `SELECT COALESCE(sum(bytes), 0) FROM objects WHERE owner IN (SELECT name FROM users WHERE home = $1)`, site.Name)
+		if stored > mostSiteBytes {
+			return fault.New(records.Exhausted, "your site's users may keep %d GiB of files here", mostSiteBytes>>30)
+		}
+		return err
+	})
+	return experiment, err
+}
+
+func (s Sites) keep(ctx context.Context, site *Site, visitor *account.User, each *piece, d *catalogue.Draft) (*catalogue.Object, error) {
+	share := catalogue.Share{With: visitor.Name, Access: catalogue.View}
+	if each.Concealed {
+		share.Access = catalogue.Execute
+	} else if each.Kind != catalogue.Experiment { // a twin brings its approvals
+		if twin, err := s.Catalogue.Twin(ctx, visitor, d); twin != nil || err != nil {
+			return twin, err
+		}
+	}
+	owner, err := s.Accounts.Visitor(ctx, each.Owner, site.Name)
+	if err != nil {
+		return nil, err
+	}
+	object, err := s.Catalogue.Receive(ctx, owner, d)
+	if err == nil && owner.Name != visitor.Name {
+		_, err = s.Catalogue.Share(ctx, owner, object.Ref, share, "")
+	}
+	return object, err
+}

@@ -1,0 +1,47 @@
+// Package site lets a user of one server run on a database that another holds.
+//
+// Two administrators pair their servers, and each pins the other's key and address. The user's server, the
+// home, packs an experiment and its parts with an order. The holder runs them for a visitor, USER@SITE, under
+// all its usual rules, and signs what that visitor may see. Home asks until it has that result.
+//
+// Every message is signed, and can be repeated without harm. All state is in the records, so either side may
+// stop at any time, and several servers may do the same errand at once.
+package site
+
+import (
+	"context"
+
+	"assay/internal/platform"
+	"assay/internal/platform/records"
+)
+
+// Sites is one installation's dealings with others.
+type Sites struct{ *platform.Platform }
+
+// On gives an installation's sites.
+func On(p *platform.Platform) Sites { return Sites{p} }
+
+func init() {
+	records.AddTables("site", `
+CREATE TABLE pairings (name TEXT PRIMARY KEY, address TEXT NOT NULL, key_id TEXT NOT NULL UNIQUE, public_keys TEXT NOT NULL, paired BIGINT NOT NULL);
+CREATE TABLE consents (object TEXT NOT NULL REFERENCES objects ON DELETE CASCADE, site TEXT NOT NULL, PRIMARY KEY (object, site));
+CREATE TABLE errands (run TEXT PRIMARY KEY REFERENCES runs, site TEXT NOT NULL, ordered TEXT NOT NULL, salt TEXT NOT NULL);
+CREATE TABLE visits (
+	site    TEXT NOT NULL,
+	id      TEXT NOT NULL,
+	ordered TEXT NOT NULL,
+	run     TEXT NOT NULL,
+	refusal TEXT NOT NULL,
+	created BIGINT NOT NULL,
+	PRIMARY KEY (site, id)
+);
+`)
+	platform.AddService(platform.Service{
+		Open: func(_ context.Context, p *platform.Platform) error {
+			s := On(p)
+			p.Accounts.Paired, p.Catalogue.Consult, p.Runs.Departing = s.paired, s.consult, s.depart
+			return nil
+		},
+		Work: func(ctx context.Context, p *platform.Platform) { On(p).carry(ctx) },
+	})
+}
