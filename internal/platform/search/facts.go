@@ -39,6 +39,9 @@ func (s *Summary) Scan(column any) error {
 // SummaryOf gives the fields that a run has as its caller sees it. A number that is not finite is missing.
 func SummaryOf(r *run.Run) Summary {
 	summary := Summary{"experiment": r.Request.Experiment, "owner": r.Owner, "date": r.Submitted.Format(time.RFC3339)}
+	if r.Site != "" {
+		summary["site"] = r.Site
+	}
 	var plots []string
 	for _, result := range r.Outcome.Results {
 		for _, scalar := range result.Scalars {
