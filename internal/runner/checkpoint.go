@@ -68,8 +68,7 @@ func (s *session) commit(shard *Shard) error {
 	if shard.Checkpoint == "" || s.debug {
 		return nil
 	}
-	// The draft is this commit's own, since a machine that was given up may still be writing another.
-	draft, last := filepath.Join(shard.Checkpoint, draftFolder+"-"+rand.Text()), lastCommit(shard.Checkpoint)
+	draft := draftIn(shard.Checkpoint)
 	defer os.RemoveAll(draft)
 	if err := os.MkdirAll(draft, 0o700); err != nil {
 		return err
@@ -78,20 +77,33 @@ func (s *session) commit(shard *Shard) error {
 		return fmt.Errorf("cannot commit the checkpoint: %w", err)
 	}
 	observed, _ := json.Marshal(s.worker.observed)
-	record, commit := filepath.Join(draft, observedFile), filepath.Join(shard.Checkpoint, strconv.Itoa(last+1))
+	record := filepath.Join(draft, observedFile)
 	if err := errors.Join(os.WriteFile(record, observed, 0o600), syncPaths(record, draft)); err != nil {
 		return err
 	}
-	if err := errors.Join(os.Rename(draft, commit), syncPaths(shard.Checkpoint, filepath.Dir(shard.Checkpoint))); err != nil {
+	commit, err := promote(draft, shard.Checkpoint)
+	if err != nil || s.task.Committed == nil {
 		return err
 	}
-	entries, err := os.ReadDir(shard.Checkpoint)
+	return s.task.Committed(commit)
+}
+
+// A draft is one commit's own, since a machine that was given up may still be writing another.
+func draftIn(folder string) string { return filepath.Join(folder, draftFolder+"-"+rand.Text()) }
+
+// promote makes a synced draft the folder's only commit.
+func promote(draft, folder string) (commit string, _ error) {
+	commit = filepath.Join(folder, strconv.Itoa(lastCommit(folder)+1))
+	if err := errors.Join(os.Rename(draft, commit), syncPaths(folder, filepath.Dir(folder))); err != nil {
+		return "", err
+	}
+	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if old := filepath.Join(shard.Checkpoint, entry.Name()); old != commit {
+		if old := filepath.Join(folder, entry.Name()); old != commit {
 			err = errors.Join(err, os.RemoveAll(old))
 		}
 	}
-	return err
+	return commit, err
 }
 
 func syncPaths(paths ...string) error {

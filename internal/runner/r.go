@@ -105,14 +105,7 @@ func (rlang) identify(ctx context.Context, l *Local, source *Source) (string, er
 	} else if err != nil {
 		return "", err
 	}
-	var descriptions []string
-	for _, library := range found.Libraries {
-		packages, _ := os.ReadDir(library) // it may not exist yet
-		for _, each := range packages {
-			descriptions = append(descriptions, filepath.Join(library, each.Name(), "DESCRIPTION"))
-		}
-	}
-	return shortDigest(found.sdk, stamps(descriptions...)), nil
+	return shortDigest(found.sdk, stamps(found.descriptions()...)), nil
 }
 
 func (r rlang) launch(ctx context.Context, l *Local, source *Source) (*launch, error) {

@@ -121,6 +121,8 @@ type Task struct {
 	Print func(line string) `json:"-"`
 	// Log receives each point of the curves that the code draws, as it is drawn.
 	Log func(point map[string]float64) `json:"-"`
+	// Committed receives the folder of each checkpoint that the code commits.
+	Committed func(commit string) error `json:"-"`
 }
 
 // Shard is the inputs of some items.

@@ -36,7 +36,8 @@ type batch struct {
 	trusted chan struct{}
 	refusal error
 
-	mutex sync.Mutex // guards the outcome
+	mutex   sync.Mutex // guards the outcome and the keepers
+	keepers []*keeper
 }
 
 func newBatch(w *work, positions []int32, lookup *store.Lookup, todo []int32) *batch {
@@ -149,8 +150,8 @@ func (b *batch) inWorker(ctx, wanted context.Context, sample []int32) error {
 
 // serve computes items until none are left, while a keeper stores those that are done.
 func (b *batch) serve(ctx context.Context, c caller, sample []int32) (err error) {
-	keeper := startKeeper(b)
-	defer func() { err = cmp.Or(keeper.finish(), err) }()
+	keeper := b.joinKeeper()
+	defer func() { err = cmp.Or(keeper.leave(), err) }()
 	speed := &pace{size: 1, least: 1}
 	if b.Code != nil && b.Code.Signature.Batch {
 		speed = &pace{size: leastBatch, least: leastBatch}

@@ -3,6 +3,8 @@ package compute
 import (
 	"cmp"
 	"os"
+	"runtime"
+	"slices"
 	"time"
 
 	"assay/internal/fault"
@@ -36,13 +38,13 @@ func (r *results) row(i int) []byte {
 	return r.rows[r.ends[i-1]:r.ends[i]]
 }
 
-// A keeper checks and digests one worker's values while the worker goes on, and commits them while
-// it goes on itself.
+// A keeper checks and digests workers' values while they go on, and commits them while it goes on itself.
 type keeper struct {
 	*batch
-	full, free chan *results
-	ended      chan struct{}
-	err        error
+	users, lent int // workers, and the results that they take turns to fill; the batch's mutex guards both
+	full, free  chan *results
+	ended       chan struct{}
+	err         error
 
 	hasher   *format.Hasher
 	observed map[runner.Observation]bool
@@ -57,9 +59,38 @@ type parcel struct {
 	err    error // of its last commit
 }
 
+// joinKeeper gives a worker a keeper of its own while there are cores for one. Beyond that workers share,
+// or those of many hosts would each commit a tiny segment every second.
+func (b *batch) joinKeeper() *keeper {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if len(b.keepers) < runtime.GOMAXPROCS(0) {
+		b.keepers = append(b.keepers, startKeeper(b))
+	}
+	k := slices.MinFunc(b.keepers, func(x, y *keeper) int { return x.users - y.users })
+	if k.users++; k.users > 1 && k.lent < cap(k.free) {
+		k.lent++
+		k.free <- &results{}
+	}
+	return k
+}
+
+// leave has the last user finish the keeper.
+func (k *keeper) leave() error {
+	k.mutex.Lock()
+	if k.users--; k.users > 0 {
+		k.mutex.Unlock()
+		return nil
+	}
+	k.keepers = slices.DeleteFunc(k.keepers, func(other *keeper) bool { return other == k })
+	k.mutex.Unlock()
+	return k.finish()
+}
+
 func startKeeper(b *batch) *keeper {
+	room := b.queue.slots + 1
 	k := &keeper{
-		batch: b, full: make(chan *results, 2), free: make(chan *results, 2), ended: make(chan struct{}),
+		batch: b, lent: 2, full: make(chan *results, room), free: make(chan *results, room), ended: make(chan struct{}),
 		hasher: format.NewHasher(b.Output, b.Producer), observed: map[runner.Observation]bool{},
 		filling: &parcel{writer: b.Shelf.NewWriter()}, spare: make(chan *parcel, 1),
 	}

@@ -30,6 +30,7 @@ type code struct {
 	algorithm   *catalogue.Object
 	queue       *queue.Queue      // nil outside a run
 	environment *catalogue.Object // nil: the server's Python
+	software    string            // what another host must find, once the code has been described
 	files       catalogue.Files   // the algorithm's, its libraries' and those that the block declares
 
 	concealed bool // the user may only execute some of it
@@ -114,6 +115,7 @@ func (h *Host) describe(ctx context.Context, b *bench, workers runner.Executor, 
 	if err != nil {
 		return nil, guardedSession{guarded: executor, root: root}.told(err)
 	}
+	c.software = software.portable
 	description, notes := &runner.Description{}, b.store.Space("descriptions")
 	key := digest.Of(append([]string{c.algorithm.ID, source.File, software.identity, software.digest}, functions...)...)
 	if found, err := notes.Recall(key, description); err != nil {

@@ -98,6 +98,7 @@ func (h *Host) environmentFile(ctx context.Context, object *catalogue.Object) (s
 type software struct {
 	identity string // of the interpreter's file and of the SDK
 	digest   string // for recipes
+	portable string // equal on hosts that have the same
 	folders  []runner.Observation
 
 	distributions func() map[string]*distribution
@@ -158,5 +159,6 @@ func (h *Host) softwareOf(ctx context.Context, environmentFile string) (*softwar
 	}
 	found.distributions = sync.OnceValue(func() map[string]*distribution { return distributionsIn(found.folders) })
 	found.digest, known.software = digest.Content(digest.Of(parts...)).String(), found
+	found.portable = found.digest
 	return found, nil
 }

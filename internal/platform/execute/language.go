@@ -32,10 +32,13 @@ func (h *Host) softwareFor(ctx context.Context, executor runner.Executor, source
 		return nil, err
 	}
 	identity, err := executor.Identify(ctx, source) // for R, that covers every installed package
-	if installed == "" {
+	portable := installed
+	if installed == "" && err == nil {
+		here := runner.NewLocal(h.options(func() (string, error) { return h.codeFolder(), nil }, 1))
 		installed = identity
+		portable, err = here.RPackages(ctx)
 	}
-	return &software{identity: identity, digest: digest.Content(digest.Of(h.Secret, installed)).String()}, err
+	return &software{identity: identity, portable: digest.Bytes([]byte(portable)).String(), digest: digest.Content(digest.Of(h.Secret, installed)).String()}, err
 }
 
 // programsOf digests the programs that a file's commands run. The runner shows a worker whatever its

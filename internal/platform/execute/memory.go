@@ -62,11 +62,15 @@ func (p *pool) hold(c *claim, process any, bytes, limit int64) bool {
 
 func (h *Host) shareOf(c *claim, q *queue.Queue) sandbox.Share {
 	found, _ := h.pools.LoadOrStore(q.Name, &pool{held: map[any]holding{}})
+	return found.(*pool).shareFor(c, q.Memory)
+}
+
+func (p *pool) shareFor(c *claim, limit int64) sandbox.Share {
 	return func(tree *sandbox.Process, memory int64) int64 {
-		if found.(*pool).hold(c, tree, memory, q.Memory) {
+		if p.hold(c, tree, memory, limit) {
 			return 0
 		}
-		return q.Memory
+		return limit
 	}
 }
 

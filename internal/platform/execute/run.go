@@ -157,7 +157,7 @@ func (a *attempt) algorithms(ctx context.Context) ([]*recipe.Algorithm, error) {
 			for n := 0; n < len(indexes) && err == nil; n++ {
 				own := *described[blocks[indexes[n]].Algorithm.Function]
 				own.Signature = confine(*own.Signature, a.Experiment.Files)
-				algorithms[indexes[n]] = &own
+				algorithms[indexes[n]], a.code[blocks[indexes[n]].Name.Value].software = &own, c.software
 			}
 			return nil
 		})

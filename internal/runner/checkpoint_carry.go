@@ -1,0 +1,39 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// LastCommit gives the path of a Shard.Checkpoint's last commit, or "".
+func LastCommit(folder string) string {
+	if last := lastCommit(folder); last > 0 {
+		return filepath.Join(folder, strconv.Itoa(last))
+	}
+	return ""
+}
+
+// ReceiveCommit makes another machine's commit the last of a Shard.Checkpoint. receive puts it somewhere
+// in an empty folder, and says where.
+func ReceiveCommit(folder string, receive func(into string) (commit string, _ error)) error {
+	commit, err := receive(draftIn(folder))
+	if err != nil {
+		return err
+	} else if info, err := os.Lstat(commit); err != nil || !info.IsDir() {
+		return cmp.Or(err, errors.New("a commit must be a folder"))
+	}
+	err = filepath.WalkDir(commit, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+			return err
+		}
+		return syncPaths(path)
+	})
+	if err == nil {
+		_, err = promote(commit, folder)
+	}
+	return err
+}
