@@ -143,7 +143,7 @@ func (b *Bucket) insist(ctx context.Context, try func() error) error {
 	const reset = "if the storage is lost for good, or is to be taken over, run `assay admin storage reset`"
 	return patience.Retry(ctx, Away, func() error {
 		switch err := try(); {
-		case err == nil || errors.Is(err, ErrGone):
+		case err == nil || errors.Is(err, ErrGone) || fault.From(err).Code == fault.Invalid:
 			return err
 		case ctx.Err() != nil:
 			return ctx.Err()

@@ -26,6 +26,7 @@ var longestStall = 30 * time.Second
 type s3 struct {
 	client         minio.Core
 	bucket, prefix string
+	keyless        error // is given only on use, so that commands which touch no value need no credentials
 }
 
 // openS3 has no default endpoint, so data goes only to a host that the operator named.
@@ -43,10 +44,7 @@ func openS3(address *url.URL) (*s3, error) {
 	case s3utils.CheckValidBucketNameStrict(address.Host) != nil:
 		return nil, fault.New(fault.Invalid, "the storage's address has no valid name of a bucket").WithHint(forms)
 	}
-	keys, err := staticCredentials()
-	if err != nil {
-		return nil, err
-	}
+	keys, keyless := staticCredentials()
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
 		Creds: keys, Secure: endpoint.Scheme == "https", MaxRetries: 1,
 		Region: cmp.Or(region, s3utils.GetRegionFromURL(*endpoint), "us-east-1"),
@@ -54,7 +52,7 @@ func openS3(address *url.URL) (*s3, error) {
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the storage's endpoint cannot be used: %w", err).WithHint(forms)
 	}
-	return &s3{*client, address.Host, path.Clean("/" + address.Path)[1:]}, nil
+	return &s3{*client, address.Host, path.Clean("/" + address.Path)[1:], keyless}, nil
 }
 
 func (s *s3) key(name string) string { return path.Join(s.prefix, name) }
@@ -70,7 +68,10 @@ func (w watchdog) Write(data []byte) (int, error) {
 // Read is how the client reports the progress of an upload.
 func (w watchdog) Read(data []byte) (int, error) { return w.Write(data) }
 
-func watched(ctx context.Context, request func(context.Context, watchdog) error) error {
+func (s *s3) watched(ctx context.Context, request func(context.Context, watchdog) error) error {
+	if s.keyless != nil {
+		return s.keyless
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	timer := time.AfterFunc(longestStall, cancel)
@@ -101,7 +102,7 @@ func judgedReply(err error) error {
 }
 
 func (s *s3) put(ctx context.Context, name string, content *io.SectionReader) error {
-	return watched(ctx, func(ctx context.Context, dog watchdog) error {
+	return s.watched(ctx, func(ctx context.Context, dog watchdog) error {
 		// In one request, so that a killed upload leaves no parts. Whoever reads the object checks its digest.
 		_, err := s.client.Client.PutObject(ctx, s.bucket, s.key(name), content, content.Size(),
 			minio.PutObjectOptions{Progress: dog, DisableMultipart: content.Size() < 5<<30, DisableContentSha256: true})
@@ -110,7 +111,7 @@ func (s *s3) put(ctx context.Context, name string, content *io.SectionReader) er
 }
 
 func (s *s3) get(ctx context.Context, name string, into io.Writer) error {
-	return watched(ctx, func(ctx context.Context, dog watchdog) error {
+	return s.watched(ctx, func(ctx context.Context, dog watchdog) error {
 		body, _, _, err := s.client.GetObject(ctx, s.bucket, s.key(name), minio.GetObjectOptions{})
 		if err != nil {
 			return err
@@ -122,7 +123,7 @@ func (s *s3) get(ctx context.Context, name string, into io.Writer) error {
 }
 
 func (s *s3) remove(ctx context.Context, name string) error {
-	err := watched(ctx, func(ctx context.Context, _ watchdog) error {
+	err := s.watched(ctx, func(ctx context.Context, _ watchdog) error {
 		return s.client.RemoveObject(ctx, s.bucket, s.key(name), minio.RemoveObjectOptions{})
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -133,7 +134,7 @@ func (s *s3) remove(ctx context.Context, name string) error {
 
 func (s *s3) list(ctx context.Context, below string) (objects []Object, _ error) {
 	prefix := s.key(below) + "/"
-	err := watched(ctx, func(ctx context.Context, dog watchdog) error {
+	err := s.watched(ctx, func(ctx context.Context, dog watchdog) error {
 		for found := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
 			if found.Err != nil {
 				return found.Err

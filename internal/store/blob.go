@@ -5,7 +5,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,46 +24,71 @@ func (s *Space) blobPath(content *digest.Content) string {
 	return filepath.Join(s.blobFolder(), content.String())
 }
 
-// startBlob gives nil for a blob that is already there. It trusts that one, unless the value could not
-// be computed again.
-func (s *Space) startBlob(content *digest.Content, row []byte, kept bool) (*partial, error) {
+func writeBlob(to io.Writer, row []byte) error {
+	if _, err := to.Write(row); err != nil {
+		return err
+	}
+	return binary.Write(to, binary.LittleEndian, crc32.Checksum(row, castagnoli()))
+}
+
+// startBlob trusts a blob that is already there, unless the value could not be computed again.
+func (disk) startBlob(s *Space, content *digest.Content, row []byte, kept bool) (finish func() error, err error) {
 	path := s.blobPath(content)
 	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(row)+crc32.Size) && !kept {
 		if now := time.Now(); os.Chtimes(path, now, now) == nil { // collection spares what is young
 			return nil, nil
 		}
 	}
-	return startFile(path, func(file *os.File) error {
-		if _, err := file.Write(row); err != nil {
-			return err
-		}
-		return binary.Write(file, binary.LittleEndian, crc32.Checksum(row, castagnoli()))
-	})
-}
-
-// readBlob appends a blob's row to dst. It sets a damaged one aside, and gives ErrLost.
-func (s *Space) readBlob(dst []byte, content *digest.Content) ([]byte, error) {
-	file, err := os.Open(s.blobPath(content))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrLost
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
+	blob, err := startFile(path, func(file *os.File) error { return writeBlob(file, row) })
 	if err != nil {
 		return nil, err
 	}
-	start, end := len(dst), len(dst)+int(info.Size())
-	dst = slices.Grow(dst, end-start)[:end]
-	if _, err := io.ReadFull(file, dst[start:]); err != nil {
+	return blob.finish, nil
+}
+
+func (disk) syncBlobs(s *Space) error { return syncFolder(s.blobFolder()) }
+
+// useBlob sets a damaged one aside.
+func (disk) useBlob(s *Space, content *digest.Content, use func(*os.File) error) error {
+	return useFile(s.blobPath(content), func(file *os.File) error {
+		err := use(file)
+		if errors.Is(err, ErrLost) {
+			_ = os.Rename(file.Name(), file.Name()+damagedSuffix)
+		}
+		return err
+	})
+}
+
+func (disk) blobSize(s *Space, content *digest.Content) (int64, error) {
+	if info, err := os.Stat(s.blobPath(content)); err == nil {
+		return info.Size(), nil
+	}
+	return 0, nil
+}
+
+// readBlob appends a blob's row to dst.
+func (s *Space) readBlob(dst []byte, content *digest.Content) ([]byte, error) {
+	start := len(dst)
+	err := s.store.medium.useBlob(s, content, func(file *os.File) error {
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		end := start + int(info.Size())
+		dst = slices.Grow(dst[:start], end-start)[:end]
+		if _, err := file.ReadAt(dst[start:], 0); err != nil {
+			return err
+		}
+		if end -= crc32.Size; end < start || crc32.Checksum(dst[start:end], castagnoli()) != binary.LittleEndian.Uint32(dst[end:]) {
+			return ErrLost
+		}
+		dst = dst[:end]
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	if end -= crc32.Size; end < start || crc32.Checksum(dst[start:end], castagnoli()) != binary.LittleEndian.Uint32(dst[end:]) {
-		_ = os.Rename(file.Name(), file.Name()+damagedSuffix)
-		return nil, ErrLost
-	}
-	return dst[:end], nil
+	return dst, nil
 }
 
 // dropLostBlobs rewrites a segment without the values whose blobs are gone, and spares the others.
@@ -73,7 +97,11 @@ func (s *segment) dropLostBlobs() error {
 	defer s.space.repairing.Unlock()
 	kept := newDraft(s.valueType)
 	for row := range uint32(s.length()) {
-		if size := s.blobSize(row); s.blobs[row] == 0 || size > 0 {
+		if s.blobs[row] == 0 {
+			kept.copy(&s.columns, row, 0)
+		} else if size, err := s.space.store.medium.blobSize(s.space, s.digest(row)); err != nil {
+			return err
+		} else if size > 0 {
 			kept.copy(&s.columns, row, size)
 		}
 	}
@@ -81,16 +109,4 @@ func (s *segment) dropLostBlobs() error {
 		return nil
 	}
 	return s.space.replace([]*segment{s}, kept)
-}
-
-// blobSize is 0 for a value that has no blob, or has lost it.
-func (s *segment) blobSize(row uint32) int64 {
-	if s.blobs[row] == 0 {
-		return 0
-	}
-	info, err := os.Stat(s.space.blobPath(s.digest(row)))
-	if err != nil {
-		return 0
-	}
-	return info.Size()
 }

@@ -16,9 +16,15 @@ type Damage struct {
 
 // Check reads all that a space holds, and gives the number of segments read.
 func (s *Space) Check(ctx context.Context) (segments int, damage []Damage, _ error) {
-	findings, err := selectAll(s.store.catalogue.db, only[string], `PRAGMA integrity_check`)
-	if err != nil {
-		return 0, nil, err
+	var findings []string
+	var err error
+	if r, shared := s.store.medium.(*remote); shared {
+		r.cache.forgetBelow(folderOf(s)) // so that what is read is the storage's
+	}
+	if !s.store.catalogue.postgres {
+		if findings, err = selectAll(s.store.catalogue, only[string], `PRAGMA integrity_check`); err != nil {
+			return 0, nil, err
+		}
 	}
 	for _, finding := range findings {
 		if finding != "ok" {

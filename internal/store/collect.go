@@ -65,16 +65,16 @@ func (s *Space) Collect(ctx context.Context, c Collection) (removed []Usage, _ e
 }
 
 func (s *Space) remove(u Usage) error {
-	names, err := selectAll(s.store.catalogue.db, only[string], `DELETE FROM segments WHERE space = $1 AND recipe = $2 AND origin = $3
+	names, err := selectAll(s.store.catalogue, only[string], `DELETE FROM segments WHERE space = $1 AND recipe = $2 AND origin = $3
 		RETURNING name`, s.Name, u.Recipe, u.Origin)
-	for i := 0; i < len(names) && err == nil; i++ {
-		_ = os.Remove(s.segmentPath(names[i])) // the sweep takes one that is left
+	if err == nil {
+		s.store.medium.removeSegments(s, names...)
 	}
 	return err
 }
 
 func (s *Space) entries() ([]entry, error) {
-	return selectAll(s.store.catalogue.db, (*entry).fields, `SELECT `+entryColumns+` FROM segments WHERE space = $1`, s.Name)
+	return selectAll(s.store.catalogue, (*entry).fields, `SELECT `+entryColumns+` FROM segments WHERE space = $1`, s.Name)
 }
 
 // sweep removes the files that the catalogue does not lead to.
@@ -84,6 +84,10 @@ func (s *Space) sweep(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
+	return s.store.medium.sweep(ctx, s)
+}
+
+func (disk) sweep(_ context.Context, s *Space) error {
 	spareFrom := time.Now()
 	time.Sleep(fileClockStep) // so that work which holds nothing yet can only write younger files
 	if held, err := s.store.held(); err != nil {
@@ -168,6 +172,10 @@ func (s *Space) Pin(key digest.Key) error {
 
 // forgetOld removes old notes, checkpoints and jobs, and the scratch spaces of killed runs.
 func (s *Space) forgetOld(c Collection, held map[string]map[string]bool) error {
+	err := s.store.catalogue.exec(`DELETE FROM notes WHERE space = $1 AND written < $2`, s.Name, now()-DefaultAge.Microseconds())
+	if err != nil || s.store.IsShared() { // the rest is the local store's
+		return err
+	}
 	if held[s.Name] == nil && c.OlderThan != nil {
 		for _, folder := range []string{filepath.Join(s.dir, "checkpoints"), s.JobFolder()} {
 			removeWhere(folder, time.Now().Add(-*c.OlderThan), func(string) bool { return true })
@@ -183,5 +191,5 @@ func (s *Space) forgetOld(c Collection, held map[string]map[string]bool) error {
 			}
 		}
 	}
-	return s.store.catalogue.exec(`DELETE FROM notes WHERE space = $1 AND written < $2`, s.Name, now()-DefaultAge.Microseconds())
+	return nil
 }

@@ -10,7 +10,7 @@ func (s *Space) Keep(key digest.Key, document []byte) error {
 
 // Document gives what was kept under key, or nil.
 func (s *Space) Document(key digest.Key) ([]byte, error) {
-	found, err := selectAll(s.store.catalogue.db, only[[]byte], `SELECT value FROM documents WHERE space = $1 AND key = $2`,
+	found, err := selectAll(s.store.catalogue, only[[]byte], `SELECT value FROM documents WHERE space = $1 AND key = $2`,
 		s.Name, key.String())
 	if len(found) == 0 {
 		return nil, err

@@ -72,11 +72,19 @@ func (d *draft) copy(from *columns, row uint32, blobSize int64) {
 // write puts the draft's file in place, and describes it for the catalogue.
 func (d *draft) write(space *Space) (entry, error) {
 	if d.blobBytes > 0 {
-		if err := syncFolder(space.blobFolder()); err != nil {
+		if err := space.store.medium.syncBlobs(space); err != nil {
 			return entry{}, err
 		}
 	}
 	d.index = sortedIndex(len(d.keys)/digest.Size, func(i int) *digest.Key { return d.key(uint32(i)) })
-	name, size, err := space.writeSegment(&d.columns, d.prefix)
-	return entry{name: name, items: d.length(), bytes: size, blobBytes: d.blobBytes}, err
+	written, err := space.store.medium.putSegment(space, d.prefix, d.writeTo)
+	written.items, written.blobBytes = d.length(), d.blobBytes
+	if d.blobBytes > 0 && space.store.IsShared() { // so that collection need fetch no segment
+		for row := range uint32(d.length()) {
+			if d.blobs[row] != 0 {
+				written.blobs = append(written.blobs, d.digest(row)[:]...)
+			}
+		}
+	}
+	return written, err
 }

@@ -56,6 +56,18 @@ func writeFile(path string, write func(*os.File) error) error {
 	return p.finish()
 }
 
+// useFile gives ErrLost for a file that is absent.
+func useFile(path string, use func(*os.File) error) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ErrLost
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(file)
+}
+
 func unwritable(err error) error {
 	return fault.New(fault.Platform, "cannot write to the store: %w", err).
 		WithHint("free some disk space and run again; finished values are kept")

@@ -39,6 +39,9 @@ func (s *Space) LockJournal(ctx context.Context) (unlock func(), err error) {
 
 // Append adds an edit, and waits until it is on the disk.
 func (s *Space) Append(subject, author string, change []byte) error {
+	if s.store.IsShared() {
+		return errors.New("a shared store holds only derived values")
+	}
 	ctx := context.Background()
 	connection, err := s.store.catalogue.db.Conn(ctx)
 	if err != nil {
@@ -57,7 +60,7 @@ func (s *Space) Append(subject, author string, change []byte) error {
 
 // Edits lists a subject's edits after a number, in order.
 func (s *Space) Edits(subject string, after int64) ([]Edit, error) {
-	edits, err := selectAll(s.store.catalogue.db, (*Edit).fields, `SELECT number, subject, author, change, made FROM edits
+	edits, err := selectAll(s.store.catalogue, (*Edit).fields, `SELECT number, subject, author, change, made FROM edits
 		WHERE space = $1 AND subject = $2 AND number > $3 ORDER BY number`, s.Name, subject, after)
 	for i, edit := range edits {
 		end := len(edit.Change) - crc32.Size
@@ -72,14 +75,14 @@ func (s *Space) Edits(subject string, after int64) ([]Edit, error) {
 
 // Subjects lists those that start with prefix.
 func (s *Space) Subjects(prefix string) ([]string, error) {
-	return selectAll(s.store.catalogue.db, only[string], `SELECT DISTINCT subject FROM edits
+	return selectAll(s.store.catalogue, only[string], `SELECT DISTINCT subject FROM edits
 		WHERE space = $1 AND substr(subject, 1, length($2)) = $2 ORDER BY subject`, s.Name, prefix)
 }
 
 // LastEdit gives the number of the store's latest edit.
 func (s *Space) LastEdit() (number int64, err error) {
 	var query *sql.Stmt
-	if query, err = s.store.catalogue.lastEdit(); err != nil {
+	if query, err = s.store.local.catalogue.lastEdit(); err != nil {
 		return 0, err
 	}
 	return number, query.QueryRow().Scan(&number)

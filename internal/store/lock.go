@@ -18,9 +18,8 @@ func (s *Space) Lock(ctx context.Context, work digest.Key, waiting func()) (unlo
 }
 
 func (s *Store) lock(ctx context.Context, name string, waiting func()) (unlock func(), err error) {
-	path := filepath.Join(s.Dir, "locks", name)
 	for start := time.Now(); ; {
-		if unlock, err := tryLock(path); unlock != nil || err != nil {
+		if unlock, err := s.medium.tryLock(name); unlock != nil || err != nil {
 			return unlock, err
 		}
 		waited := time.Since(start)
@@ -34,6 +33,10 @@ func (s *Store) lock(ctx context.Context, name string, waiting func()) (unlock f
 		case <-time.After(min(time.Millisecond+waited/20, 100*time.Millisecond)):
 		}
 	}
+}
+
+func (d disk) tryLock(name string) (unlock func(), err error) {
+	return tryLock(filepath.Join(d.dir, "locks", name))
 }
 
 // tryLock gives nil when another holds the lock.

@@ -31,7 +31,7 @@ func (s *Space) rememberBytes(key digest.Key, data []byte) error {
 }
 
 func (s *Space) recallBytes(key digest.Key) ([]byte, error) {
-	found, err := selectAll(s.store.catalogue.db, only[[]byte], `SELECT value FROM notes WHERE space = $1 AND key = $2`,
+	found, err := selectAll(s.store.catalogue, only[[]byte], `SELECT value FROM notes WHERE space = $1 AND key = $2`,
 		s.Name, key.String())
 	if len(found) == 0 {
 		return nil, err

@@ -1,7 +1,8 @@
 package store
 
 import (
-	"database/sql"
+	"bytes"
+	"slices"
 
 	"assay/internal/digest"
 )
@@ -20,8 +21,11 @@ const useResolution = 60e6
 
 // UseRecipes records that recipes are in use now.
 func (s *Space) UseRecipes(recipes []Recipe) error {
-	return s.store.catalogue.transact(func(tx *sql.Tx) error {
-		use, err := tx.Prepare(`INSERT INTO recipes (space, digest, block, text, checked, keep, used)
+	c := s.store.catalogue
+	// In one order, or two runs could each lock a row that the other waits for.
+	recipes = slices.SortedStableFunc(slices.Values(recipes), func(a, b Recipe) int { return bytes.Compare(a.Digest[:], b.Digest[:]) })
+	return c.transact(func(tx session) error {
+		use, err := tx.on.PrepareContext(tx.ctx, `INSERT INTO recipes (space, digest, block, text, checked, keep, used)
 			VALUES ($1, $2, $3, $4, FALSE, $5, $6) ON CONFLICT (space, digest) DO UPDATE
 			SET block = excluded.block, keep = recipes.keep OR excluded.keep, used = excluded.used
 			WHERE recipes.used < excluded.used - $7 OR excluded.keep AND NOT recipes.keep`)
@@ -30,7 +34,8 @@ func (s *Space) UseRecipes(recipes []Recipe) error {
 		}
 		defer use.Close()
 		for _, recipe := range recipes {
-			if _, err := use.Exec(s.Name, recipe.Digest.String(), recipe.Block, recipe.Text, recipe.Keep, now(), int64(useResolution)); err != nil {
+			_, err := use.ExecContext(tx.ctx, s.Name, recipe.Digest.String(), c.storable(recipe.Block), c.storable(recipe.Text), recipe.Keep, now(), int64(useResolution))
+			if err != nil {
 				return err
 			}
 		}
@@ -40,7 +45,7 @@ func (s *Space) UseRecipes(recipes []Recipe) error {
 
 // RecipeText gives the text of the recipe with this hexadecimal digest, or "" if it is unknown.
 func (s *Space) RecipeText(hex string) (string, error) {
-	texts, err := selectAll(s.store.catalogue.db, only[string], `SELECT text FROM recipes WHERE space = $1 AND digest = $2`, s.Name, hex)
+	texts, err := selectAll(s.store.catalogue, only[string], `SELECT text FROM recipes WHERE space = $1 AND digest = $2`, s.Name, hex)
 	if len(texts) == 0 {
 		return "", err
 	}
@@ -49,7 +54,7 @@ func (s *Space) RecipeText(hex string) (string, error) {
 
 // Checked reports whether a recipe's items have been found not to depend on their neighbours.
 func (s *Space) Checked(recipe digest.Recipe) (bool, error) {
-	checked, err := selectAll(s.store.catalogue.db, only[bool], `SELECT checked FROM recipes WHERE space = $1 AND digest = $2`,
+	checked, err := selectAll(s.store.catalogue, only[bool], `SELECT checked FROM recipes WHERE space = $1 AND digest = $2`,
 		s.Name, recipe.String())
 	return len(checked) > 0 && checked[0], err
 }

@@ -23,11 +23,11 @@ func (s *Space) Runs(experiment string, limit int) ([]Run, error) {
 	if experiment != "" {
 		query, args = query+` AND experiment = $3`, append(args, experiment)
 	}
-	return selectAll(s.store.catalogue.db, (*Run).fields, query+` ORDER BY started DESC LIMIT $2`, args...)
+	return selectAll(s.store.catalogue, (*Run).fields, query+` ORDER BY started DESC LIMIT $2`, args...)
 }
 
 // RunsWithPrefix lists the latest runs whose id begins with prefix, newest first.
 func (s *Space) RunsWithPrefix(prefix string, limit int) ([]Run, error) {
-	return selectAll(s.store.catalogue.db, (*Run).fields, `SELECT id, experiment, manifest FROM runs
+	return selectAll(s.store.catalogue, (*Run).fields, `SELECT id, experiment, manifest FROM runs
 		WHERE id >= $2 AND id < $3 AND space || '' = $1 ORDER BY started DESC LIMIT $4`, s.Name, prefix, prefix+"~", limit)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -102,31 +101,44 @@ func (c *columns) batch() arrow.RecordBatch {
 	return array.NewRecordBatch(arrow.NewSchema(fields, &metadata), arrays, int64(c.length()))
 }
 
-// writeSegment puts a segment's file in place, and gives its name and size.
-func (s *Space) writeSegment(c *columns, prefix string) (name string, size int64, err error) {
-	batch, checksum := c.batch(), crc32.New(castagnoli())
-	name = prefix + strings.ToLower(rand.Text()[:16])
+func (c *columns) writeTo(file io.Writer) error {
+	batch, buffered := c.batch(), bufio.NewWriterSize(file, 1<<16)
+	writer, err := ipc.NewFileWriter(buffered, ipc.WithSchema(batch.Schema()))
+	if err != nil {
+		return err
+	}
+	return errors.Join(writer.Write(batch), writer.Close(), buffered.Flush())
+}
+
+func randomName() string { return strings.ToLower(rand.Text()[:16]) }
+
+func (disk) putSegment(s *Space, prefix string, write func(io.Writer) error) (e entry, _ error) {
+	name, checksum := prefix+randomName(), crc32.New(castagnoli())
 	unnamed := s.segmentPath(name)
-	err = writeFile(unnamed, func(file *os.File) error {
-		buffered := bufio.NewWriterSize(io.MultiWriter(file, checksum), 1<<16)
-		writer, err := ipc.NewFileWriter(buffered, ipc.WithSchema(batch.Schema()))
-		if err != nil {
-			return err
+	err := writeFile(unnamed, func(file *os.File) (err error) {
+		if err = write(io.MultiWriter(file, checksum)); err == nil {
+			e.bytes, err = file.Seek(0, io.SeekCurrent)
 		}
-		if err := errors.Join(writer.Write(batch), writer.Close(), buffered.Flush()); err != nil {
-			return err
-		}
-		size, err = file.Seek(0, io.SeekCurrent)
 		return err
 	})
 	if err != nil {
-		return "", 0, err
+		return e, err
 	}
-	name += checksumSuffix(checksum.Sum32())
-	if err := os.Rename(unnamed, s.segmentPath(name)); err != nil {
-		return "", 0, err
+	e.name = name + checksumSuffix(checksum.Sum32())
+	if err := os.Rename(unnamed, s.segmentPath(e.name)); err != nil {
+		return e, err
 	}
-	return name, size, syncFolder(filepath.Dir(unnamed))
+	return e, syncFolder(filepath.Dir(unnamed))
+}
+
+func (disk) useSegment(s *Space, name string, use func(*os.File) error) error {
+	return useFile(s.segmentPath(name), use)
+}
+
+func (disk) removeSegments(s *Space, names ...string) {
+	for _, name := range names {
+		_ = os.Remove(s.segmentPath(name))
+	}
 }
 
 func checksumSuffix(checksum uint32) string { return fmt.Sprintf("-%08x", checksum) }
@@ -134,8 +146,8 @@ func checksumSuffix(checksum uint32) string { return fmt.Sprintf("-%08x", checks
 // open maps the segment. A damaged or missing one is forgotten.
 func (s *segment) open() error {
 	s.once.Do(func() {
-		s.err = s.mapFile()
-		if errors.Is(s.err, fs.ErrNotExist) || errors.Is(s.err, ErrLost) {
+		s.err = s.space.store.medium.useSegment(s.space, s.name, s.mapFile)
+		if errors.Is(s.err, ErrLost) {
 			if s.kept() {
 				s.err = irreplaceable(s.space.segmentPath(s.name))
 			} else if s.err = s.space.replace([]*segment{s}, nil); s.err == nil {
@@ -146,12 +158,7 @@ func (s *segment) open() error {
 	return s.err
 }
 
-func (s *segment) mapFile() error {
-	file, err := os.Open(s.space.segmentPath(s.name))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+func (s *segment) mapFile(file *os.File) error {
 	size, err := file.Seek(0, io.SeekEnd)
 	if err == nil && size == 0 {
 		err = ErrLost
@@ -163,6 +170,7 @@ func (s *segment) mapFile() error {
 		return err
 	}
 	if !strings.HasSuffix(s.name, checksumSuffix(crc32.Checksum(s.mapped, castagnoli()))) {
+		s.unmap()
 		return ErrLost
 	}
 	return s.readColumns()

@@ -1,9 +1,8 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
-	"os"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -29,18 +28,32 @@ type entry struct {
 	origin                    Origin
 	items                     int
 	bytes, blobBytes, created int64
+	serial                    int64
+
+	sum   string // these two are not listed
+	blobs []byte
 }
 
-const entryColumns = `name, recipe, conditions, origin, items, bytes, blob_bytes, created`
+const entryColumns = `name, recipe, conditions, origin, items, bytes, blob_bytes, created, serial`
 
 func (e *entry) fields() []any {
-	return []any{&e.name, &e.recipe, &e.conditions, &e.origin, &e.items, &e.bytes, &e.blobBytes, &e.created}
+	return []any{&e.name, &e.recipe, &e.conditions, &e.origin, &e.items, &e.bytes, &e.blobBytes, &e.created, &e.serial}
 }
 
-func (s *Space) insert(tx *sql.Tx, e entry) error {
-	_, err := tx.Exec(`INSERT INTO segments (space, `+entryColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-		s.Name, e.name, e.recipe, e.conditions, e.origin, e.items, e.bytes, e.blobBytes, e.created)
+// takeTurn gives an entry the next serial of its shelf, to which no one else can add until tx ends.
+// So whoever sees one serial sees all those below it.
+func (s *Space) takeTurn(tx session, e *entry) error {
+	serials, err := selectAll(tx, only[int64], `INSERT INTO shelves (space, recipe, origin, serial) VALUES ($1, $2, $3, 1)
+		ON CONFLICT (space, recipe, origin) DO UPDATE SET serial = shelves.serial + 1 RETURNING serial`, s.Name, e.recipe, e.origin)
+	if err == nil {
+		e.serial = serials[0]
+	}
 	return err
+}
+
+func (s *Space) insert(tx session, e entry) error {
+	return tx.exec(`INSERT INTO segments (space, `+entryColumns+`, sum, blobs) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		s.Name, e.name, e.recipe, e.conditions, e.origin, e.items, e.bytes, e.blobBytes, e.created, e.serial, e.sum, e.blobs)
 }
 
 // Shelf is the values of one recipe and origin.
@@ -54,6 +67,7 @@ type Shelf struct {
 	mutex   sync.Mutex
 	entries []entry // those whose conditions hold, oldest first
 	unmet   []string
+	upTo    int64    // entries has every segment up to this serial
 	own     sync.Map // the names of segments that its writers committed
 }
 
@@ -64,26 +78,28 @@ func (s *Space) Shelf(recipe digest.Recipe, origin Origin, t *format.Type, holds
 	return shelf, shelf.Refresh()
 }
 
-func (s *Shelf) list(from querier) ([]entry, error) {
+// list gives the segments with serials above after.
+func (s *Shelf) list(from querier, after int64) ([]entry, error) {
 	return selectAll(from, (*entry).fields, `SELECT `+entryColumns+` FROM segments
-		WHERE space = $1 AND recipe = $2 AND origin = $3 ORDER BY created, name`, s.space.Name, s.recipe.String(), s.origin)
+		WHERE space = $1 AND recipe = $2 AND origin = $3 AND serial > $4 ORDER BY created, name`, s.space.Name, s.recipe.String(), s.origin, after)
 }
 
 // Refresh takes in what others have committed or removed since the shelf was opened.
 func (s *Shelf) Refresh() error {
-	all, err := s.list(s.space.store.catalogue.db)
+	all, err := s.list(s.space.store.catalogue, 0)
 	var entries []entry
 	var unmet []string
+	last, firstUnmet := int64(0), int64(math.MaxInt64)
 	for _, e := range all {
-		if e.conditions == "" || s.holds(e.conditions) {
+		if last = max(last, e.serial); e.conditions == "" || s.holds(e.conditions) {
 			entries = append(entries, e)
 		} else {
-			unmet = append(unmet, e.conditions)
+			unmet, firstUnmet = append(unmet, e.conditions), min(firstUnmet, e.serial)
 		}
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.entries, s.unmet = entries, unmet
+	s.entries, s.unmet, s.upTo = entries, unmet, min(last, firstUnmet-1)
 	return err
 }
 
@@ -136,7 +152,7 @@ func (s *Shelf) findIn(entries []entry, lookup *Lookup) error {
 
 // Drop removes all of the shelf's values.
 func (s *Shelf) Drop() error {
-	all, err := s.list(s.space.store.catalogue.db)
+	all, err := s.list(s.space.store.catalogue, 0)
 	if err != nil {
 		return err
 	}
@@ -159,9 +175,18 @@ func (s *Space) replace(old []*segment, with *draft) (err error) {
 			return err
 		}
 	}
-	err = s.store.catalogue.transact(func(tx *sql.Tx) error {
-		for _, segment := range old {
-			gone, err := selectAll(tx, (*entry).fields, `DELETE FROM segments WHERE name = $1 RETURNING `+entryColumns, segment.name)
+	var names []string
+	for _, segment := range old {
+		names = append(names, segment.name)
+	}
+	err = s.store.catalogue.transact(func(tx session) error {
+		if next.serial != 0 { // an earlier try may have been committed
+			if found, err := selectAll(tx, only[string], `SELECT name FROM segments WHERE name = $1`, next.name); err != nil || len(found) > 0 {
+				return err
+			}
+		}
+		for _, name := range names {
+			gone, err := selectAll(tx, (*entry).fields, `DELETE FROM segments WHERE name = $1 RETURNING `+entryColumns, name)
 			if err != nil {
 				return err
 			} else if len(gone) == 0 {
@@ -171,17 +196,20 @@ func (s *Space) replace(old []*segment, with *draft) (err error) {
 		}
 		if next.name == "" {
 			return nil
+		} else if err := s.takeTurn(tx, &next); err != nil {
+			return err
 		}
 		return s.insert(tx, next)
 	})
-	if errors.Is(err, errOvertaken) {
-		_ = os.Remove(s.segmentPath(next.name))
-		return nil
+	switch {
+	case err == nil:
+		s.store.medium.removeSegments(s, names...)
+	case !errors.Is(err, errOvertaken):
+		return err
+	case next.name != "":
+		s.store.medium.removeSegments(s, next.name)
 	}
-	for i := 0; i < len(old) && err == nil; i++ {
-		_ = os.Remove(s.segmentPath(old[i].name)) // one left behind is only wasted space
-	}
-	return err
+	return nil
 }
 
 func now() int64 { return time.Now().UnixMicro() }

@@ -28,6 +28,9 @@ func succeed(t *testing.T, err error) {
 // spaceIn opens a store anew, as another process would.
 func spaceIn(t *testing.T, dir string) *Space {
 	t.Helper()
+	if sharing != nil {
+		return sharedSpaceIn(t, dir)
+	}
 	opened, err := Open(dir)
 	succeed(t, err)
 	t.Cleanup(func() { succeed(t, opened.Close()) })
@@ -124,6 +127,9 @@ func wantTexts(t *testing.T, got, want texts) {
 }
 
 func filesOf(space *Space, kind string) []string {
+	if r, shared := space.store.medium.(*remote); shared {
+		return objectsOf(r, folderOf(space)+"/"+kind)
+	}
 	paths, _ := filepath.Glob(filepath.Join(space.dir, kind, "*"))
 	return paths
 }
@@ -233,7 +239,7 @@ func TestDamageLosesOnlyWhatItTouched(t *testing.T) {
 				putTexts(t, shelf, texts{"a": all["a"], "b": all["b"]})
 				path := filesOf(shelf.space, kind)[0]
 				putTexts(t, shelf, texts{"c": all["c"]})
-				succeed(t, harm(path))
+				succeed(t, harmStored(t, shelf.space, path, harm))
 
 				shelf, spared := shelfIn(t, spaceIn(t, dir)), maps.Clone(all)
 				maps.DeleteFunc(spared, func(name, _ string) bool { return lost[name] != "" })
@@ -257,6 +263,9 @@ func TestMissingKeysAreListedOnce(t *testing.T) {
 // Several processes add, merge and drop values, each with a view that may be out of date.
 func TestAShelfActsAsAMapInWhichTheFirstValueStays(t *testing.T) {
 	for seed := range uint64(3) {
+		if sharing != nil && seed > 0 { // it is slower
+			break
+		}
 		random, dir, model := rand.New(rand.NewPCG(seed, 0)), t.TempDir(), texts{}
 		shelves := []*Shelf{shelfIn(t, spaceIn(t, dir)), shelfIn(t, spaceIn(t, dir)), shelfIn(t, spaceIn(t, dir))}
 		for step := range 120 {
@@ -309,4 +318,18 @@ func TestAShelfActsAsAMapInWhichTheFirstValueStays(t *testing.T) {
 			t.Errorf("seed %d: %d values for %d keys, %d files for %d segments", seed, stored, len(model), files, len(shelf.current()))
 		}
 	}
+}
+
+func TestAWriterYieldsToARivalInEachCommit(t *testing.T) {
+	dir := t.TempDir()
+	writer := shelfIn(t, spaceIn(t, dir)).NewWriter()
+	putTexts(t, shelfIn(t, spaceIn(t, dir)), texts{"c": "first"})
+	for name, want := range map[string]string{"a": "second", "b": "second"} {
+		got, err := commitTexts(writer, "", texts{name: "second"})
+		succeed(t, err)
+		wantTexts(t, got, texts{name: want})
+	}
+	got, err := commitTexts(writer, "", texts{"c": "second"})
+	succeed(t, err)
+	wantTexts(t, got, texts{"c": "first"})
 }

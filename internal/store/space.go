@@ -2,9 +2,9 @@ package store
 
 import (
 	"crypto/rand"
-	"database/sql"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,7 +19,7 @@ const scratchPrefix = "scratch-"
 type Space struct {
 	Name  string
 	store *Store
-	dir   string
+	dir   string // on this machine
 
 	repairing sync.Mutex
 	hashed    sync.Map // the digests of files by stamp, whichever group they were asked in
@@ -41,29 +41,47 @@ func (s *Store) Space(name string) *Space {
 	return s.spaces[name]
 }
 
-// Scratch gives a new, empty cache space, which the caller drops when done.
-func (s *Store) Scratch() *Space { return s.Space(scratchPrefix + strings.ToLower(rand.Text())) }
+// Spaces names those that hold anything.
+func (s *Store) Spaces() ([]string, error) {
+	names, err := selectAll(s.catalogue, only[string], `SELECT space FROM `+strings.Join(spaceTables, ` UNION SELECT space FROM `))
+	if !s.IsShared() {
+		folders, _ := os.ReadDir(filepath.Join(s.Dir, "spaces"))
+		for _, folder := range folders {
+			names = append(names, folder.Name())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// Scratch gives a new, empty cache space on this machine, which the caller drops when done.
+func (s *Store) Scratch() *Space { return s.local.Space(scratchPrefix + strings.ToLower(rand.Text())) }
 
 // Store is the store that holds the space.
 func (s *Space) Store() *Store { return s.store }
 
 // Drop removes a space with all that it holds. Nothing read from it may be used afterwards.
 func (s *Space) Drop() error {
-	err := s.store.catalogue.transact(func(tx *sql.Tx) error {
-		for _, table := range []string{"segments", "recipes", "notes", "documents", "edits", "runs"} {
-			if _, err := tx.Exec(`DELETE FROM `+table+` WHERE space = $1`, s.Name); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
 	s.store.mutex.Lock()
 	delete(s.store.spaces, s.Name)
 	s.store.mutex.Unlock()
 	s.unmap()
+	return s.store.medium.drop(s, func() error {
+		return s.store.catalogue.transact(func(tx session) error {
+			for _, table := range spaceTables {
+				if err := tx.exec(`DELETE FROM `+table+` WHERE space = $1`, s.Name); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+func (disk) drop(s *Space, forget func() error) error {
+	if err := forget(); err != nil {
+		return err
+	}
 	return os.RemoveAll(s.dir)
 }
 

@@ -62,6 +62,7 @@ func (f *File) Unchanged() error {
 // same group. A group is any name for files that are asked for together.
 func (s *Space) HashFiles(group string, paths []string) ([]File, error) {
 	const recordSize = 2 * sha256.Size
+	s = s.store.local.Space(s.Name) // a stamp means nothing on another machine
 	key := digest.Key(digest.Of("stamps", group))
 	records, err := s.recallBytes(key)
 	if err != nil {

@@ -8,6 +8,8 @@
 //  3. Nothing read from disk is believed before its checksum matches. A damaged or missing derived
 //     value is forgotten, and the reader gets ErrLost. A person's value is never removed, even then.
 //  4. Nothing crosses from one cache space into another.
+//
+// A store lies in one folder, or is Shared among machines. The two differ only in their medium.
 package store
 
 import (
@@ -30,6 +32,8 @@ var ErrLost = errors.New("a stored value is damaged or gone")
 type Store struct {
 	Dir       string
 	catalogue *catalogue
+	medium    medium
+	local     *Store // has what is true on this machine alone: itself, unless it is shared
 
 	mutex  sync.Mutex
 	spaces map[string]*Space
@@ -60,7 +64,8 @@ func Open(dir string) (*Store, error) {
 		return nil, fault.New(fault.Platform, "cannot create the store: %w", err).
 			WithHint("set ASSAY_HOME to a folder that you can write to")
 	}
-	s := &Store{Dir: dir, spaces: map[string]*Space{}}
+	s := &Store{Dir: dir, medium: disk{dir}, spaces: map[string]*Space{}}
+	s.local = s
 	return s, s.openCatalogue()
 }
 
@@ -69,5 +74,11 @@ func (s *Store) Close() error {
 	for _, space := range s.spaces {
 		space.unmap()
 	}
-	return errors.Join(s.work.remove(), s.catalogue.close())
+	if s.IsShared() {
+		return nil
+	}
+	return errors.Join(s.work.remove(), s.catalogue.db.Close())
 }
+
+// IsShared reports whether other machines see the store's values.
+func (s *Store) IsShared() bool { return s.local != s }

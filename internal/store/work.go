@@ -19,6 +19,7 @@ type workFolder struct {
 // WorkFolder gives a private folder, on the store's file system, that goes when the store is closed.
 // It removes those that killed processes left.
 func (s *Store) WorkFolder() (string, error) {
+	s = s.local
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.work != nil {

@@ -1,9 +1,7 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
-	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -22,15 +20,21 @@ type Writer struct {
 	shelf *Shelf
 	draft *draft
 	blobs *errgroup.Group // those being synced
-	seen  map[string]bool // segments known to hold none of the keys that this writer is given
+	// Segments known to hold none of the keys that this writer is given: all up to a serial, and some more.
+	upTo int64
+	seen map[string]bool
 }
 
 // NewWriter starts writing values whose keys the shelf has been searched for, in vain.
 // The writers of one Shelf must be given different keys.
 func (s *Shelf) NewWriter() *Writer {
-	w := &Writer{shelf: s, draft: newDraft(s.valueType), seen: map[string]bool{}}
-	for _, e := range s.current() {
-		w.seen[e.name] = true
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	w := &Writer{shelf: s, draft: newDraft(s.valueType), upTo: s.upTo, seen: map[string]bool{}}
+	for _, e := range s.entries {
+		if e.serial > w.upTo {
+			w.seen[e.name] = true
+		}
 	}
 	return w
 }
@@ -47,11 +51,11 @@ func (s *Space) NewKeptWriter(recipe digest.Recipe, t *format.Type) *Writer {
 func (w *Writer) Add(key *digest.Key, content *digest.Content, row []byte) error {
 	if len(row) >= blobThreshold {
 		// A copy, so that the digests of small values need not be allocated.
-		blob, err := w.shelf.space.startBlob(new(*content), row, w.draft.prefix != "")
+		finish, err := w.shelf.space.store.medium.startBlob(w.shelf.space, new(*content), row, w.draft.prefix != "")
 		if err != nil {
 			return err
-		} else if blob != nil {
-			w.finishBlob(blob)
+		} else if finish != nil {
+			w.finishBlob(finish)
 		}
 		w.draft.blobBytes, row = w.draft.blobBytes+int64(len(row)), nil
 	}
@@ -60,12 +64,12 @@ func (w *Writer) Add(key *digest.Key, content *digest.Content, row []byte) error
 }
 
 // finishBlob syncs in the background, so that the disk and the processors work at the same time.
-func (w *Writer) finishBlob(blob *partial) {
+func (w *Writer) finishBlob(finish func() error) {
 	if w.blobs == nil {
 		w.blobs = &errgroup.Group{}
 		w.blobs.SetLimit(mostSyncing)
 	}
-	w.blobs.Go(blob.finish)
+	w.blobs.Go(finish)
 }
 
 // Full reports whether enough has been added for one segment.
@@ -122,10 +126,23 @@ func (w *Writer) commit(pending *draft, conditions string, winners []Ref) (*segm
 	next.recipe, next.origin, next.conditions = shelf.recipe.String(), shelf.origin, conditions
 	for compared := map[string]bool{}; ; {
 		var rivals []entry
-		err := space.store.catalogue.transact(func(tx *sql.Tx) (err error) {
-			if len(pending.keys) > 0 {
-				rivals, err = shelf.list(tx)
-				rivals = slices.DeleteFunc(rivals, func(e entry) bool { return w.seen[e.name] || compared[e.name] || shelf.wrote(e.name) })
+		var upTo int64
+		err := space.store.catalogue.transact(func(tx session) (err error) {
+			var recent []entry
+			if err = space.takeTurn(tx, &next); err == nil && next.serial > w.upTo+1 {
+				recent, err = shelf.list(tx, w.upTo)
+			}
+			rivals, upTo = nil, next.serial
+			if at := slices.IndexFunc(recent, func(e entry) bool { return e.name == next.name }); at >= 0 {
+				next, upTo = recent[at], w.upTo // an earlier try was committed, and its answer lost
+				return err
+			}
+			for _, e := range recent {
+				if len(pending.keys) > 0 && !w.seen[e.name] && !shelf.wrote(e.name) {
+					if upTo = min(upTo, e.serial-1); !compared[e.name] { // later values must be compared with it too
+						rivals = append(rivals, e)
+					}
+				}
 			}
 			if err != nil || len(rivals) > 0 {
 				return err
@@ -137,7 +154,7 @@ func (w *Writer) commit(pending *draft, conditions string, winners []Ref) (*segm
 		if err == nil && len(rivals) == 0 {
 			shelf.mutex.Lock()
 			defer shelf.mutex.Unlock()
-			shelf.entries = append(shelf.entries, next)
+			shelf.entries, w.upTo = append(shelf.entries, next), upTo
 			return space.segmentNamed(next.name), nil
 		}
 		// Rivals are read outside the transaction, since forgetting a damaged one needs another.
@@ -145,8 +162,10 @@ func (w *Writer) commit(pending *draft, conditions string, winners []Ref) (*segm
 			compared[rivals[i].name] = true
 			err = w.yieldTo(rivals[i], winners)
 		}
+		if errors.Is(err, errOvertaken) { // after any other error it may be committed, so the sweep decides
+			space.store.medium.removeSegments(space, next.name)
+		}
 		if err != nil {
-			_ = os.Remove(space.segmentPath(next.name))
 			return nil, err
 		}
 	}

@@ -11,19 +11,19 @@ import (
 	"assay/internal/bucket"
 )
 
-// Fresh gives the address of an empty storage of each kind. There is S3 among them only if ASSAY_TEST_S3
-// names a bucket, as `python tests/s3.py go test …` does.
-func Fresh(t testing.TB) map[string]string {
+// Fresh gives the address of an empty storage: in the bucket that ASSAY_TEST_S3 names, or else in a folder.
+// `python tests/s3.py go test …` sets that variable.
+func Fresh(t testing.TB) string {
 	t.Helper()
-	addresses := map[string]string{"folder": (&url.URL{Scheme: "file", Path: t.TempDir()}).String()}
-	if given := os.Getenv("ASSAY_TEST_S3"); given != "" {
-		address, err := url.Parse(given)
-		if err != nil {
-			t.Fatal(err)
-		}
-		addresses["s3"] = address.JoinPath(rand.Text()).String()
+	given := os.Getenv("ASSAY_TEST_S3")
+	if given == "" {
+		return (&url.URL{Scheme: "file", Path: t.TempDir()}).String()
 	}
-	return addresses
+	address, err := url.Parse(given)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return address.JoinPath(rand.Text()).String()
 }
 
 // Claimed opens a storage, and marks it.

@@ -1,0 +1,95 @@
+package store
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"assay/internal/digest"
+)
+
+var everything = Collection{OlderThan: new(time.Duration(0))}
+
+func shelfOf(t *testing.T, space *Space, recipe byte) *Shelf {
+	t.Helper()
+	shelf, err := space.Shelf(digest.Recipe{recipe}, Computed, textType, nil)
+	succeed(t, err)
+	return shelf
+}
+
+func collect(t *testing.T, space *Space) []Usage {
+	t.Helper()
+	removed, err := space.Collect(t.Context(), everything)
+	succeed(t, err)
+	return removed
+}
+
+func TestCollectionSparesWhatIsHeldOrKept(t *testing.T) {
+	dir := t.TempDir()
+	space, collector := spaceIn(t, dir), spaceIn(t, dir)
+	const held, kept, idle = 1, 2, 3
+	values := func(recipe byte) texts { return texts{"common": blobText("c"), "own": blobText(fmt.Sprint(recipe))} }
+	for _, recipe := range []byte{held, kept, idle} {
+		putTexts(t, shelfOf(t, space, recipe), values(recipe))
+	}
+	succeed(t, space.UseRecipes([]Recipe{{Digest: digest.Recipe{kept}, Text: "any bytes: \x00\xff", Keep: true}}))
+	release, err := space.Hold([]Recipe{{Digest: digest.Recipe{held}}})
+	succeed(t, err)
+	for _, gone := range []byte{idle, held} {
+		if removed := collect(t, collector); len(removed) != 1 || removed[0].Recipe != (digest.Recipe{gone}).String() {
+			t.Fatalf("removed %v, want recipe %d", removed, gone)
+		}
+		for recipe, want := range map[byte]texts{gone: {}, kept: values(kept)} {
+			wantTexts(t, findTexts(t, shelfOf(t, spaceIn(t, dir), recipe), "common", "own"), want)
+		}
+		if gone == idle {
+			wantTexts(t, findTexts(t, shelfOf(t, spaceIn(t, dir), held), "common", "own"), values(held))
+			release()
+		}
+	}
+	if segments, blobs := filesOf(space, "segments"), filesOf(space, "blobs"); len(segments) != 1 || len(blobs) != 2 {
+		t.Errorf("left: %v, %v", segments, blobs)
+	}
+}
+
+func TestCollectionWhileManyWrite(t *testing.T) {
+	dir := t.TempDir()
+	putTexts(t, shelfOf(t, spaceIn(t, dir), 99), texts{"old": blobText("0")}) // whose blob the writers come to need
+	var writing sync.WaitGroup
+	wrote := make([]texts, 3)
+	for n := range wrote {
+		space := spaceIn(t, dir)
+		release, err := space.Hold([]Recipe{{Digest: digest.Recipe{byte(n)}}})
+		succeed(t, err)
+		defer release()
+		shelf := shelfOf(t, space, byte(n))
+		wrote[n] = texts{}
+		writing.Go(func() {
+			for step := range mostSmallSegments + 3 {
+				name, value := fmt.Sprint(step), fmt.Sprint(n, step)
+				if step%8 == 0 {
+					value = blobText(fmt.Sprint(step / 8))
+				}
+				wrote[n][name] = value
+				if _, err := commitTexts(shelf.NewWriter(), "", texts{name: value}); err != nil {
+					t.Error(err)
+				} else if err := shelf.Merge(); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	done := make(chan struct{})
+	go func() { writing.Wait(); close(done) }()
+	for collector, last := spaceIn(t, dir), false; !last; collect(t, collector) {
+		select {
+		case <-done:
+			last = true
+		default:
+		}
+	}
+	for n, values := range wrote {
+		wantTexts(t, findTexts(t, shelfOf(t, spaceIn(t, dir), byte(n)), values.names()...), values)
+	}
+}
