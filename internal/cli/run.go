@@ -56,6 +56,7 @@ func runCommand() *cobra.Command {
 	output.addTo(command)
 	command.Flags().BoolVar(&asJSON, "json", false, "print the results and the manifest as JSON")
 	addRemoteRun(command, &flags, &output, &asJSON)
+	addSlurm(command, &flags)
 	return command
 }
 

@@ -63,6 +63,7 @@ func sweepCommand() *cobra.Command {
 	flags.StringSliceVar(&f.options.Show, "show", nil, "add these `results` to the table")
 	command.MarkFlagsMutuallyExclusive("maximize", "minimize", "better")
 	addRemoteSweep(command, &f)
+	addSlurm(command, &f.experimentFlags)
 	return command
 }
 
@@ -116,6 +117,9 @@ func (f *sweepFlags) run(command *cobra.Command, e *openExperiment) error {
 		f.options.Better = callerCompares(os.Stdin, os.Stdout)
 	}
 	table := newLiveTable(e.progress)
+	if f.Slurm != nil {
+		table.notices = true
+	}
 	f.options.Tell, f.options.Emit = table.tell, table.show
 	search, err := sweep.New(command.Context(), e.Engine, e.request, f.definition, f.options)
 	if err != nil {

@@ -23,6 +23,7 @@ type liveTable struct {
 	view    sweep.View
 	started time.Time
 	warned  map[string]bool
+	notices bool // are shown too
 
 	header       []string
 	rows         []*liveRow
@@ -95,7 +96,7 @@ func (t *liveTable) show(trial int, event graph.Event) {
 	case event.Kind == graph.Warning && !t.warned[event.Text]:
 		t.warned[event.Text] = true
 		t.print("warning: " + event.Text)
-	case event.Kind == graph.Printed && !t.quiet:
+	case (event.Kind == graph.Printed || event.Kind == graph.Notice && t.notices) && !t.quiet:
 		t.print(fmt.Sprintf("trial %d: %s: %s", trial, event.Label, event.Text))
 	case event.Kind == graph.Progress && i >= 0:
 		cells := t.rows[i].cells

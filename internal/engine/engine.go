@@ -16,6 +16,7 @@ import (
 	"assay/internal/engine/graph"
 	"assay/internal/fault"
 	"assay/internal/runner"
+	"assay/internal/runner/slurm"
 	"assay/internal/spec"
 	"assay/internal/store"
 )
@@ -38,6 +39,7 @@ type Options struct {
 	Cores     int      // 0: all
 	Hide      []string // files that no worker may read
 	Emit      func(graph.Event)
+	Slurm     *slurm.Options // if set, blocks are computed in Slurm jobs
 }
 
 // Workspace is an engine on this machine, with a store of its own.
@@ -47,6 +49,7 @@ type Workspace struct {
 	Local *runner.Local
 
 	options runner.Options
+	leave   func()
 }
 
 // Open opens the workspace for a file or folder.
@@ -59,11 +62,16 @@ func Open(folder string, options Options) (*Workspace, error) {
 		return nil, fault.New(fault.Invalid, "there is no store at or above this folder").
 			WithHint("go to the folder of an experiment that has run, or set ASSAY_HOME")
 	}
-	opened, err := store.Open(dir)
+	leave, err := store.Occupy(dir)
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Store: opened, Engine: &Engine{Records: opened.Space(store.Workspace), Machine: compute.NewMachine(opened.WorkFolder)}}
+	opened, err := store.Open(dir)
+	if err != nil {
+		leave()
+		return nil, err
+	}
+	w := &Workspace{Store: opened, leave: leave, Engine: &Engine{Records: opened.Space(store.Workspace), Machine: compute.NewMachine(opened.WorkFolder)}}
 	if w.Space = w.Records; options.NoCache {
 		w.Space = opened.Scratch()
 	}
@@ -76,7 +84,11 @@ func Open(folder string, options Options) (*Workspace, error) {
 		},
 	}
 	w.Local = runner.NewLocal(w.options)
-	w.Executor = w.Local
+	if w.Executor = w.Local; options.Slurm != nil {
+		asked := *options.Slurm
+		asked.Hide, asked.NoSandbox = w.options.Hide, options.NoSandbox
+		w.Executor = slurm.New(w.Local, asked)
+	}
 	return w, nil
 }
 
@@ -88,6 +100,7 @@ func (w *Workspace) FreshExecutor() (runner.Executor, func()) {
 
 // Close ends the workers and releases the store. No value may be read afterwards.
 func (w *Workspace) Close() (err error) {
+	defer w.leave()
 	w.Local.Close()
 	if w.Space != w.Records {
 		err = w.Space.Drop()

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -74,6 +75,11 @@ func Repeats(values, items int, each time.Duration) []int {
 		picked[n] = values - 1 - n*values/len(picked)
 	}
 	return picked
+}
+
+// Add counts in another session.
+func (u *Usage) Add(other Usage) {
+	u.Time, u.PeakMemory, u.Isolation = u.Time+other.Time, max(u.PeakMemory, other.PeakMemory), cmp.Or(other.Isolation, u.Isolation)
 }
 
 // Slice gives the shard of the items from first up to end, for a task with these inputs.

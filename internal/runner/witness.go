@@ -10,20 +10,11 @@ import (
 
 // Witness is what another machine must find, for the values that it computes to be a recipe's.
 type Witness struct {
-	// Software is what describing the task's function gives, or else Probe's if that is set.
-	Software []Line
-	Probe    *Task
 	Observed []Observation
-}
-
-// Software describes a task's function from its texts. The worker stays warm for the task.
-func (l *Local) Software(ctx context.Context, task *Task) (lines []Line, watched []Observation, _ error) {
-	own := *task
-	description, err := l.describe(ctx, &own, []string{task.Function})
-	if err != nil {
-		return nil, nil, err
-	}
-	return description.Functions[task.Function].Software, description.Watched, nil
+	// Software is what describing the task's function gives.
+	Software []Line
+	// Installed stands in for Software on a server, where code is not asked what it uses. The caller checks it.
+	Installed string
 }
 
 // Confirm says how this machine differs from a witness, if it does.
@@ -33,13 +24,15 @@ func (l *Local) Confirm(ctx context.Context, task *Task, witness *Witness) error
 			return fault.New(fault.Platform, "%s is not what the recipe says", seen.Name)
 		}
 	}
-	if witness.Probe != nil {
-		task = witness.Probe
+	if witness.Installed != "" {
+		return nil
 	}
-	found, _, err := l.Software(ctx, task)
+	own := *task // its worker stays warm for the task
+	description, err := l.describe(ctx, &own, []string{task.Function})
 	if err != nil {
 		return err
 	}
+	found := description.Functions[task.Function].Software
 	if extra, lacking := linesBeyond(found, witness.Software), linesBeyond(witness.Software, found); extra != lacking {
 		return fault.New(fault.Platform, "it has %s, where the recipe has %s", extra, lacking)
 	}
@@ -68,11 +61,8 @@ func (w *Witness) Stamps() string {
 	return stamps(paths...)
 }
 
-// Reads lists the files and folders that a task's source and parameters name. A nil task has none.
+// Reads lists the files and folders that a task's source and parameters name.
 func (t *Task) Reads() []string {
-	if t == nil {
-		return nil
-	}
 	paths := slices.Concat([]string{t.Source.Root, t.Source.Environment}, t.Source.Files, pathsOf(t))
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }

@@ -18,8 +18,6 @@ import (
 const (
 	// More workers start only when the first has not finished by then.
 	helpDelay = 30 * time.Millisecond
-	// A batch function may pay a fixed cost for each call, which small calls would never show.
-	leastBatch = 256
 	// Each crash costs a new worker, so after this many the block stops.
 	mostCrashes = 10
 )
@@ -59,14 +57,17 @@ func (b *batch) compute(ctx context.Context) error {
 		b.queue.put(b.todo)
 		return b.serve(ctx, &nativeCaller{b, b.Native()}, nil)
 	}
-	if limit := b.Code.Task.Needs.Time; limit > 0 {
+	bulk := b.bulk()
+	if limit := b.Code.Task.Needs.Time; limit > 0 && bulk == nil { // which knows how much of the time is waiting
 		var cancel func()
 		ctx, cancel = context.WithDeadlineCause(ctx, b.started.Add(limit), runner.PassedLimit(runner.LimitTime, int64(limit)))
 		defer cancel()
 	}
 	defer b.releaseSpools()
 	err := b.spool(ctx)
-	if err == nil {
+	if err == nil && bulk != nil {
+		err = b.order(ctx, bulk)
+	} else if err == nil {
 		err = b.spread(ctx)
 	}
 	if err != nil && ctx.Err() != nil {
@@ -143,8 +144,7 @@ func (b *batch) inWorker(ctx, wanted context.Context, sample []int32) error {
 	usage, breach := session.Close()
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	total := &b.outcome.Usage
-	total.Time, total.PeakMemory, total.Isolation = total.Time+usage.Time, max(total.PeakMemory, usage.PeakMemory), usage.Isolation
+	b.outcome.Usage.Add(usage)
 	return cmp.Or(err, breach)
 }
 
@@ -152,10 +152,7 @@ func (b *batch) inWorker(ctx, wanted context.Context, sample []int32) error {
 func (b *batch) serve(ctx context.Context, c caller, sample []int32) (err error) {
 	keeper := b.joinKeeper()
 	defer func() { err = cmp.Or(keeper.leave(), err) }()
-	speed := &pace{size: 1, least: 1}
-	if b.Code != nil && b.Code.Signature.Batch {
-		speed = &pace{size: leastBatch, least: leastBatch}
-	}
+	speed := new(runner.NewPace(b.Code != nil && b.Code.Signature.Batch))
 	if sample != nil {
 		b.refusal = b.check(ctx, c, sample, keeper, speed)
 		if close(b.trusted); b.refusal != nil {
@@ -176,17 +173,17 @@ func (b *batch) serve(ctx context.Context, c caller, sample []int32) (err error)
 }
 
 // step makes one call, and puts back the items that it did not reach.
-func (b *batch) step(ctx context.Context, c caller, items []int32, into *results, speed *pace) error {
+func (b *batch) step(ctx context.Context, c caller, items []int32, into *results, speed *runner.Pace) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	start := time.Now()
 	done, err := c.call(ctx, items, into)
 	if crash, crashed := errors.AsType[*runner.Crash](err); crashed {
-		*speed = pace{size: max(1, len(items)/4), least: 1}
+		*speed = runner.PaceAfterCrash(len(items))
 		done, err = b.narrow(items, crash)
 	} else if err == nil {
-		speed.learn(done, time.Since(start))
+		speed.Learn(done, time.Since(start))
 	}
 	b.queue.put(items[done:])
 	return err

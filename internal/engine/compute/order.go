@@ -46,8 +46,7 @@ func (b *batch) order(ctx context.Context, bulk runner.Bulk) error {
 	if _, err = b.Space.Recall(note, &order.Each); err == nil {
 		var usage runner.Usage
 		usage, err = bulk.Fill(ctx, order)
-		total := &b.outcome.Usage
-		total.Time, total.PeakMemory, total.Isolation = total.Time+usage.Time, max(total.PeakMemory, usage.PeakMemory), usage.Isolation
+		b.outcome.Usage.Add(usage)
 	}
 	return cmp.Or(err, c.Commit(), b.Space.Remember(note, order.Each))
 }

@@ -3,10 +3,9 @@ package compute
 import (
 	"sync"
 	"time"
-)
 
-// A call should take about this long: enough to hide its cost, and short enough to end evenly.
-const callTime = 200 * time.Millisecond
+	"assay/internal/runner"
+)
 
 // A queue hands out the items that are left, in runs.
 type queue struct {
@@ -25,14 +24,14 @@ func (q *queue) put(items []int32) {
 }
 
 // take gives as many items as suit a pace, or none when all are taken.
-func (q *queue) take(p *pace) []int32 {
+func (q *queue) take(p *runner.Pace) []int32 {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	if q.left == 0 {
 		return nil
 	}
-	count := p.size
-	if share := (q.left + q.slots - 1) / q.slots; p.each == 0 || p.each*time.Duration(share) > callTime/10 {
+	count := p.Size
+	if share := (q.left + q.slots - 1) / q.slots; p.Each == 0 || p.Each*time.Duration(share) > runner.CallTime/10 {
 		count = min(count, share)
 	}
 	next := &q.runs[len(q.runs)-1]
@@ -48,17 +47,4 @@ func (q *queue) empty() bool {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	return q.left == 0
-}
-
-// A pace is the number of items for one worker's next call.
-type pace struct {
-	size, least int
-	each        time.Duration
-}
-
-const mostPerCall = 1 << 15
-
-func (p *pace) learn(done int, took time.Duration) {
-	p.each = max(1, took/time.Duration(done))
-	p.size = max(p.least, min(int(callTime/p.each), max(16*done, p.size), mostPerCall))
 }

@@ -54,7 +54,7 @@ func Spread(items []int32, count int) []int32 {
 
 // check computes the sample together and then a few of its items alone, the last one first. Nothing
 // is committed before it ends, so the values of a function that fails it are never seen.
-func (b *batch) check(ctx context.Context, c caller, sample []int32, keeper *keeper, speed *pace) error {
+func (b *batch) check(ctx context.Context, c caller, sample []int32, keeper *keeper, speed *runner.Pace) error {
 	first, err := keeper.next()
 	if err == nil {
 		err = b.step(ctx, c, sample, first, speed)
@@ -63,7 +63,7 @@ func (b *batch) check(ctx context.Context, c caller, sample []int32, keeper *kee
 		return err
 	}
 	defer keeper.keep(first)
-	return b.compare(first, runner.Repeats(len(first.items), len(b.todo), speed.each), func(value int) (*results, error) {
+	return b.compare(first, runner.Repeats(len(first.items), len(b.todo), speed.Each), func(value int) (*results, error) {
 		again := &results{quiet: true}
 		_, err := c.call(ctx, first.items[value:value+1], again)
 		if _, crashed := errors.AsType[*runner.Crash](err); crashed {

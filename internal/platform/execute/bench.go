@@ -126,10 +126,13 @@ func (h *Host) Collect(ctx context.Context, olderThan time.Duration) (freed int6
 
 // Tidy removes what a killed server left. No run may be under way.
 func (h *Host) Tidy() error {
-	return errors.Join(os.RemoveAll(h.codeFolder()), h.eachSpace(func(space *store.Space) error {
+	var jobFolders []string
+	err := h.eachSpace(func(space *store.Space) error {
 		if strings.HasPrefix(space.Name, "scratch-") {
 			return space.Drop()
 		}
+		jobFolders = append(jobFolders, space.JobFolder())
 		return nil
-	}))
+	})
+	return errors.Join(err, h.removeCode(jobFolders))
 }

@@ -46,7 +46,7 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 			workers = n.Name
 		}
 		if c != nil {
-			n.Executor = guarded{a.place(workers, c), c}
+			n.Executor = guard(a.place(workers, c), c)
 		}
 	}
 	if !a.Touched {

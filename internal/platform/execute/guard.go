@@ -19,6 +19,13 @@ type guarded struct {
 	code *code
 }
 
+func guard(executor runner.Executor, c *code) runner.Executor {
+	if bulk, is := executor.(runner.Bulk); is {
+		return guardedBulk{guarded{executor, c}, bulk}
+	}
+	return guarded{executor, c}
+}
+
 func (g guarded) Describe(ctx context.Context, source *runner.Source, functions []string, needs spec.Needs) (*runner.Description, error) {
 	description, err := g.Executor.Describe(ctx, source, functions, needs)
 	if crash, crashed := errors.AsType[*runner.Crash](err); crashed {
@@ -27,15 +34,20 @@ func (g guarded) Describe(ctx context.Context, source *runner.Source, functions 
 	return description, guardedSession{guarded: g, root: source.Root}.told(err)
 }
 
-func (g guarded) Open(ctx context.Context, task *runner.Task) (runner.Session, error) {
+// over gives a task's guard, and the task with its log guarded.
+func (g guarded) over(task *runner.Task) (guardedSession, *runner.Task) {
 	s, own := guardedSession{guarded: g, root: task.Source.Root}, *task
 	if g.code.concealed {
 		own.Print, own.Log = func(string) {}, nil
 	} else if task.Print != nil {
 		own.Print = func(line string) { task.Print(s.relative(line)) }
 	}
-	var err error
-	if s.session, err = g.Executor.Open(ctx, &own); err != nil {
+	return s, &own
+}
+
+func (g guarded) Open(ctx context.Context, task *runner.Task) (_ runner.Session, err error) {
+	s, own := g.over(task)
+	if s.session, err = g.Executor.Open(ctx, own); err != nil {
 		return nil, s.told(err)
 	}
 	return s, nil
@@ -52,6 +64,14 @@ func (s guardedSession) Call(ctx context.Context, shard *runner.Shard) (*runner.
 	if err != nil {
 		return nil, s.told(err)
 	}
+	s.retell(reply)
+	return reply, nil
+}
+
+func (s guardedSession) retell(reply *runner.Reply) {
+	if reply == nil {
+		return
+	}
 	reply.Observed = nil
 	for i, f := range reply.Failures {
 		reply.Failures[i] = runner.Failure{Index: f.Index, Message: s.relative(f.Message), Traceback: s.relative(f.Traceback), Hint: f.Hint}
@@ -59,7 +79,6 @@ func (s guardedSession) Call(ctx context.Context, shard *runner.Shard) (*runner.
 			reply.Failures[i] = runner.Failure{Index: f.Index, Message: concealedFailure, Hint: "ask the owner of " + s.code.algorithm.String()}
 		}
 	}
-	return reply, nil
 }
 
 func (s guardedSession) Close() (runner.Usage, error) {

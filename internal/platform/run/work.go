@@ -37,7 +37,7 @@ func (rs *Runs) DiskFull() bool {
 
 // work does one turn. If ctx ends, the run has been cancelled or put back, or will be when the server next starts.
 func (rs *Runs) work(ctx context.Context, turn schedule.Turn) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(execute.Resumable(ctx))
 	defer cancel()
 	rs.active.Store(turn, cancel)
 	defer rs.active.Delete(turn)

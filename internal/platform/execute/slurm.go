@@ -1,0 +1,121 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"assay/internal/environment"
+	"assay/internal/runner"
+	"assay/internal/runner/slurm"
+)
+
+type servingKey struct{}
+
+// Resumable marks a context that ends only when the server stops. The runs that this interrupts will be
+// started again, so they leave their Slurm jobs running.
+func Resumable(ctx context.Context) context.Context { return context.WithValue(ctx, servingKey{}, ctx) }
+
+// onSlurm gives an executor whose jobs go to the partition of the code's queue.
+func (a *attempt) onSlurm(local runner.Executor, c *code) runner.Executor {
+	return slurm.New(local, slurm.Options{
+		Partition: c.queue.Partition, Account: c.queue.Account, Hide: a.bench.options.Hide, Sealed: true,
+		Keep: a.host.syncCode,
+		Leave: func(ctx context.Context) bool {
+			serving, marked := ctx.Value(servingKey{}).(context.Context)
+			return marked && serving.Err() != nil && !a.NoCache
+		},
+	})
+}
+
+// SoftwareHere is a slurm.Survey. It looks at a node as a server looks at its own machine.
+func SoftwareHere(ctx context.Context, folder string, source *runner.Source) (string, error) {
+	h := &Host{Dir: folder}
+	local := runner.NewLocal(h.options(func() (string, error) { return h.codeFolder(), nil }, 1))
+	defer local.Close()
+	found, err := h.softwareFor(ctx, local, source)
+	if err != nil {
+		return "", err
+	}
+	return found.portable, nil
+}
+
+// guardedBulk is guarded for an executor that takes whole orders.
+type guardedBulk struct {
+	guarded
+	bulk runner.Bulk
+}
+
+func (g guardedBulk) Fill(ctx context.Context, order *runner.Order) (runner.Usage, error) {
+	s, task := g.over(order.Task)
+	order.Task, order.Client = task, guardedClient{order.Client, s}
+	order.Witness.Software, order.Witness.Installed = nil, g.code.software
+	usage, err := g.bulk.Fill(ctx, order)
+	if err != nil && ctx.Err() == nil {
+		err = s.told(err)
+	}
+	return usage, err
+}
+
+type guardedClient struct {
+	runner.Client
+	guard guardedSession
+}
+
+func (c guardedClient) Judge(together *runner.Reply, again []runner.Repeat) error {
+	for _, repeat := range again {
+		c.guard.retell(repeat.Reply)
+	}
+	return c.Client.Judge(together, again) // of together it reads only the values
+}
+
+func (c guardedClient) Take(items []int32, reply *runner.Reply) error {
+	c.guard.retell(reply)
+	return c.Client.Take(items, reply)
+}
+
+func (c guardedClient) Crashed(item int32, crash *runner.Crash) error {
+	told, _ := errors.AsType[*runner.Crash](c.guard.told(crash))
+	return c.Client.Crashed(item, told)
+}
+
+// unpacked lists the folders of unpacked files that hold some of these paths.
+func (h *Host) unpacked(paths []string) (holding, others []string) {
+	entries, _ := os.ReadDir(h.codeFolder())
+	for _, entry := range entries {
+		folder := filepath.Join(h.codeFolder(), entry.Name())
+		if slices.ContainsFunc(paths, func(path string) bool { return environment.Within(path, folder) }) {
+			holding = append(holding, folder)
+		} else {
+			others = append(others, folder)
+		}
+	}
+	return holding, others
+}
+
+// syncCode makes the code that jobs will read fit to be kept when the server next starts.
+func (h *Host) syncCode(paths []string) (err error) {
+	folders, _ := h.unpacked(paths)
+	for _, folder := range folders {
+		err = errors.Join(err, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
+			file, err := os.Open(path)
+			if err != nil {
+				return err
+			}
+			return errors.Join(file.Sync(), file.Close())
+		}))
+	}
+	return err
+}
+
+// removeCode empties the folder of unpacked files, but for those that jobs may be reading.
+func (h *Host) removeCode(jobFolders []string) (err error) {
+	_, unused := h.unpacked(slurm.InUse(jobFolders))
+	for _, folder := range unused {
+		err = errors.Join(err, os.RemoveAll(folder))
+	}
+	return err
+}

@@ -1,0 +1,202 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/runner"
+)
+
+const (
+	commandTime = 2 * time.Minute
+	// A job has this much beyond its block's limits, so that Assay's own fire first and say which was passed.
+	spareMemory = 256 << 20
+	spareTime   = 5 * time.Minute
+	// An array has at most this many jobs, which bounds the inputs that lie on disk.
+	mostJobs = 1000
+)
+
+// Command is the hidden subcommand that a job runs, with its array's folder.
+const Command = "slurm-job"
+
+// A refusal is what a failed command said.
+type refusal struct{ command, said string }
+
+func (r *refusal) Error() string { return r.command + " failed: " + r.said }
+
+// Slurm gives its reasons only as text. These two kinds pass with time.
+var (
+	unreachable = regexp.MustCompile(`(?i)unable to contact|timed out|temporarily un|zero bytes were|standby mode`)
+	tooMany     = regexp.MustCompile(`MaxSubmit|GrpSubmit`)
+)
+
+// run gives a command's output. A Ctrl-C at the terminal does not reach it.
+func run(ctx context.Context, variables []string, input, name string, arguments ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTime)
+	defer cancel()
+	command := exec.CommandContext(ctx, name, arguments...)
+	command.Stdin, command.SysProcAttr, command.WaitDelay = strings.NewReader(input), &syscall.SysProcAttr{Setpgid: true}, time.Second
+	command.Env = append(slices.DeleteFunc(slices.Clone(variables), changesCommands), "SLURM_BITSTR_LEN=0")
+	output, err := command.Output()
+	if failed, ran := errors.AsType[*exec.ExitError](err); ran && ctx.Err() == nil {
+		return "", &refusal{name, runner.Printable(strings.TrimSpace(string(failed.Stderr)))}
+	} else if ran {
+		return "", &refusal{name, "timed out"}
+	}
+	return string(output), err
+}
+
+// changesCommands is true of a user's defaults that would hide jobs from a command, or make it wait.
+func changesCommands(setting string) bool {
+	return slices.ContainsFunc([]string{"SQUEUE_", "SACCT_", "SCANCEL_", "SINFO_", "SBATCH_WAIT="}, func(prefix string) bool { return strings.HasPrefix(setting, prefix) })
+}
+
+// limits are a cluster's, for one partition. A time of 0 is no limit.
+type limits struct {
+	jobs                int // in an array
+	mostTime, usualTime time.Duration
+	read                time.Time
+}
+
+var known struct {
+	sync.Mutex
+	byPartition map[string]limits
+}
+
+var arraySize = regexp.MustCompile(`(?m)(?:^MaxArraySize\s*= |\bmax_array_tasks=)(\d+)`)
+
+func limitsOf(ctx context.Context, variables []string, partition string) (limits, error) {
+	known.Lock()
+	defer known.Unlock()
+	if found := known.byPartition[partition]; time.Since(found.read) < 10*time.Minute {
+		return found, nil
+	}
+	config, err := run(ctx, variables, "", "scontrol", "show", "config")
+	if err != nil {
+		return limits{}, err
+	}
+	partitions, err := run(ctx, variables, "", "sinfo", "--all", "--noheader", "--format=%P %l %L")
+	if err != nil {
+		return limits{}, err
+	}
+	if known.byPartition == nil {
+		known.byPartition = map[string]limits{}
+	}
+	known.byPartition[partition] = parseLimits(config, partitions, partition)
+	return known.byPartition[partition], nil
+}
+
+func parseLimits(config, partitions, wanted string) limits {
+	found := limits{jobs: mostJobs, read: time.Now()}
+	for _, match := range arraySize.FindAllStringSubmatch(config, -1) {
+		if size, err := strconv.Atoi(match[1]); err == nil {
+			found.jobs = max(1, min(found.jobs, size))
+		}
+	}
+	for line := range strings.Lines(partitions) {
+		if fields := strings.Fields(line); len(fields) == 3 {
+			if name, usual := strings.CutSuffix(fields[0], "*"); name == wanted || wanted == "" && usual {
+				found.mostTime = parseTime(fields[1])
+				found.usualTime = cmp.Or(parseTime(fields[2]), found.mostTime)
+			}
+		}
+	}
+	return found
+}
+
+var timeForm = regexp.MustCompile(`^(?:(\d{1,5})-)?(?:(\d{1,2}):)?(\d{1,2}):(\d\d)$`)
+
+// parseTime reads [[DAYS-]HOURS:]MINUTES:SECONDS, and gives 0 for anything else.
+func parseTime(text string) (total time.Duration) {
+	if parts := timeForm.FindStringSubmatch(text); parts != nil {
+		for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second} {
+			count, _ := strconv.Atoi(parts[i+1]) // 0 for a part that is left out
+			total += time.Duration(count) * unit
+		}
+	}
+	return total
+}
+
+// timeFor gives the limit to ask for, or 0 for the partition's own. Past the most that the partition allows,
+// a block goes on in another job.
+func (e *Executor) timeFor(task *runner.Task, limits limits) (time.Duration, error) {
+	asked := e.options.Time
+	if limits.mostTime > 0 && asked > limits.mostTime {
+		return 0, fault.New(fault.Invalid, "the partition allows a job %s, not %s", limits.mostTime, asked).WithHint("ask for less, or choose another partition")
+	} else if asked == 0 && task.Needs.Time > 0 {
+		asked = min(task.Needs.Time+spareTime, cmp.Or(limits.mostTime, task.Needs.Time+spareTime))
+	}
+	return asked, nil
+}
+
+// request gives sbatch's options for an array.
+func (f *filling) request(a *array, atOnce int) []string {
+	needs, arguments := f.plan.Task.Needs, slices.Clone(f.options.Extra) // first, so that they undo nothing below
+	add := func(wanted bool, format string, value any) {
+		if wanted {
+			arguments = append(arguments, fmt.Sprintf(format, value))
+		}
+	}
+	add(f.options.Partition != "", "--partition=%s", f.options.Partition)
+	add(f.options.Account != "", "--account=%s", f.options.Account)
+	add(needs.Memory > 0, "--mem=%dM", parts(needs.Memory+spareMemory, 1<<20))
+	add(needs.GPUs > 0, "--gres=gpu:%d", needs.GPUs)
+	add(f.jobTime > 0, "--time=%d", parts(f.jobTime, time.Minute).Nanoseconds())
+	if len(f.unfit) > 0 {
+		arguments = append(arguments, "--exclude="+strings.Join(append(excluded(f.options.Extra), f.unfit...), ","))
+	}
+	return append(arguments,
+		"--parsable", "--job-name="+a.name, fmt.Sprintf("--array=0-%d%%%d", len(a.jobs)-1, atOnce),
+		"--nodes=1", "--ntasks=1", "--cpus-per-task="+strconv.Itoa(f.plan.Task.Threads), "--export=ALL",
+		"--no-requeue", // Slurm would start all of a job's items again
+		"--chdir="+a.folder, "--output="+logPattern, "--error="+logPattern)
+}
+
+// excluded lists the nodes that some options of sbatch keep out.
+func excluded(options []string) (nodes []string) {
+	for _, option := range options {
+		if list, found := strings.CutPrefix(option, "--exclude="); found {
+			nodes = append(nodes, list)
+		}
+	}
+	return nodes
+}
+
+// parts is how many of a size it takes to hold a total.
+func parts[T ~int | ~int64](total, size T) T { return (total + size - 1) / size }
+
+// sbatch submits an array. It is not interrupted, since the jobs might then exist unknown.
+func (f *filling) sbatch(ctx context.Context, a *array, atOnce int) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	quoted := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s\n", quoted(self), Command, quoted(a.folder))
+	output, err := run(context.WithoutCancel(ctx), f.variables(), script, "sbatch", f.request(a, atOnce)...)
+	if err != nil {
+		return err
+	}
+	a.id, _, _ = strings.Cut(strings.TrimSpace(output), ";")
+	a.since = time.Now()
+	return os.WriteFile(filepath.Join(a.folder, idFile), []byte(a.id), 0o600)
+}
+
+// scancel goes by name, since an id may be unknown, or by now another job's.
+func (f *filling) scancel(ctx context.Context, a *array) error {
+	_, err := run(context.WithoutCancel(ctx), f.variables(), "", "scancel", "--user="+strconv.Itoa(os.Getuid()), "--name="+a.name)
+	return err
+}

@@ -1,0 +1,194 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/runner"
+)
+
+// Replies are looked for often at first, and less as the work goes on.
+const shortestLook, longestLook = 50 * time.Millisecond, 2 * time.Second
+
+// A filling is an order under way.
+type filling struct {
+	*Executor
+	*runner.Order
+	plan    *plan
+	limits  limits
+	jobTime time.Duration
+
+	items  []int32 // the sample, and then the rest
+	fates  []fate  // by item
+	left   int
+	judged bool
+	loose  bool // some items may be in no job
+
+	arrays  []*array
+	live    []*job
+	unfit   []string // nodes
+	why     error    // the last of them was unfit
+	backOff backOff
+
+	basis   int  // the items over which Each was measured
+	atLeast bool // Each is only a lower bound
+	usage   runner.Usage
+	worked  time.Duration // while any job was at work
+	told    map[string]bool
+}
+
+type fate struct {
+	done  bool
+	holds uint8 // the live jobs that have it
+	tries uint8 // the jobs that had it, and ended with nothing to show
+}
+
+func (e *Executor) newFilling(ctx context.Context, order *runner.Order) (f *filling, err error) {
+	f = &filling{
+		Executor: e, Order: order, plan: e.planOf(order), items: slices.Concat(order.Sample, order.Items),
+		fates: make([]fate, len(order.Keys)), judged: order.Sample == nil, loose: true, told: map[string]bool{},
+	}
+	f.left = len(f.items)
+	partition := e.options.Partition
+	if !e.options.Sealed {
+		partition = cmp.Or(partition, os.Getenv("SBATCH_PARTITION"))
+	}
+	for f.limits, err = limitsOf(ctx, e.variables(), partition); err != nil; f.limits, err = limitsOf(ctx, e.variables(), partition) {
+		if !f.passing(err) || !sleep(ctx, time.Until(f.backOff.until)) {
+			return nil, cmp.Or(context.Cause(ctx), error(fault.New(fault.Platform, "cannot use Slurm: %w", err)))
+		}
+	}
+	if f.jobTime, err = e.timeFor(f.plan.Task, f.limits); e.options.ShardItems == 0 {
+		f.plan.Target = min(e.options.ShardTime, cmp.Or(f.jobTime, f.limits.usualTime, 4*e.options.ShardTime)/4)
+	}
+	return f, err
+}
+
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+func (f *filling) add(a *array) {
+	f.arrays, f.live = append(f.arrays, a), append(f.live, a.jobs...)
+	for _, j := range a.jobs {
+		j.keeps = len(j.items)
+		for _, item := range j.items {
+			if item >= 0 {
+				f.fates[item].holds++
+			}
+		}
+	}
+}
+
+// letGo frees a job's items from one on, for other jobs.
+func (f *filling) letGo(j *job, first int) {
+	for ; j.keeps > first; j.keeps-- {
+		if item := j.items[j.keeps-1]; item >= 0 {
+			f.fates[item].holds--
+			f.loose = f.loose || !f.fates[item].done
+		}
+	}
+}
+
+func (f *filling) wants(item int32) bool { return item >= 0 && !f.fates[item].done }
+
+func (f *filling) settle(item int32) {
+	f.fates[item].done = true
+	f.left--
+}
+
+func (f *filling) run(ctx context.Context) error {
+	for started, looked := time.Now(), time.Now(); ; {
+		err := cmp.Or(f.clock(time.Since(looked)), f.look())
+		if looked = time.Now(); err == nil && ctx.Err() == nil {
+			err = f.submit(ctx)
+		}
+		if err != nil || f.left == 0 && len(f.live) == 0 {
+			return err
+		} else if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		sleep(ctx, min(max(time.Since(started)/30, shortestLook), longestLook)) // after an interruption comes one last look
+	}
+}
+
+// clock holds a block to its time limit. Waiting in the queue, or for word of a dead node, does not count.
+func (f *filling) clock(passed time.Duration) error {
+	if slices.ContainsFunc(f.live, func(j *job) bool { return time.Since(j.heard) < 3*pulseEvery }) {
+		f.worked += passed
+	}
+	if limit := f.Task.Needs.Time; limit > 0 && f.worked > limit {
+		return runner.PassedLimit(runner.LimitTime, int64(limit))
+	}
+	return nil
+}
+
+// look takes in new replies, and deals with the jobs that have ended.
+func (f *filling) look() (err error) {
+	if len(f.live) == 0 {
+		return nil
+	}
+	now, replied := watch.latest(f.variables), map[*array]map[string]bool{}
+	if now.err != nil {
+		f.tell("cannot ask Slurm how the jobs stand, and goes on waiting: " + now.err.Error())
+	}
+	waiting := ""
+	for i := 0; i < len(f.live) && err == nil; i++ {
+		j := f.live[i]
+		if !f.judged && !j.sample { // its values must wait in their file
+			continue
+		}
+		if replied[j.array] == nil {
+			replied[j.array] = namesIn(filepath.Join(j.array.folder, replyFolder))
+		}
+		if replied[j.array][strconv.Itoa(j.index)] {
+			err = f.receive(j)
+		}
+		if j.ended || err != nil {
+			continue
+		} else if j.array.adopted && (f.judged || !j.sample) && !slices.ContainsFunc(j.items[:j.keeps], f.wants) {
+			j.ended = true
+			f.letGo(j, 0)
+			continue
+		}
+		if found := watch.statusOf(&now, j); found.state == pending {
+			waiting = fmt.Sprintf("Slurm job %s is waiting (%s)", j.array.id, found.reason)
+		} else if endings[found.state] != "" && j.overdue(found.state) {
+			err = f.lost(j, found.state)
+		}
+	}
+	f.live = slices.DeleteFunc(f.live, func(j *job) bool { return j.ended })
+	if waiting != "" && !slices.ContainsFunc(f.live, func(j *job) bool { return !j.heard.IsZero() }) && now.begun.Sub(f.arrays[len(f.arrays)-1].since) > 2*time.Second {
+		f.tell(waiting)
+	}
+	return err
+}
+
+func namesIn(folder string) map[string]bool {
+	names := map[string]bool{}
+	entries, _ := os.ReadDir(folder) // Slurm will tell of jobs that cannot be heard
+	for _, entry := range entries {
+		names[entry.Name()] = true
+	}
+	return names
+}
+
+// tell says a thing once.
+func (f *filling) tell(line string) {
+	if !f.told[line] {
+		f.told[line] = true
+		f.Notice(line)
+	}
+}

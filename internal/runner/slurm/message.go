@@ -1,0 +1,66 @@
+package slurm
+
+import (
+	"time"
+
+	"assay/internal/runner"
+)
+
+// planFormat changes with anything in an array's folder, since Assay may be upgraded while jobs wait.
+const planFormat = 1
+
+// A plan is what all jobs of an array do.
+type plan struct {
+	Format  int
+	Task    *runner.Task
+	Witness runner.Witness
+	Items   int // in the whole order
+	Batch   bool
+	Shares  []share // by job
+
+	Hide              []string
+	NoSandbox, Sealed bool
+
+	// A job hands back the items that would take it far past Target. With 0 it keeps them all.
+	Target time.Duration
+	// Pilot says that nothing is known of the time that an item takes.
+	Pilot bool
+}
+
+// A share is a job's part of the plan. It also heads the job's keys.
+type share struct {
+	Count  int
+	Sample bool // the first shard is the order's sample
+}
+
+// A report is the head of one record from a job. Items are counted from the job's first.
+type report struct {
+	// Reply or Crash is for the items from First on. For a sample, the repeats come before it.
+	First  int               `json:",omitempty"`
+	Reply  *runner.ReplyHead `json:",omitempty"`
+	Crash  *runner.Crash     `json:",omitempty"`
+	Sample bool              `json:",omitempty"`
+	Repeat *int              `json:",omitempty"` // the value of the sample that Reply, if any, is a repeat of
+
+	Printed *string            `json:",omitempty"`
+	Point   map[string]float64 `json:",omitempty"`
+	Notice  string             `json:",omitempty"`
+
+	Pulse *pulse  `json:",omitempty"`
+	End   *ending `json:",omitempty"`
+}
+
+// A pulse says that a job is at work, and how that goes.
+type pulse struct {
+	Done, Keeps int
+	Each        time.Duration // 0 while it is too early to say
+	AtLeast     bool          // Each is only a lower bound
+	Committed   bool          // it has added to a checkpoint
+}
+
+// An ending is a job's last word.
+type ending struct {
+	Err   *runner.PackedError
+	Unfit string // the node, if it is at fault
+	Usage runner.Usage
+}

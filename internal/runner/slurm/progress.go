@@ -1,0 +1,101 @@
+package slurm
+
+import (
+	"sync"
+	"time"
+
+	"assay/internal/runner"
+)
+
+const (
+	// A job judges its speed after this long, or after its whole target if that is less.
+	trialTime = 20 * time.Second
+	// It hands items back when they would take this many times its target.
+	overrun = 3
+)
+
+// progress is how far a job has come, and how fast.
+type progress struct {
+	plan        *plan
+	mutex       sync.Mutex
+	began, beat time.Time
+	done, keeps int
+	inCall      int
+	// The first call may load a model, so speed is measured from its end.
+	warm  time.Time
+	timed int // the items since then, with repeats
+
+	checkpoint string
+	commit     string // the last that the job did not make
+	committed  bool
+}
+
+func (p *progress) begin(items int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.began, p.keeps = time.Now(), items
+}
+
+// wanted is the number of items that the job has yet to do.
+func (p *progress) wanted() int {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.keeps - p.done
+}
+
+func (p *progress) call(items int, checkpoint string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.inCall = items; checkpoint != p.checkpoint {
+		p.checkpoint, p.commit = checkpoint, runner.LastCommit(checkpoint)
+	}
+}
+
+func (p *progress) advance(items, repeats int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.done == 0 {
+		p.warm = time.Now()
+	} else {
+		p.timed += items + repeats
+	}
+	p.done += items
+}
+
+// pulse gives one if it is due or has news.
+func (p *progress) pulse(now time.Time, last bool) *pulse {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.began.IsZero() {
+		return nil
+	}
+	said, spent := &pulse{Done: p.done, Keeps: p.keeps}, now.Sub(p.began)
+	said.Committed = p.checkpoint != "" && runner.LastCommit(p.checkpoint) != p.commit
+	switch target := p.plan.Target; {
+	case !last && spent < min(trialTime, target):
+	case p.timed > 0:
+		said.Each = max(1, now.Sub(p.warm)/time.Duration(p.timed))
+		if target > 0 && p.keeps-p.done > int(overrun*target/said.Each) {
+			said.Keeps = p.keepOnly(int(target / said.Each))
+		}
+	case last && p.done > 0:
+		said.Each = max(1, spent/time.Duration(p.done))
+	case !last && target > 0 && (p.plan.Pilot || spent > overrun*target):
+		said.Each, said.AtLeast, said.Keeps = spent/time.Duration(p.done+p.atomic()), true, p.keepOnly(0)
+	}
+	if !last && said.Keeps == p.keeps && said.Committed == p.committed && now.Sub(p.beat) < pulseEvery {
+		return nil
+	}
+	p.keeps, p.committed, p.beat = said.Keeps, said.Committed, now
+	return said
+}
+
+// atomic is the number of items that the call under way will do for certain.
+func (p *progress) atomic() int {
+	if p.plan.Batch {
+		return max(1, p.inCall)
+	}
+	return 1
+}
+
+func (p *progress) keepOnly(more int) int { return min(p.keeps, p.done+max(more, p.atomic())) }

@@ -1,0 +1,203 @@
+package slurm
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/runner"
+	"assay/internal/runner/frame"
+)
+
+const (
+	// An item fails its block after so many jobs that had it and achieved nothing.
+	mostTries = 4
+	// Replies are awaited this long after Slurm says that a job has ended. After a good end there is more to come for
+	// certain, and NFS may take a minute to show it.
+	afterGoodEnd, afterBadEnd = 70 * time.Second, time.Second
+)
+
+// receive takes in a job's new records.
+func (f *filling) receive(j *job) error {
+	from, err := openRecords(repliesOf(j.array.folder, j.index), j.read)
+	if err != nil {
+		return nil // as good as silent
+	}
+	defer from.close()
+	for !j.ended && err == nil {
+		var said report
+		var buffers [][]byte
+		if buffers, err = from.next(&said); err == nil {
+			j.read, err = from.offset, f.hear(j, &said, buffers)
+		}
+	}
+	if errors.Is(err, errUnwritten) {
+		return nil
+	} else if errors.Is(err, frame.ErrMalformed) {
+		return fault.New(fault.Platform, "%s sent %w", j, err)
+	}
+	return err
+}
+
+func (f *filling) hear(j *job, said *report, buffers [][]byte) (err error) {
+	var reply *runner.Reply
+	if said.First < 0 || said.First >= len(j.items) {
+		return frame.ErrMalformed
+	} else if said.Reply != nil {
+		if reply, err = said.Reply.Unpack(f.Task.Output, len(j.items)-said.First, buffers); err != nil {
+			return err
+		}
+	}
+	if said.Sample && !f.judged {
+		if reply != nil && slices.ContainsFunc(j.repeats, func(r runner.Repeat) bool { return r.Value < 0 || r.Value >= reply.Values.Len() }) {
+			return frame.ErrMalformed
+		} else if err := f.Judge(reply, j.repeats); err != nil {
+			return err
+		}
+		f.judged = true
+	}
+	switch {
+	case said.Repeat != nil:
+		j.repeats = append(j.repeats, runner.Repeat{Value: *said.Repeat, Reply: reply})
+	case (reply != nil || said.Crash != nil) && !f.judged:
+		return frame.ErrMalformed
+	case reply != nil:
+		return f.take(j, j.items[said.First:][:reply.Done], reply)
+	case said.Crash != nil && f.wants(j.items[said.First]) && !j.array.adopted:
+		j.advanced = true
+		f.settle(j.items[said.First])
+		return f.Crashed(j.items[said.First], said.Crash)
+	case said.Printed != nil && f.Task.Print != nil:
+		f.Task.Print(*said.Printed)
+	case said.Point != nil && f.Task.Log != nil:
+		f.Task.Log(said.Point)
+	case said.Notice != "":
+		f.Notice(said.Notice)
+	case said.Pulse != nil:
+		f.feel(j, said.Pulse)
+	case said.End != nil:
+		return f.finished(j, said.End)
+	}
+	return nil
+}
+
+// take passes on the first outcome of each item. Of an earlier process's jobs only values count, as in the
+// cache, and only while all that their code read is unchanged.
+func (f *filling) take(j *job, items []int32, reply *runner.Reply) error {
+	items = slices.Clone(items)
+	if j.array.adopted {
+		if slices.ContainsFunc(reply.Observed, func(seen runner.Observation) bool { return !f.Holds(seen) }) {
+			return nil
+		}
+		for _, failure := range reply.Failures {
+			items[failure.Index] = -1
+		}
+	}
+	for i, item := range items {
+		if f.wants(item) {
+			f.settle(item)
+		} else {
+			items[i] = -1
+		}
+	}
+	j.advanced = true
+	return f.Take(items, reply)
+}
+
+func (f *filling) feel(j *job, p *pulse) {
+	j.heard, j.advanced = time.Now(), j.advanced || p.Committed
+	if p.Each > 0 && (p.Keeps < j.keeps || 4*p.Done >= f.basis) {
+		f.Each, f.atLeast, f.basis = p.Each, p.AtLeast, p.Done
+	}
+	f.letGo(j, max(0, p.Keeps))
+}
+
+// finished deals with a job's last word.
+func (f *filling) finished(j *job, end *ending) error {
+	j.finished = true
+	f.usage.Add(end.Usage)
+	err := end.Err.Unpack()
+	switch {
+	case err == nil || j.array.adopted:
+		return f.giveUp(j, fault.New(fault.Platform, "%s ended before its last item", j))
+	case end.Unfit == "":
+		return err
+	}
+	known := fault.From(err)
+	f.why = fault.New(fault.Platform, "the node %s cannot compute this block: %s", end.Unfit, known.Message).WithDetail(known.Detail).
+		WithHint("nodes must have the same Python, packages and files as this machine, at the same paths")
+	if !slices.Contains(f.unfit, end.Unfit) {
+		f.unfit, j.advanced = append(f.unfit, end.Unfit), j.advanced || len(f.unfit) < mostTries
+		f.Notice(fmt.Sprintf("leaves out the node %s: %s", end.Unfit, known.Message))
+	}
+	return f.giveUp(j, f.why)
+}
+
+// overdue reports whether a job that Slurm calls ended has had time for its replies to show.
+func (j *job) overdue(how state) bool {
+	if j.overSince.IsZero() {
+		j.overSince = time.Now()
+	}
+	if how == completed {
+		return time.Since(j.overSince) > afterGoodEnd
+	}
+	return time.Since(j.overSince) > afterBadEnd
+}
+
+// lost deals with a job that ended without a last word.
+func (f *filling) lost(j *job, how state) error {
+	if _, unstarted := os.Stat(j.logFile()); how == forgotten && j.read == 0 && !j.array.adopted && errors.Is(unstarted, fs.ErrNotExist) {
+		how = cancelled // Slurm keeps no trace of a task that is cancelled while it waits
+	}
+	what, left := j.String()+" "+endings[how], 0
+	for _, item := range j.items[:j.keeps] {
+		if f.wants(item) {
+			left++
+		}
+	}
+	switch {
+	case j.array.adopted || left == 0:
+	case how == cancelled:
+		return fault.New(fault.Failed, "%s from outside", what).WithHint("run again to go on; finished items are kept")
+	case how == outOfMemory:
+		return outOfMemoryFault(what)
+	case how == timedOut && !j.advanced:
+		return fault.New(fault.Limit, "%s before it finished an item", what).
+			WithHint("raise --job-time or `needs: {time: …}`, choose a partition that allows more, or commit an `assay.Checkpoint`")
+	}
+	err := f.giveUp(j, fault.New(fault.Platform, "%s, and was the last of %d that achieved nothing", what, mostTries).WithDetail(j.log()).
+		WithHint("run again to go on; nodes must see the store and the `assay` command at the same paths as this machine"))
+	if err == nil && left > 0 {
+		f.Notice(fmt.Sprintf("%s; its unfinished items (%d) go out again", what, left))
+	}
+	return err
+}
+
+func outOfMemoryFault(what string) error {
+	return fault.New(fault.Limit, "%s", what).WithHint("raise `needs: {memory: …}` on the block; finished items are kept")
+}
+
+// giveUp ends a job, of which nothing more is read. It gives last if an item has no tries left.
+func (f *filling) giveUp(j *job, last error) (err error) {
+	for _, item := range j.items[:j.keeps] {
+		if f.wants(item) && !j.advanced && !j.array.adopted {
+			if f.fates[item].tries++; f.fates[item].tries >= mostTries {
+				err = last
+			}
+		}
+	}
+	j.ended = true
+	f.letGo(j, 0)
+	_ = os.Remove(inputsOf(j.array.folder, j.index)) // which stops it, if its node was only cut off
+	return err
+}
+
+// log gives the end of what Slurm and Assay, never the user's code, printed in a job.
+func (j *job) log() string {
+	text, _ := os.ReadFile(j.logFile())
+	return runner.Printable(string(text[max(0, len(text)-2000):]))
+}

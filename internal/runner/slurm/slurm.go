@@ -1,0 +1,129 @@
+// Package slurm computes blocks as Slurm job arrays.
+//
+// Jobs and the engine share nothing but files. Each array has a folder with a plan, each job's inputs and
+// their keys. A job appends its replies to a file of its own as it goes, and the engine takes them in and
+// commits them. Slurm is asked only why a job is silent. The folder outlives a killed engine, and the next
+// one that wants some of its keys adopts it.
+//
+// So that this holds on a network file system, each file has one writer, is opened afresh to be read, and is
+// believed only as far as its checksums hold. No two hosts share a lock.
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/runner"
+)
+
+// The usual Options.
+const (
+	UsualShardTime = 2 * time.Minute
+	UsualAtOnce    = 100
+)
+
+// Options say what to ask of Slurm. A zero leaves the choice to Assay or to the cluster.
+type Options struct {
+	Partition, Account string
+	// Cores and GPUs are for blocks that name none.
+	Cores, GPUs int
+	Time        time.Duration // Slurm's limit on each job
+	AtOnce      int           // the most jobs of a block that run together
+	ShardTime   time.Duration // how long a job should work
+	ShardItems  int           // how many items a job gets, whatever they take
+	Extra       []string      // more options for sbatch
+
+	NoSandbox bool
+	Hide      []string // what no worker may read
+	// Sealed is for a server: jobs get none of its variables, and run only in a sandbox.
+	Sealed bool
+	// Keep, if set, is told the files and folders that jobs will read, before any is submitted.
+	Keep func(paths []string) error
+	// Leave, if set, says whether work that was interrupted should go on, for the next process to adopt.
+	Leave func(ctx context.Context) bool
+}
+
+// Executor is a runner.Bulk. It describes code on this machine.
+type Executor struct {
+	runner.Executor
+	options Options
+}
+
+// New makes an executor. It asks nothing of Slurm until there is something to compute.
+func New(local runner.Executor, options Options) *Executor {
+	options.AtOnce, options.ShardTime = cmp.Or(options.AtOnce, UsualAtOnce), cmp.Or(options.ShardTime, UsualShardTime)
+	return &Executor{local, options}
+}
+
+// Installed says whether this machine has Slurm's commands.
+func Installed() error {
+	if _, err := exec.LookPath("sbatch"); err != nil {
+		return fault.New(fault.Invalid, "cannot find Slurm's sbatch on this machine").WithHint("work on a login node, with Slurm's commands on the PATH")
+	}
+	return nil
+}
+
+// Slots implements runner.Executor. A job has the cores that were asked for, and no more.
+func (e *Executor) Slots(*runner.Task) int { return 1 }
+
+// Fill implements runner.Bulk.
+func (e *Executor) Fill(ctx context.Context, order *runner.Order) (runner.Usage, error) {
+	f, err := e.newFilling(ctx, order)
+	if err == nil && e.options.Keep != nil {
+		err = e.options.Keep(order.Task.Reads())
+	}
+	if err != nil {
+		return runner.Usage{}, err
+	}
+	if err = f.adopt(ctx); err == nil {
+		err = f.run(ctx)
+	}
+	err = cmp.Or(err, order.Commit())
+	if ctx.Err() != nil && e.options.Leave != nil && e.options.Leave(ctx) {
+		for _, a := range f.arrays {
+			a.release()
+		}
+		return f.usage, err
+	}
+	for _, a := range f.arrays {
+		if a.servesOthers && err == nil {
+			a.release()
+		} else {
+			f.discard(ctx, a)
+		}
+	}
+	return f.usage, err
+}
+
+func (e *Executor) planOf(order *runner.Order) *plan {
+	task := *order.Task
+	task.Needs.Cores, task.Needs.GPUs = cmp.Or(task.Needs.Cores, e.options.Cores), cmp.Or(task.Needs.GPUs, e.options.GPUs)
+	task.Threads = max(1, task.Needs.Cores)
+	return &plan{
+		Format: planFormat, Task: &task, Witness: order.Witness, Items: len(order.Items) + len(order.Sample), Batch: order.Batch,
+		Hide: e.options.Hide, NoSandbox: e.options.NoSandbox, Sealed: e.options.Sealed,
+	}
+}
+
+// variables is the environment of Slurm's commands, and so that of jobs.
+func (e *Executor) variables() []string {
+	if !e.options.Sealed {
+		return os.Environ()
+	}
+	var kept []string
+	for _, name := range []string{
+		"PATH", "HOME", "XDG_CACHE_HOME", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER",
+		"ASSAY_PYTHON", "ASSAY_RSCRIPT", "ASSAY_GO", "ASSAY_ENVIRONMENTS", "ASSAY_SANDBOX",
+		"PYTHONPATH", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "R_LIBS", "R_LIBS_USER", "R_LIBS_SITE",
+		"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE",
+	} {
+		if value, set := os.LookupEnv(name); set {
+			kept = append(kept, name+"="+value)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,210 @@
+package slurm
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/runner"
+)
+
+// A pilot is the one job that goes first, when nothing says how long an item takes. It gets this much input.
+const pilotBytes = 64 << 20
+
+// submit sends the items that are in no job as one array, once few enough of the order's jobs are left.
+func (f *filling) submit(ctx context.Context) error {
+	sampling := !f.judged && !slices.ContainsFunc(f.live, func(j *job) bool { return j.sample })
+	size := f.options.ShardItems
+	if f.Checkpoint && size == 0 {
+		size = 1
+	}
+	pilot := size == 0 && f.Each == 0
+	if time.Now().Before(f.backOff.until) || !sampling && (!f.loose || len(f.live) > f.options.AtOnce/2 || pilot && len(f.live) > 0) {
+		return nil
+	}
+	var items []int32
+	for i, item := range f.items {
+		if f.wants(item) && (f.fates[item].holds == 0 || sampling && i < len(f.Sample)) {
+			items = append(items, item)
+		}
+	}
+	if f.loose = len(items) > 0; !f.loose {
+		return f.forgoSample(sampling)
+	}
+	if pilot {
+		size = len(items)
+	} else if size == 0 {
+		size = f.sizeFor(len(items))
+	}
+	a, err := f.newArray()
+	if err == nil {
+		f.plan.Pilot = pilot
+		err = f.write(ctx, a, items, size, sampling)
+	}
+	if err == nil && len(a.jobs) > 0 {
+		if err = f.sbatch(ctx, a, max(1, f.options.AtOnce-len(f.live))); err == nil {
+			f.add(a)
+			f.backOff = backOff{}
+			f.Notice(fmt.Sprintf("submitted %s as Slurm job %s", a.extent(), a.id))
+			return nil
+		}
+	}
+	f.discard(ctx, a) // jobs that exist after all find no folder, and end
+	return f.refused(err, len(a.jobs))
+}
+
+// forgoSample lets work go on when each item of the sample has failed before any job got it.
+func (f *filling) forgoSample(sampling bool) error {
+	if !sampling {
+		return nil
+	}
+	f.judged = true
+	return f.Judge(nil, nil)
+}
+
+// sizeFor shares items evenly among as many jobs as their time calls for.
+func (f *filling) sizeFor(items int) int {
+	jobs := parts(items, max(1, int(f.plan.Target/f.Each)))
+	if f.atLeast {
+		jobs = max(jobs, f.options.AtOnce)
+	}
+	return parts(items, jobs)
+}
+
+func (a *array) extent() string {
+	items := 0
+	for _, j := range a.jobs {
+		items += len(j.items)
+	}
+	switch {
+	case items == 1:
+		return "1 item"
+	case len(a.jobs) == 1:
+		return fmt.Sprintf("%d items", items)
+	}
+	return fmt.Sprintf("%d items in %d shards", items, len(a.jobs))
+}
+
+// write fills an array's folder with jobs of a size, for as many of the items as one array takes.
+func (f *filling) write(ctx context.Context, a *array, items []int32, size int, sampling bool) error {
+	var keys bytes.Buffer
+	for len(items) > 0 && len(a.jobs) < f.limits.jobs && !(f.plan.Pilot && len(a.jobs) > 0) {
+		j := &job{array: a, index: len(a.jobs), sample: sampling && len(a.jobs) == 0}
+		path := inputsOf(a.folder, j.index)
+		err := writeSynced(path, func(w io.Writer) (err error) {
+			items, err = f.writeInputs(ctx, w, j, items, size)
+			return err
+		})
+		if err != nil || len(j.items) == 0 {
+			return err
+		}
+		own := make([]byte, 0, len(j.items)*len(f.Keys[0]))
+		for _, item := range j.items {
+			own = append(own, f.Keys[item][:]...)
+		}
+		head := share{len(j.items), j.sample}
+		f.plan.Shares, a.jobs = append(f.plan.Shares[:j.index], head), append(a.jobs, j)
+		if err := appendRecord(&keys, head, own); err != nil {
+			return err
+		}
+	}
+	path := filepath.Join(a.folder, keysFile)
+	if err := errors.Join(
+		writeSynced(filepath.Join(a.folder, planFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(f.plan) }),
+		os.WriteFile(path+".partial", keys.Bytes(), 0o600),
+	); err != nil {
+		return err
+	}
+	return os.Rename(path+".partial", path)
+}
+
+// writeInputs gives a job its shards, and gives back the items that are left.
+func (f *filling) writeInputs(ctx context.Context, w io.Writer, j *job, items []int32, size int) (rest []int32, _ error) {
+	var record bytes.Buffer
+	for written := 0; len(items) > 0 && len(j.items) < size && !(f.plan.Pilot && written > pilotBytes); written += record.Len() {
+		count := min(len(items), size-len(j.items))
+		if j.sample && len(j.items) == 0 {
+			count = min(len(items), len(f.Sample))
+		}
+		record.Reset()
+		shard, err := f.Shard(items[:count])
+		if err != nil || ctx.Err() != nil {
+			return nil, errors.Join(err, context.Cause(ctx))
+		} else if shard == nil {
+			f.settle(items[0])
+			items = items[1:]
+			continue
+		}
+		if err := packShard(&record, shard, filepath.Join(j.array.folder, spoolFolder)); err != nil {
+			return nil, err
+		} else if _, err := w.Write(record.Bytes()); err != nil {
+			return nil, err
+		}
+		j.items, items = append(j.items, items[:shard.Count]...), items[shard.Count:]
+	}
+	return items, nil
+}
+
+// packShard puts a shard's spools in a folder, where they outlast this process.
+func packShard(to *bytes.Buffer, shard *runner.Shard, folder string) error {
+	head, buffers, err := shard.Pack(func(spool string) (string, error) {
+		name := filepath.Base(spool)
+		if _, err := os.Stat(filepath.Join(folder, name)); err == nil {
+			return name, nil
+		}
+		return name, place(spool, filepath.Join(folder, name))
+	})
+	if err != nil {
+		return err
+	}
+	return appendRecord(to, head, buffers...)
+}
+
+// A backOff spaces the tries at a controller that is away or full.
+type backOff struct{ since, until time.Time }
+
+// Slurm may refuse for this long, while none of the order's jobs is left.
+const patience = 30 * time.Minute
+
+// passing reports whether to try again after a command's failure, and sets the time for that.
+func (f *filling) passing(err error) bool {
+	said, refused := errors.AsType[*refusal](err)
+	if !refused || !unreachable.MatchString(said.said) && !tooMany.MatchString(said.said) {
+		return false
+	}
+	if f.backOff.since.IsZero() || len(f.live) > 0 {
+		f.backOff.since = time.Now()
+	}
+	waited := time.Since(f.backOff.since)
+	f.backOff.until = time.Now().Add(min(max(waited, 5*time.Second), time.Minute))
+	f.tell("will try again, since " + err.Error())
+	return waited < patience
+}
+
+// refused gives the fault, if any, that follows from a failure to submit so many jobs.
+func (f *filling) refused(err error, jobs int) error {
+	said, bySlurm := errors.AsType[*refusal](err)
+	switch {
+	case !bySlurm:
+		return err
+	case tooMany.MatchString(said.said) && jobs > 1: // the user may have only so many jobs in the queue
+		f.limits.jobs = jobs / 2
+		return nil
+	case f.passing(err):
+		return nil
+	case f.why != nil: // no node is left
+		return f.why
+	case f.options.Sealed || unreachable.MatchString(said.said):
+		return fault.New(fault.Platform, "%w", err)
+	}
+	return fault.New(fault.Invalid, "Slurm refused its jobs").WithDetail(said.said).
+		WithHint("check the block's `needs`, --partition and --account against what `sinfo` lists")
+}
