@@ -166,7 +166,7 @@ func (f *filling) look() (err error) {
 		if found := watch.statusOf(&now, j); found.state == pending {
 			waiting = fmt.Sprintf("Slurm job %s is waiting (%s)", j.array.id, found.reason)
 		} else if endings[found.state] != "" && j.overdue(found.state) {
-			err = f.lost(j, found.state)
+			err = f.lost(j, found)
 		}
 	}
 	f.live = slices.DeleteFunc(f.live, func(j *job) bool { return j.ended })

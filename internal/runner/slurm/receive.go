@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"assay/internal/fault"
@@ -127,12 +128,16 @@ func (f *filling) finished(j *job, end *ending) error {
 	case end.Unfit == "":
 		return err
 	}
-	known := fault.From(err)
-	f.why = fault.New(fault.Platform, "the node %s cannot compute this block: %s", end.Unfit, known.Message).WithDetail(known.Detail).
-		WithHint("nodes must have the same Python, packages and files as this machine, at the same paths")
-	if !slices.Contains(f.unfit, end.Unfit) {
-		f.unfit, j.advanced = append(f.unfit, end.Unfit), j.advanced || len(f.unfit) < mostTries
-		f.Notice(fmt.Sprintf("leaves out the node %s: %s", end.Unfit, known.Message))
+	return f.leaveOut(j, end.Unfit, fault.From(err))
+}
+
+// leaveOut ends a job whose node is at fault, and keeps later arrays from there.
+func (f *filling) leaveOut(j *job, node string, cause *fault.Error) error {
+	f.why = fault.New(fault.Platform, "the node %s cannot compute this block: %s", node, cause.Message).WithDetail(cause.Detail).
+		WithHint("nodes must see the same store, files, `assay` command and packages as this machine, at the same paths")
+	if !slices.Contains(f.unfit, node) {
+		f.unfit = append(f.unfit, node)
+		f.Notice(fmt.Sprintf("leaves out the node %s: %s", node, cause.Message))
 	}
 	return f.giveUp(j, f.why)
 }
@@ -149,8 +154,9 @@ func (j *job) overdue(how state) bool {
 }
 
 // lost deals with a job that ended without a last word.
-func (f *filling) lost(j *job, how state) error {
-	if _, unstarted := os.Stat(j.logFile()); how == forgotten && j.read == 0 && !j.array.adopted && errors.Is(unstarted, fs.ErrNotExist) {
+func (f *filling) lost(j *job, found status) error {
+	how := found.state
+	if how == forgotten && j.silent() && absent(j.logFile()) {
 		how = cancelled // Slurm keeps no trace of a task that is cancelled while it waits
 	}
 	what, left := j.String()+" "+endings[how], 0
@@ -163,6 +169,8 @@ func (f *filling) lost(j *job, how state) error {
 	case j.array.adopted || left == 0:
 	case how == cancelled:
 		return fault.New(fault.Failed, "%s from outside", what).WithHint("run again to go on; finished items are kept")
+	case how == died && found.node != "" && j.silent():
+		return f.leaveOut(j, found.node, fault.New(fault.Platform, "%s could not start Assay", j).WithDetail(j.log()))
 	case how == outOfMemory:
 		return outOfMemoryFault(what)
 	case how == timedOut && !j.advanced:
@@ -170,11 +178,19 @@ func (f *filling) lost(j *job, how state) error {
 			WithHint("raise --job-time or `needs: {time: …}`, choose a partition that allows more, or commit an `assay.Checkpoint`")
 	}
 	err := f.giveUp(j, fault.New(fault.Platform, "%s, and was the last of %d that achieved nothing", what, mostTries).WithDetail(j.log()).
-		WithHint("run again to go on; nodes must see the store and the `assay` command at the same paths as this machine"))
+		WithHint("run again to go on; a long item survives this with an `assay.Checkpoint`"))
 	if err == nil && left > 0 {
 		f.Notice(fmt.Sprintf("%s; its unfinished items (%d) go out again", what, left))
 	}
 	return err
+}
+
+// silent reports whether a job has not so much as made its file.
+func (j *job) silent() bool { return absent(repliesOf(j.array.folder, j.index)) }
+
+func absent(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE)
 }
 
 func outOfMemoryFault(what string) error {

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"sync"
-	"syscall"
 	"time"
 
 	"assay/internal/fault"
@@ -55,7 +53,7 @@ func startReporter(ctx context.Context, p *plan, folder string, index int) (*rep
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	go func() {
 		for sleep(r.ctx, flushEvery-signalTime) {
-			if _, err := os.Stat(r.inputs); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE) {
+			if absent(r.inputs) {
 				r.stop(errGivenUp)
 			}
 			r.beat(false)

@@ -18,8 +18,8 @@ import (
 )
 
 func TestReadingWhatSlurmSays(t *testing.T) {
-	jobs := parseJobs("2-3,5%2|PENDING|Resources|assay-a\n0|RUNNING|None|assay-a\n17_1|CANCELLED by 0|None|assay-a\n" +
-		"17_[0-4:4]|TIMEOUT|None|assay-b\nN/A|CANCELLED|None|assay-c\n0|RUNNING|None|another\n")
+	jobs := parseJobs("2-3,5%2|PENDING|Resources|n1|assay-a\n0|RUNNING|None|n1|assay-a\n17_1|CANCELLED by 0|None|n1|assay-a\n" +
+		"17_[0-4:4]|TIMEOUT|None|n1|assay-b\nN/A|CANCELLED|None|n1|assay-c\n0|RUNNING|None|n1|another\n")
 	want := map[jobName]state{
 		{"assay-a", 0}: "RUNNING", {"assay-a", 1}: cancelled, {"assay-a", 2}: pending, {"assay-a", 3}: pending, {"assay-a", 5}: pending,
 		{"assay-b", 0}: timedOut, {"assay-b", 4}: timedOut,
@@ -38,7 +38,7 @@ func TestReadingWhatSlurmSays(t *testing.T) {
 }
 
 func FuzzWhatSlurmSays(f *testing.F) {
-	f.Add("17_[2-3,5-9:2%2]|PENDING|Resources|assay-a\nmain* 1-1:00:00 n/a\nMaxArraySize = 7")
+	f.Add("17_[2-3,5-9:2%2]|PENDING|Resources|n1|assay-a\nmain* 1-1:00:00 n/a\nMaxArraySize = 7")
 	f.Fuzz(func(t *testing.T, text string) {
 		for name := range parseJobs(text) {
 			if name.index < 0 || name.index >= mostJobs {
@@ -134,7 +134,7 @@ func TestALateReplyOverwritesNothing(t *testing.T) {
 	b := newBench(t)
 	old := b.start(0, 1, 2)
 	b.reply(old, 0, 10)
-	err := errors.Join(b.receive(old), b.lost(old, "NODE_FAIL"))
+	err := errors.Join(b.receive(old), b.lost(old, status{state: "NODE_FAIL"}))
 	again, twin := b.start(1, 2), b.start(2)
 	b.reply(old, 1, 11)
 	b.reply(again, 0, 21)
@@ -157,7 +157,7 @@ func TestEndingsAreToldApartAndRetriesAreBounded(t *testing.T) {
 		var err error
 		b, tries := newBench(t), 0
 		for ; err == nil && tries < 100; tries++ {
-			err = b.lost(b.start(0, 1, 2), how)
+			err = b.lost(b.start(0, 1, 2), status{state: how})
 		}
 		if tries != want.tries || fault.From(err).Code != want.code {
 			t.Errorf("%s: %d tries, and then %v", how, tries, err)
@@ -200,5 +200,13 @@ func TestAJobThatWasGivenUpStops(t *testing.T) {
 	err = r.finish(&ending{})
 	if written, _ := os.ReadFile(repliesOf(a.folder, 0)); !errors.Is(err, errGivenUp) || len(written) > 0 {
 		t.Fatal(context.Cause(ctx), written)
+	}
+}
+
+func TestAServersJobRefusesANodeWithoutASandbox(t *testing.T) {
+	t.Setenv("ASSAY_SANDBOX", "none")
+	n := &node{plan: &plan{Sealed: true}}
+	if err := n.prepare(t.Context(), nil, nil); err == nil || err.Error() != "it cannot isolate code" {
+		t.Fatal(err)
 	}
 }

@@ -103,8 +103,10 @@ func (f *filling) write(ctx context.Context, a *array, items []int32, size int, 
 			items, err = f.writeInputs(ctx, w, j, items, size)
 			return err
 		})
-		if err != nil || len(j.items) == 0 {
+		if err != nil {
 			return err
+		} else if len(j.items) == 0 { // all that were left have failed
+			break
 		}
 		own := make([]byte, 0, len(j.items)*len(f.Keys[0]))
 		for _, item := range j.items {

@@ -17,6 +17,7 @@ type state string
 const (
 	pending     state = "PENDING"
 	completed   state = "COMPLETED"
+	died        state = "FAILED"
 	cancelled   state = "CANCELLED"
 	timedOut    state = "TIMEOUT"
 	outOfMemory state = "OUT_OF_MEMORY"
@@ -28,12 +29,13 @@ var endings = map[state]string{
 	completed: "ended, but its last reply did not arrive", cancelled: "was cancelled", timedOut: "reached its time limit",
 	outOfMemory: "ran out of memory", forgotten: "is no longer known to Slurm",
 	"PREEMPTED": "was pre-empted", "NODE_FAIL": "lost its node", "BOOT_FAIL": "got a node that did not boot",
-	"DEADLINE": "missed its deadline", "FAILED": "died",
+	"DEADLINE": "missed its deadline", died: "died",
 }
 
 type status struct {
 	state  state
 	reason string // why it is pending
+	node   string
 }
 
 type jobName struct {
@@ -108,11 +110,11 @@ func (w *watcher) statusOf(c *census, j *job) status {
 func poll(variables []string, missing map[string]string) census {
 	c, ctx := census{begun: time.Now(), asked: missing}, context.Background()
 	var listed string
-	listed, c.err = run(ctx, variables, "", "squeue", "--all", "--noheader", "--states=all", "--user="+strconv.Itoa(os.Getuid()), "--format=%K|%T|%r|%j")
+	listed, c.err = run(ctx, variables, "", "squeue", "--all", "--noheader", "--states=all", "--user="+strconv.Itoa(os.Getuid()), "--format=%K|%T|%r|%N|%j")
 	c.jobs = parseJobs(listed)
 	if ids := slices.DeleteFunc(slices.Collect(maps.Values(missing)), func(id string) bool { return id == "" }); len(ids) > 0 && c.err == nil {
 		// A cluster without accounting refuses this, and its jobs then count as forgotten.
-		listed, _ = run(ctx, variables, "", "sacct", "--allocations", "--noheader", "--parsable2", "--jobs="+strings.Join(ids, ","), "--format=JobID,State,Reason,JobName")
+		listed, _ = run(ctx, variables, "", "sacct", "--allocations", "--noheader", "--parsable2", "--jobs="+strings.Join(ids, ","), "--format=JobID,State,Reason,NodeList,JobName")
 		for name, recorded := range parseJobs(listed) {
 			if _, listed := c.jobs[name]; !listed && endings[recorded.state] != "" {
 				c.jobs[name] = recorded
@@ -122,17 +124,17 @@ func poll(variables []string, missing map[string]string) census {
 	return c
 }
 
-// parseJobs reads lines of indexes, state, reason and name.
+// parseJobs reads lines of indexes, state, reason, node and name.
 func parseJobs(text string) map[jobName]status {
 	jobs := map[jobName]status{}
 	for line := range strings.Lines(text) {
 		fields := strings.Split(strings.TrimSpace(line), "|")
-		if len(fields) != 4 || !strings.HasPrefix(fields[3], namePrefix) {
+		if len(fields) != 5 || !strings.HasPrefix(fields[4], namePrefix) {
 			continue
 		}
 		word, _, _ := strings.Cut(fields[1], " ") // CANCELLED by 1000
 		for _, index := range parseIndexes(fields[0]) {
-			jobs[jobName{fields[3], index}] = status{state(word), fields[2]}
+			jobs[jobName{fields[4], index}] = status{state(word), fields[2], fields[3]}
 		}
 	}
 	return jobs
