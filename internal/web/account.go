@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"time"
 
 	"assay/internal/platform/account"
 	"assay/internal/platform/records"
@@ -33,7 +32,7 @@ func setPassword(v *visit) error {
 	}
 	token, err := v.Accounts.NewToken(v.ctx, v.User, "sign-in", sessionDays)
 	if err == nil {
-		v.setCookie(sessionCookie, token.ID+"."+token.Secret, sessionDays*24*time.Hour)
+		v.keepSession(token)
 	}
 	return v.done(err, "", "Your password is set, and your other sessions have ended.")
 }

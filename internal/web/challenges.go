@@ -27,7 +27,7 @@ func init() {
 			grades, err := challenge.On(v.Platform).Grades(v.ctx, v.User, v.r.PathValue("id"))
 			return v.attachUnless(err, "grades.csv", grades.CSV())
 		}},
-		page{path: "/challenges/{id}", section: "Challenges", show: showChallenge, actions: map[string]handler{
+		page{path: "/challenges/{id}", section: "Challenges", show: showChallenge, upload: challenge.MostBytes, actions: map[string]handler{
 			"join": joinChallenge, "enter": enterChallenge, "extend": extendDeadline, "follow": follows("challenges"),
 			"choose": simply(func(cs challenge.Challenges, v *visit, id string) error {
 				return cs.Choose(v.ctx, v.User, id, v.form("entry"))
@@ -92,16 +92,19 @@ func joinChallenge(v *visit) error {
 }
 
 func enterChallenge(v *visit) error {
-	file, header, err := v.r.FormFile("file")
-	if err != nil {
-		return fault.New(fault.Invalid, "choose a file of up to %d MiB", mostFormBytes>>20).WithHint("send a larger one with `assay challenge enter`")
-	}
-	defer file.Close()
-	content, err := io.ReadAll(file)
+	files := catalogue.Files{}
+	err := v.readParts(func(path string, content io.Reader) (err error) {
+		if files[path], err = io.ReadAll(content); err != nil {
+			return unreadableForm(err)
+		}
+		return nil
+	})
 	if err != nil {
 		return err
+	} else if len(files) == 0 {
+		return fault.New(fault.Invalid, "choose a file of up to %d MiB", challenge.MostBytes>>20)
 	}
-	id, entering := v.r.PathValue("id"), challenge.Entering{Files: catalogue.Files{header.Filename: content}, Settings: strings.Fields(v.form("settings")), Phase: v.form("phase")}
+	id, entering := v.r.PathValue("id"), challenge.Entering{Files: files, Settings: strings.Fields(v.form("settings")), Phase: v.form("phase")}
 	_, err = challenge.On(v.Platform).Enter(v.ctx, v.User, id, entering)
 	return v.done(err, "/challenges/"+id, "Your entry is accepted. Reload this page for its score.")
 }

@@ -63,7 +63,11 @@ func (v *visit) done(err error, next, notice string) error {
 	if notice != "" {
 		v.setCookie(noticeCookie, url.QueryEscape(notice), time.Minute)
 	}
-	http.Redirect(v.w, v.r, next, http.StatusSeeOther)
+	status := http.StatusSeeOther
+	if v.r.Header.Get(uploadHeader) != "" {
+		status = http.StatusCreated
+	}
+	http.Redirect(v.w, v.r, next, status)
 	return nil
 }
 

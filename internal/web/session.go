@@ -32,7 +32,7 @@ type viewer struct {
 	session string
 }
 
-// admit finds the visitor, and sends a stranger to sign in where that is needed.
+// admit finds the visitor, and sends a stranger to sign in where that is needed. A stranger's form is left to resume.
 func (v *visit) admit() (bool, error) {
 	if v.workspace != nil {
 		return v.admitLocally()
@@ -42,7 +42,7 @@ func (v *visit) admit() (bool, error) {
 	if err != nil && fault.From(err).Code != records.Unauthenticated {
 		return false, err
 	}
-	if v.viewer = (viewer{user, id}); user == nil && v.page.audience == members {
+	if v.viewer = (viewer{user, id}); user == nil && v.page.audience == members && v.r.Method != http.MethodPost {
 		return false, v.done(nil, "/sign-in?next="+url.QueryEscape(v.r.URL.RequestURI()), "")
 	}
 	return true, nil
@@ -64,12 +64,16 @@ func (v *visit) setCookie(name, value string, life time.Duration) {
 
 func (v *visit) secure() bool { return v.Secure || v.r.Header.Get("X-Forwarded-Proto") == "https" }
 
+func (v *visit) keepSession(token *account.Token) {
+	v.setCookie(sessionCookie, token.ID+"."+token.Secret, sessionDays*24*time.Hour)
+}
+
 // enter starts a session, and goes on to the page that was asked for if that is one of ours.
 func (v *visit) enter(token *account.Token, err error) error {
 	if err != nil {
 		return err
 	}
-	v.setCookie(sessionCookie, token.ID+"."+token.Secret, sessionDays*24*time.Hour)
+	v.keepSession(token)
 	next := v.r.Form.Get("next")
 	if _, err := url.Parse(next); err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
 		next = "/"
@@ -89,11 +93,17 @@ func (v *visit) exchange(secret string) (*account.Token, error) {
 func showSignIn(v *visit) error { return v.show("sign_in", "Sign in", nil) }
 func showSignUp(v *visit) error { return v.show("sign_up", "Make an account", nil) }
 
-func signIn(v *visit) error {
-	return v.enter(v.Accounts.SignIn(v.ctx, v.form("name"), v.text("password"), v.Address(v.r)))
+// A signer gives a session's token for the credentials in a form.
+type signer func(*visit) (*account.Token, error)
+
+func (v *visit) byPassword() (*account.Token, error) {
+	return v.Accounts.SignIn(v.ctx, v.form("name"), v.text("password"), v.Address(v.r))
 }
 
-func signInWithToken(v *visit) error { return v.enter(v.exchange(v.form("token"))) }
+func (v *visit) byToken() (*account.Token, error) { return v.exchange(v.form("token")) }
+
+func signIn(v *visit) error          { return v.enter(v.byPassword()) }
+func signInWithToken(v *visit) error { return v.enter(v.byToken()) }
 
 func signUp(v *visit) error {
 	newcomer := account.Newcomer{Name: v.form("name"), Email: v.form("email"), Password: v.text("password")}

@@ -42,6 +42,7 @@ type page struct {
 	section  string // the label of the link that is marked in the navigation
 	show     handler
 	actions  map[string]handler
+	upload   int64 // the most bytes of files that a member may post beside a form
 }
 
 // A link is an entry of the navigation.
@@ -135,14 +136,24 @@ func (s *site) serve(p page) http.HandlerFunc {
 }
 
 func (v *visit) answer() error {
-	if admitted, err := v.admit(); !admitted {
-		return err
+	admitted, refusal := v.admit()
+	if !admitted && refusal == nil {
+		return nil
 	}
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, mostFormBytes)
-	if err := v.r.ParseForm(); err != nil {
-		return fault.New(fault.Invalid, "the form cannot be read, or is larger than %d MiB", mostFormBytes>>20)
+	most := int64(mostFormBytes)
+	if v.User != nil && v.multipart() {
+		most += v.page.upload
+	}
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, most)
+	if err := v.r.ParseForm(); refusal != nil { // a refused visitor too is shown what they sent
+		return refusal
+	} else if err != nil {
+		return unreadableForm(err)
 	}
 	if v.r.Method == http.MethodPost {
+		if ready, err := v.resume(); !ready {
+			return err
+		}
 		act := v.page.actions[v.form("do")]
 		if act == nil {
 			return fault.New(fault.Invalid, "this page has no such action").WithHint("reload it, and try again")

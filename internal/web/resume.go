@@ -1,0 +1,88 @@
+package web
+
+import (
+	"encoding/base64"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+	"assay/internal/platform/records"
+)
+
+// A form that arrives after its session has ended goes back to the browser, hidden in a form that signs in
+// and then does what was asked. So the server holds nothing for a stranger, and any server can go on.
+const keptField = "kept_form"
+
+// These are never sent back to a browser.
+var secretFields = []string{"password", "old", "new", "token"}
+
+// resume reports whether the posted form can be acted on. If not, the visitor has been asked to sign in.
+func (v *visit) resume() (bool, error) {
+	var refusal error
+	if v.r.PostForm.Has(keptField) {
+		refusal = v.signInAgain()
+		if err := v.unpackKept(); err != nil {
+			return false, err
+		}
+	}
+	if v.User != nil || v.workspace != nil || v.page.audience != members {
+		return true, nil
+	} else if v.multipart() {
+		_ = v.readParts(nil) // what lies beyond a large file is lost with it
+	}
+	if refusal == nil {
+		refusal = fault.New(records.Unauthenticated, "you are no longer signed in")
+	}
+	v.Problem = v.told(refusal)
+	kept := base64.RawURLEncoding.EncodeToString([]byte(v.withoutSecrets().Encode()))
+	return false, v.show("sign_in_again", "Sign in again", data{"Kept": kept, "Files": v.multipart()})
+}
+
+// signInAgain needs no credentials from a visitor who has signed in from another tab.
+func (v *visit) signInAgain() error {
+	if v.User != nil || v.workspace != nil {
+		return nil
+	}
+	signIn := map[string]signer{"password": (*visit).byPassword, "token": (*visit).byToken}[v.r.PostForm.Get("by")]
+	if signIn == nil {
+		return nil
+	}
+	token, err := signIn(v)
+	if err != nil {
+		return err
+	}
+	v.keepSession(token)
+	v.session = token.ID
+	v.User, err = v.Accounts.Authenticate(v.ctx, token.Secret)
+	return err
+}
+
+// unpackKept makes the request as it first was.
+func (v *visit) unpackKept() error {
+	text, undecoded := base64.RawURLEncoding.DecodeString(v.r.PostForm.Get(keptField))
+	kept, unparsed := url.ParseQuery(string(text))
+	if undecoded != nil || unparsed != nil {
+		return fault.New(fault.Invalid, "the form cannot be read").WithHint("go back, and send it again")
+	}
+	v.r.PostForm, v.r.Form = kept, nil
+	return v.r.ParseForm()
+}
+
+func (v *visit) withoutSecrets() url.Values {
+	form := maps.Clone(v.r.PostForm)
+	maps.DeleteFunc(form, func(name string, _ []string) bool { return slices.Contains(secretFields, name) })
+	return form
+}
+
+// Sent gives what was posted to a page that cannot be shown any more, for the visitor to copy.
+func (v *visit) Sent() map[string]string {
+	sent := map[string]string{}
+	for name, values := range v.withoutSecrets() {
+		if text := strings.Join(values, "\n"); strings.TrimSpace(text) != "" && !slices.Contains([]string{"do", "base", keptField}, name) {
+			sent[name] = text
+		}
+	}
+	return sent
+}
