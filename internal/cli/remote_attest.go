@@ -77,7 +77,7 @@ func (r *remoteFlags) succeed(ctx context.Context, c *client.Client, flags *expe
 	if err != nil {
 		return "", err
 	}
-	_, err = client.Manifest(ended)
+	_, err = ended.Manifest()
 	return ended.ID, err
 }
 

@@ -103,7 +103,7 @@ func addRemoteRun(command *cobra.Command, flags *experimentFlags, output *output
 }
 
 func printRemoteRun(ended *run.Run, output *outputFlags, asJSON, quiet bool) error {
-	manifest, failure := client.Manifest(ended)
+	manifest, failure := ended.Manifest()
 	outcome := cmp.Or(ended.Outcome, &run.Outcome{})
 	if sample := outcome.Sample; sample != nil {
 		printReplay(sample)

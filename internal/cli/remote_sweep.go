@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,8 +26,10 @@ import (
 // addRemoteSweep keeps the search here, and makes each trial an ordinary run on the server.
 func addRemoteSweep(command *cobra.Command, f *sweepFlags) {
 	var r remoteFlags
-	r.divert(command, func(command *cobra.Command, c *client.Client, name string) (err error) {
-		ctx := command.Context()
+	r.divert(command, func(command *cobra.Command, c *client.Client, name string) error {
+		ctx, cancel := context.WithCancelCause(command.Context())
+		defer cancel(nil)
+		command.SetContext(ctx)
 		if _, missing := os.Stat(name); missing != nil {
 			return fault.New(fault.Invalid, "%s does not exist", name).WithHint("a remote sweep starts from an experiment's file")
 		} else if err := f.output.check(); err != nil {
@@ -42,13 +43,10 @@ func addRemoteSweep(command *cobra.Command, f *sweepFlags) {
 		if err := trials.prepare(experiment, f.settings); err != nil {
 			return err
 		}
-		e := &openExperiment{request: engine.Request{Experiment: experiment, Settings: f.settings, Limit: f.limit}, progress: newProgress(os.Stderr, f.quiet)}
+		e := &openExperiment{Workspace: &engine.Workspace{}, request: engine.Request{Experiment: experiment, Settings: f.settings, Limit: f.limit}, progress: newProgress(os.Stderr, f.quiet)}
 		defer e.progress.end()
-		if e.Workspace, err = engine.Open(filepath.Dir(name), engine.Options{NoCache: true}); err != nil {
-			return err
-		}
-		defer func() { err = cmp.Or(err, e.Close()) }()
-		e.Records, experiment.Path, f.options.Elsewhere = e.Space, r.request.Experiment, trials // no local sweep can resume it
+		experiment.Path, f.options.Elsewhere = r.request.Experiment, trials
+		f.options.Publish = f.reportTo(ctx, c, r.request, e.progress.show, cancel)
 		f.definition.Settings, f.definition.Protocol, f.definition.Limit = f.settings, f.protocol, f.limit
 		return f.run(command, e)
 	})
@@ -122,5 +120,5 @@ func (t *remoteTrials) Run(trial engine.Request, _ func(*engine.Plan) error) (*e
 	} else if err != nil {
 		return nil, err
 	}
-	return client.Manifest(ended)
+	return ended.Manifest()
 }

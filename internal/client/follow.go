@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"time"
 
-	"assay/internal/engine"
 	"assay/internal/engine/graph"
 	"assay/internal/fault"
 	"assay/internal/platform/execute"
@@ -87,22 +86,4 @@ func (c *Client) watch(ctx context.Context, id string, each func(run.Update)) er
 		}
 		each(update)
 	}
-}
-
-// Manifest gives an ended run in the form of a local one, with its faults as one error.
-func Manifest(ended *run.Run) (*engine.Manifest, error) {
-	manifest := &engine.Manifest{
-		ID: ended.ID, Status: engine.Status(ended.State), Experiment: ended.Request.Experiment,
-		Protocol: ended.Request.Protocol, Settings: ended.Request.Settings,
-	}
-	if ended.Outcome == nil {
-		manifest.Status = engine.Interrupted
-		return manifest, fault.New(fault.Failed, "the run was cancelled")
-	}
-	manifest.Results, manifest.Blocks, manifest.Seconds = ended.Outcome.Results, ended.Outcome.Blocks, ended.Outcome.Seconds
-	faults := make([]error, len(ended.Outcome.Errors))
-	for i, each := range ended.Outcome.Errors {
-		faults[i] = each
-	}
-	return manifest, errors.Join(faults...)
 }

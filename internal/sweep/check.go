@@ -15,14 +15,13 @@ const mostChecked = 200
 
 // checkPoints plans each dimension's values, beside the first of the others, so that a slip costs no trial.
 func (s *Sweep) checkPoints() error {
-	if s.options.Elsewhere != nil {
-		return nil // the data is not here to plan on
-	}
 	first := make(search.Point, len(s.Space))
 	for i := range s.Space {
 		first[i] = samples(&s.Space[i])[0]
 	}
-	if err := s.check(s.Space.Assignments(first), "--over", s.checkResults); err != nil {
+	if s.options.Elsewhere != nil { // the data is not here to plan on
+		return s.checkNames(s.Space.Assignments(first))
+	} else if err := s.check(s.Space.Assignments(first), "--over", s.checkResults); err != nil {
 		return err
 	}
 	for i := range s.Space {
@@ -48,6 +47,18 @@ func (s *Sweep) checkPoints() error {
 	if err == nil {
 		err = s.moment.With(request, true, func(*engine.Plan) error { return nil })
 	}
+	return refusal(err, "--over")
+}
+
+// checkNames refuses what names no block, or no parameter of a block whose parameters are known.
+func (s *Sweep) checkNames(assignments []string) error {
+	for _, d := range s.Space {
+		block, param, _ := strings.Cut(d.Name, ".")
+		if known := s.offered[block]; known != nil && param != "" && "."+param != algorithmSuffix && !slices.Contains(known, param) {
+			return fault.New(fault.Invalid, "block %q has no parameter %q", block, param).Suggesting(param, known)
+		}
+	}
+	_, _, err := s.request(assignments, false)
 	return refusal(err, "--over")
 }
 

@@ -52,7 +52,9 @@ func (s *Sweep) record() error {
 		return err
 	}
 	s.ID = idPrefix + digest.Bytes(text).String()[:8]
-	if err := s.moment.Records.Keep(digest.Of(s.ID), text); err != nil {
+	if s.options.Elsewhere != nil {
+		return s.extend(&s.course)
+	} else if err := s.moment.Records.Keep(digest.Of(s.ID), text); err != nil {
 		return err
 	}
 	return s.amend(s.extend)
@@ -110,6 +112,9 @@ func runsKey(id string) digest.Key { return digest.Of(id, "runs") }
 
 // rememberRuns notes which run each trial was, for FindTrial.
 func (s *Sweep) rememberRuns() error {
+	if s.options.Elsewhere != nil {
+		return nil
+	}
 	runs := map[string]string{}
 	note := func(name string, trial *Trial) {
 		if trial != nil && trial.Run != nil {

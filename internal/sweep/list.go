@@ -1,10 +1,7 @@
 package sweep
 
 import (
-	"strconv"
-
 	"assay/internal/digest"
-	"assay/internal/engine"
 	"assay/internal/store"
 )
 
@@ -21,18 +18,10 @@ func Recorded(records *store.Space) (map[string]Definition, error) {
 	return all, err
 }
 
-// LastTrials gives the trials that had a run when a sweep last ended, and the id of the winner's run.
-func LastTrials(in *engine.Engine, id string) (trials []*Trial, best string, _ error) {
-	var runs map[string]string
-	if _, err := in.Records.Recall(runsKey(id), &runs); err != nil {
-		return nil, "", err
-	}
-	for number := 1; number <= MostTrials; number++ {
-		if runID := runs[strconv.Itoa(number)]; runID == "" {
-			continue
-		} else if run, err := in.FindRun(runID); err == nil { // its record may have been collected
-			trials = append(trials, &Trial{Number: number, Status: run.Status, Run: run, Results: run.Results})
-		}
-	}
-	return trials, runs["best"], nil
+func overviewKey(id string) digest.Key { return digest.Of(id, "overview") }
+
+// LastOverview gives a sweep as it last ended, or nil.
+func LastOverview(records *store.Space, id string) (overview *Overview, _ error) {
+	_, err := records.Recall(overviewKey(id), &overview)
+	return overview, err
 }

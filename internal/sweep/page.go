@@ -8,23 +8,12 @@ import (
 	"html/template"
 	"io"
 	"path/filepath"
-	"strconv"
 
 	"assay/internal/plot"
 )
 
 //go:embed page.html
 var pageTemplate string
-
-type pageTable struct {
-	Header []string
-	Rows   []pageRow
-}
-
-type pageRow struct {
-	Class string
-	Cells []string
-}
 
 type pageFigure struct {
 	Title  string
@@ -34,20 +23,10 @@ type pageFigure struct {
 // Page writes one HTML file that needs no other, and runs no script.
 func (v View) Page(w io.Writer) error {
 	page := struct {
-		View
-		Name, Summary       string
-		Objectives, Curves  []pageFigure
-		MeanTable, AllTable pageTable
-	}{View: v, Name: filepath.Base(v.Experiment), Summary: v.summary(), AllTable: v.trialTable()}
-	if rows, best := v.MeanRows(); rows != nil {
-		page.MeanTable.Header = rows[0]
-		for _, row := range rows[1:] {
-			page.MeanTable.Rows = append(page.MeanTable.Rows, pageRow{Cells: row})
-		}
-		if best > 0 {
-			page.MeanTable.Rows[best-1].Class = "best"
-		}
-	}
+		*Overview
+		Name, Summary   string
+		Figures, Curves []pageFigure
+	}{Overview: v.Overview(), Name: filepath.Base(v.Experiment), Summary: v.summary()}
 	var curves []*plot.Plot
 	var err error
 	if v.ctx.Err() == nil && v.options.Elsewhere == nil { // else the values cannot be read
@@ -57,7 +36,7 @@ func (v View) Page(w io.Writer) error {
 		page.Curves, err = drawn(curves)
 	}
 	if err == nil {
-		page.Objectives, err = drawn(v.objectivePlots())
+		page.Figures, err = drawn(page.Objectives)
 	}
 	if err != nil {
 		return err
@@ -76,24 +55,6 @@ func (v View) summary() string {
 		text += ", ranked by a comparison function"
 	}
 	return text + "."
-}
-
-func (v View) trialTable() pageTable {
-	results, best := v.Results(), v.Best()
-	table := pageTable{Header: append(append([]string{"trial"}, v.Header(results)...), "run", "note")}
-	for _, trial := range v.Trials {
-		row, note := pageRow{}, trial.Problem()
-		if trial == best && len(v.options.Average) == 0 {
-			row.Class, note = "best", "best"
-		} else if note != "" {
-			row.Class = "failed"
-		} else if trial.Picked {
-			note = "picked by hand"
-		}
-		row.Cells = append(append([]string{strconv.Itoa(trial.Number)}, v.Cells(trial, results)...), trial.Hash(), note)
-		table.Rows = append(table.Rows, row)
-	}
-	return table
 }
 
 func drawn(plots []*plot.Plot) (figures []pageFigure, _ error) {

@@ -42,6 +42,7 @@ func (s *Sweep) Run() error {
 		text := fmt.Sprintf("these are only the first %d of the grid's %.0f points; --method tpe or random would spread them", s.course.Trials, size)
 		s.options.Emit(0, graph.Event{Kind: graph.Warning, Text: text})
 	}
+	s.news = s.startPublishing()
 	for p.fill(); p.running > 0; p.fill() {
 		end := <-p.ended
 		p.running--
@@ -58,12 +59,15 @@ func (s *Sweep) Run() error {
 		s.tell(end.trial)
 	}
 	err := context.Cause(s.ctx)
+	interrupted := errors.Is(err, context.Canceled)
 	if err == nil {
 		err = s.conclude()
-	} else if errors.Is(err, context.Canceled) {
+	} else if interrupted && s.options.Elsewhere != nil {
+		err = fault.New(fault.Failed, "interrupted").WithHint("the same command goes on; finished values are kept")
+	} else if interrupted {
 		err = fault.New(fault.Failed, "interrupted").WithHint("`assay sweep %s` goes on; finished values are kept", s.ID)
 	}
-	return cmp.Or(err, s.rememberRuns())
+	return cmp.Or(err, s.rememberRuns(), s.news.finish(s, interrupted, err))
 }
 
 func (p *pass) fill() {
@@ -133,6 +137,7 @@ func (s *Sweep) tell(trial *Trial) {
 	if s.options.Tell != nil {
 		s.options.Tell(trial)
 	}
+	s.news.offer(s)
 }
 
 func (s *Sweep) conclude() error {

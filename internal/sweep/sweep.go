@@ -50,8 +50,11 @@ type Options struct {
 	ReportOn string   // a protocol or named fold that only the winner meets
 	Show     []string // results for the short table, beside the objective
 	Better   Better   // if nil, Definition.Better is a FILE:FUNCTION for a worker
-	// Elsewhere, if set, runs the trials in place of the engine, which then keeps only the sweep's record.
+	// Elsewhere, if set, runs the trials in place of the engine, which may then be nil. Nothing is recorded.
 	Elsewhere Runner
+	// Publish is given the overview as it changes, now and then if it does not, and last how the sweep ended.
+	// One call ends before the next starts. An error stops the sweep.
+	Publish func(*Overview) error
 
 	// Tell is called when a trial starts and when it ends, by the goroutine that called Run.
 	Tell func(*Trial)
@@ -88,6 +91,7 @@ type Sweep struct {
 	parallel int
 	course   course
 	ranking  ranking
+	news     *publisher
 
 	heldOut     string // a named fold that trials leave out
 	withoutFold *spec.Database
@@ -98,8 +102,10 @@ type Sweep struct {
 func New(ctx context.Context, on *engine.Engine, base engine.Request, definition Definition, options Options) (*Sweep, error) {
 	s := &Sweep{Definition: definition, options: options, base: base}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
-	s.moment = on.Now(s.ctx)
-	s.runner = cmp.Or[Runner](options.Elsewhere, s.moment)
+	if s.runner = options.Elsewhere; s.runner == nil {
+		s.moment = on.Now(s.ctx)
+		s.runner = s.moment
+	}
 	for _, step := range []func() error{s.checkOptions, s.holdOut, s.readSpace, s.chooseMethod, s.checkAverage, s.checkPoints, s.loadBetter, s.record} {
 		if err := step(); err != nil {
 			s.stop(err)

@@ -100,6 +100,14 @@ func (t *Trial) Hash() string {
 	return t.Run.Hash
 }
 
+// mention names a trial's run at the end of a line. One that ran elsewhere has no hash.
+func (t *Trial) mention() string {
+	if t.Hash() == "" {
+		return ""
+	}
+	return " (run " + t.Hash() + ")"
+}
+
 // View puts a sweep into words for people.
 type View struct {
 	*Sweep
@@ -221,7 +229,7 @@ func (v View) Conclusions() (lines []string) {
 		outcome := strings.TrimPrefix(point+", "+rows[0][last]+" "+rows[best][last], ", ")
 		lines = append(lines, fmt.Sprintf("Best over each %s: %s", strings.Join(v.options.Average, " and "), outcome))
 	} else if best := v.Best(); best != nil {
-		lines = append(lines, fmt.Sprintf("Best is trial %d: %s (run %s)", best.Number, v.Describe(best, results), best.Hash()))
+		lines = append(lines, fmt.Sprintf("Best is trial %d: %s%s", best.Number, v.Describe(best, results), best.mention()))
 	}
 	if v.Report != nil && v.Report.Run != nil && v.Report.Err == nil {
 		for i, name := range results { // a fold that chose has no place in the report
@@ -229,7 +237,7 @@ func (v View) Conclusions() (lines []string) {
 			block, _, _ = strings.Cut(block, "@")
 			results[i] = strings.TrimSuffix(block+"."+rest, ".")
 		}
-		lines = append(lines, fmt.Sprintf("Held out, on %s: %s (run %s)", v.options.ReportOn, v.Describe(v.Report, results), v.Report.Hash()))
+		lines = append(lines, fmt.Sprintf("Held out, on %s: %s%s", v.options.ReportOn, v.Describe(v.Report, results), v.Report.mention()))
 	}
 	return lines
 }

@@ -153,8 +153,8 @@ func (v *visit) chooseAlgorithms(c *configuration, blocks []*spec.Block) error {
 		s.Choice = v.chosen("algorithm:"+name, "Algorithm", nil, before.algorithm)
 		s.Queue, s.Environment = v.chosen("queue:"+name, "Queue", queues, before.queue), v.chosen("environment:"+name, "Environment", environments, before.environment)
 		block.Algorithm = execute.AlgorithmNamed(s.Choice.Value)
-		signature := v.signatureOf(block, func(name string) (*catalogue.Object, error) {
-			return v.Catalogue.Named(v.ctx, v.User, catalogue.Algorithm, name, catalogue.Execute)
+		signature := v.Host.Declared(v.ctx, block, func(kind catalogue.Kind, name string) (*catalogue.Object, error) {
+			return v.Catalogue.Named(v.ctx, v.User, kind, name, catalogue.Execute)
 		})
 		s.Params, s.params = v.paramsOf(name, signature, before.param)
 		c.Blocks = append(c.Blocks, s)

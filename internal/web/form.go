@@ -40,6 +40,14 @@ func (n *numbers) whole(name string, least, most int) int {
 	return value
 }
 
+// optional gives 0 for a field that is empty.
+func (n *numbers) optional(name string, least, most int) int {
+	if n.form(name) == "" {
+		return 0
+	}
+	return n.whole(name, least, most)
+}
+
 func (n *numbers) size(name string) int64 {
 	value, err := humanize.ParseBytes(n.form(name))
 	n.check(name, "a size such as 8 GiB", err == nil && value < 1<<53)

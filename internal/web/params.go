@@ -13,22 +13,8 @@ import (
 	"assay/internal/spec"
 )
 
-// signatureOf gives an empty signature where none has been read, since a page can do without it.
-func (v *visit) signatureOf(block *spec.Block, find func(name string) (*catalogue.Object, error)) *runner.Signature {
-	if block.Algorithm.Module == "assay" {
-		if described, err := new(recipe.Library).Describe(v.ctx, []*spec.Block{block}); err == nil {
-			return described[0].Signature
-		}
-	} else if object, err := find(block.Algorithm.File + block.Algorithm.Module); err == nil {
-		if signatures, _ := v.Host.Signatures(v.ctx, object); signatures[block.Algorithm.Function] != nil {
-			return signatures[block.Algorithm.Function]
-		}
-	}
-	return &runner.Signature{}
-}
-
 func (v *visit) signatureIn(opened *catalogue.Opened, block *spec.Block) *runner.Signature {
-	return v.signatureOf(block, func(name string) (*catalogue.Object, error) { return opened.Part(catalogue.Algorithm, name) })
+	return v.Host.Declared(v.ctx, block, opened.Part)
 }
 
 // A paramForm is a block's parameters as controls, each named BLOCK.PARAM.
@@ -147,9 +133,6 @@ func (v *visit) lines(name string) (lines []string) {
 // limit reads the optional field of that name.
 func (v *visit) limit() (int, error) {
 	n := numbers{visit: v}
-	if v.form("limit") == "" {
-		return 0, nil
-	}
-	limit := n.whole("limit", 1, 1<<31-1)
+	limit := n.optional("limit", 1, 1<<31-1)
 	return limit, n.err
 }

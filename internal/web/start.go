@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -85,8 +86,12 @@ func (v *visit) requested() (s *start, request execute.Request, err error) {
 		Experiment: s.Object.String(), Settings: append(v.lines("settings"), s.Settings...),
 		Protocol: v.form("protocol"), Queue: v.form("queue"), NoCache: v.checked("no_cache"),
 	}
+	n := numbers{visit: v}
+	if request.Priority = n.optional("priority", -100, 100); v.form("memory") != "" {
+		request.Memory = n.size("memory")
+	}
 	request.Limit, err = v.limit()
-	return s, request, err
+	return s, request, cmp.Or(n.err, err)
 }
 
 func showStart(v *visit) error {

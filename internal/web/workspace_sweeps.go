@@ -1,11 +1,7 @@
 package web
 
 import (
-	"slices"
-	"strings"
-
 	"assay/internal/engine"
-	"assay/internal/plot"
 	"assay/internal/sweep"
 )
 
@@ -35,26 +31,9 @@ func showSweep(v *visit, w *engine.Workspace) error {
 	if err != nil {
 		return err
 	}
-	trials, best, err := sweep.LastTrials(w.Engine, id)
+	overview, err := sweep.LastOverview(w.Records, id)
 	if err != nil {
 		return err
 	}
-	objective, list, points := definition.Objective(), &runList{}, plot.Series{Kind: plot.Scatter}
-	d := data{"ID": id, "Definition": definition, "File": v.workspace.relative(definition.Experiment), "Trials": list}
-	for _, trial := range trials {
-		row := v.workspace.rowOf(trial.Run)
-		row.Name = "Trial " + number(trial.Number)
-		for _, scalar := range trial.Scalars() {
-			if value, isNumber := scalar.Value.(float64); isNumber && strings.HasSuffix("."+scalar.Name, "."+objective) {
-				row.Headline, points.X, points.Y = objective+" "+number(value), append(points.X, float64(trial.Number)), append(points.Y, value)
-			}
-		}
-		if list.Rows = append(list.Rows, row); row.ID == best {
-			d["Best"] = row
-		}
-	}
-	if slices.Reverse(list.Rows); points.X != nil {
-		d["Plot"] = &plot.Plot{X: plot.Axis{Label: "trial"}, Y: plot.Axis{Label: objective}, Series: []plot.Series{points}}
-	}
-	return v.show("workspace_sweep", id, d)
+	return v.show("workspace_sweep", id, data{"ID": id, "Definition": definition, "File": v.workspace.relative(definition.Experiment), "Shown": v.shownSweep(overview)})
 }

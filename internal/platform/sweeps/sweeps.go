@@ -1,0 +1,207 @@
+// Package sweeps keeps users' sweeps on a server. Each trial is an ordinary run of its user's, so every rule
+// of privacy, budget and queue holds for it, and a sweep learns only what the run's page would show.
+//
+// The server does a sweep as a task (trials.go). One that a command line does is only reported here.
+// Either is its owner's alone to see.
+package sweeps
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"assay/internal/engine"
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+	"assay/internal/platform/task"
+	"assay/internal/sweep"
+	"assay/internal/sweep/search"
+)
+
+const (
+	// MostTrials bounds a sweep that the server does.
+	MostTrials = 1000
+	// MostOverviewBytes bounds what a command line reports.
+	MostOverviewBytes = 2 << 20
+
+	mostParallel, mostGoing, mostKept = 16, 10, 200
+
+	kind task.Kind[Sweeping] = "sweep"
+)
+
+func init() {
+	records.AddTables("task_sweeps", `
+CREATE TABLE sweep_overviews (sweep TEXT PRIMARY KEY REFERENCES tasks ON DELETE CASCADE, overview TEXT NOT NULL);
+CREATE TABLE sweep_trials (
+	sweep TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE,
+	point TEXT NOT NULL,
+	run   TEXT NOT NULL REFERENCES runs,
+	PRIMARY KEY (sweep, point)
+);
+`)
+	kind.Register(do)
+}
+
+// Sweeps is the sweeps of one installation.
+type Sweeps struct{ *platform.Platform }
+
+// On gives an installation's sweeps.
+func On(p *platform.Platform) Sweeps { return Sweeps{p} }
+
+// Sweeping asks for a sweep. Its fields are the flags of `assay sweep`.
+type Sweeping struct {
+	Run      execute.Request `json:"run" doc:"What all trials share."`
+	Over     []string        `json:"over" maxItems:"100"`
+	Maximize string          `json:"maximize,omitempty" maxLength:"200"`
+	Minimize string          `json:"minimize,omitempty" maxLength:"200"`
+	Method   search.Method   `json:"method,omitempty" enum:"grid,random,tpe"`
+	Seed     int64           `json:"seed,omitempty"`
+	Trials   int             `json:"trials,omitempty" minimum:"0" maximum:"100000"`
+	Parallel int             `json:"parallel,omitempty" minimum:"0" maximum:"1024"`
+	Average  []string        `json:"average,omitempty" maxItems:"100"`
+	Reported bool            `json:"reported,omitempty" doc:"The caller submits the trials, and reports the overview."`
+}
+
+// Listed is a sweep without its trials.
+type Listed = task.Task[Sweeping]
+
+// Swept is a sweep with its trials.
+type Swept struct {
+	Listed
+	Overview *sweep.Overview `json:"overview,omitempty" doc:"Once it has started."`
+}
+
+// Start checks a sweep as far as that can be done without a trial, and records it.
+func (ss Sweeps) Start(ctx context.Context, caller *account.User, request Sweeping) (*Listed, error) {
+	job, err := ss.Host.Prepare(ctx, caller, request.Run, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Run.Experiment = job.Request.Experiment
+	if !request.Reported {
+		if err := ss.settle(ctx, job, &request); err != nil {
+			return nil, err
+		}
+	}
+	return kind.Add(ctx, ss.DB, caller.Name, request, request.Reported, func(ctx context.Context) error {
+		going, _, err := kind.Count(ctx, ss.DB, caller.Name)
+		if going >= mostGoing {
+			return fault.New(records.Throttled, "you have %d sweeps that have not ended", going).WithHint("wait for some, or cancel them")
+		}
+		return cmp.Or(err, kind.Trim(ctx, ss.DB, caller.Name, mostKept))
+	})
+}
+
+// settle checks a sweep, and fills in its method and how many trials it runs at once.
+func (ss Sweeps) settle(ctx context.Context, job *execute.Job, request *Sweeping) error {
+	if len(request.Over) == 0 {
+		return fault.New(fault.Invalid, "there is nothing to search").WithHint("give some values for a parameter")
+	} else if request.Maximize != "" && request.Minimize != "" {
+		return fault.New(fault.Invalid, "a sweep cannot both maximize and minimize")
+	} else if request.Parallel > mostParallel {
+		return fault.New(fault.Invalid, "a sweep on a server has at most %d trials at once", mostParallel)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	checked, err := request.search(ctx, job, &trials{ctx: ctx, host: ss.Host, job: job}, nil)
+	if err != nil {
+		return err
+	}
+	if request.Method = checked.Method; request.Method != search.TPE { // whose points depend on it
+		request.Parallel = cmp.Or(request.Parallel, min(max(job.User.Slots, 1), mostParallel))
+	}
+	if checked.Total > MostTrials {
+		return fault.New(fault.Invalid, "that is %d trials, and a sweep on a server has at most %d", checked.Total, MostTrials).
+			WithHint("take fewer values, or draw some by the method random or tpe")
+	} else if job.Database.Open || job.Database.Site() != "" { // another site keeps its own count
+		return nil
+	}
+	left, err := job.Database.RunsLeft(ctx, job.User.Name)
+	if err == nil && checked.Total > left {
+		return fault.New(records.Exhausted, "that is %d trials, and you have %d runs left on %s", checked.Total, left, job.Database.Name).
+			WithHint("try fewer points, or search on an open database")
+	}
+	return err
+}
+
+// List gives the caller's sweeps, newest first.
+func (ss Sweeps) List(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Listed], error) {
+	return kind.List(ctx, ss.DB, caller.Name, paging)
+}
+
+func (ss Sweeps) own(ctx context.Context, caller *account.User, id string) (*Listed, error) {
+	found, err := kind.Get(ctx, ss.DB, id)
+	if err == nil && (found == nil || found.Owner != caller.Name) {
+		err = fault.New(records.NotFound, "you have no sweep %q", id).WithHint("only your latest %d are kept", mostKept)
+	}
+	return found, err
+}
+
+// Get gives one of the caller's sweeps.
+func (ss Sweeps) Get(ctx context.Context, caller *account.User, id string) (*Swept, error) {
+	found, err := ss.own(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	overview, err := records.One(ctx, ss.DB, func(o *sweep.Overview) []any { return []any{records.JSON(o)} }, `SELECT overview FROM sweep_overviews WHERE sweep = $1`, id)
+	return &Swept{*found, overview}, err
+}
+
+// Cancel ends a sweep, and those of its trials that the server submitted and that have not ended.
+func (ss Sweeps) Cancel(ctx context.Context, caller *account.User, id string) error {
+	if _, err := ss.own(ctx, caller, id); err != nil {
+		return err
+	} else if going, err := task.Cancel(ctx, ss.DB, id); err != nil || !going {
+		return cmp.Or(err, error(fault.New(records.Conflict, "that sweep has ended")))
+	}
+	runs, err := records.Column[string](ctx, ss.DB, `SELECT r.id FROM sweep_trials t JOIN runs r ON r.id = t.run
+		WHERE t.sweep = $1 AND r.state IN ('waiting', 'running') ORDER BY r.id DESC`, id)
+	for i := 0; i < len(runs) && err == nil; i++ {
+		if err = ss.Runs.Cancel(ctx, caller, runs[i]); err != nil && fault.From(err).Code == records.Conflict {
+			err = nil // it has just ended
+		}
+	}
+	return err
+}
+
+// Report takes the overview of a sweep that the caller does. It is refused once the sweep has been cancelled.
+func (ss Sweeps) Report(ctx context.Context, caller *account.User, id string, overview *sweep.Overview) error {
+	found, err := ss.own(ctx, caller, id)
+	if err != nil {
+		return err
+	} else if !found.Request.Reported {
+		return fault.New(records.Conflict, "the server does that sweep, and takes no report of it")
+	}
+	said := task.Standing{State: run.State(overview.Status), Headline: headline(overview), Problem: overview.Problem}
+	if overview.Status == engine.Interrupted {
+		said.State = run.Cancelled
+	}
+	var heard bool
+	err = ss.DB.Transact(ctx, func(ctx context.Context) (err error) {
+		if heard, err = task.Hear(ctx, ss.DB, id, said); err != nil {
+			return err
+		}
+		return keep(ctx, ss.DB, id, overview)
+	})
+	if err == nil && !heard {
+		return fault.New(records.Conflict, "the sweep has been cancelled on the server")
+	}
+	return err
+}
+
+// headline has no NUL, which PostgreSQL refuses in a text.
+func headline(overview *sweep.Overview) string {
+	return strings.ReplaceAll(fmt.Sprintf("%.300s", overview.Headline()), "\x00", "")
+}
+
+// keep leaves how a sweep ended to its task, which hides the server's own faults.
+func keep(ctx context.Context, db *records.DB, id string, overview *sweep.Overview) error {
+	kept := *overview
+	kept.Problem = nil
+	return db.Exec(ctx, `INSERT INTO sweep_overviews VALUES ($1, $2) ON CONFLICT (sweep) DO UPDATE SET overview = excluded.overview`, id, records.JSON(kept))
+}

@@ -1,0 +1,125 @@
+package sweeps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"assay/internal/digest"
+	"assay/internal/engine"
+	"assay/internal/engine/recipe"
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
+	"assay/internal/platform/run"
+	"assay/internal/platform/task"
+	"assay/internal/spec"
+	"assay/internal/sweep"
+)
+
+func (r Sweeping) search(ctx context.Context, job *execute.Job, runner sweep.Runner, publish func(*sweep.Overview) error) (*sweep.Sweep, error) {
+	definition := sweep.Definition{
+		Experiment: r.Run.Experiment, Settings: r.Run.Settings, Protocol: r.Run.Protocol, Limit: r.Run.Limit,
+		Over: r.Over, Maximize: r.Maximize, Minimize: r.Minimize, Method: r.Method, Seed: r.Seed, Parallel: r.Parallel,
+	}
+	return sweep.New(ctx, nil, engine.Request{Experiment: job.Experiment.Experiment, Settings: r.Run.Settings, Limit: r.Run.Limit},
+		definition, sweep.Options{Trials: r.Trials, Average: r.Average, Elsewhere: runner, Publish: publish})
+}
+
+// trials runs a sweep's points. Without a hold it can only describe them.
+type trials struct {
+	ctx  context.Context
+	host *execute.Host
+	job  *execute.Job
+	hold *task.Hold
+	halt context.CancelCauseFunc // starts no more trials, and lets those under way end
+}
+
+// do goes through a sweep from its first trial. Its points follow from the results so far, and each has one
+// run, so after a restart the same runs answer and no budget is spent twice.
+func do(ctx context.Context, hold *task.Hold, request Sweeping) error {
+	if request.Reported {
+		return fault.New(fault.Failed, "the command that ran this sweep has not been heard from").WithHint("give it again; finished values are cached")
+	}
+	user, err := activeUser(ctx, hold)
+	if err != nil {
+		return err
+	}
+	job, err := hold.Host.Prepare(ctx, user, request.Run, nil)
+	if err != nil {
+		return err
+	}
+	searching, halt := context.WithCancelCause(ctx)
+	defer halt(nil)
+	search, err := request.search(searching, job, &trials{ctx, hold.Host, job, hold, halt}, func(overview *sweep.Overview) error {
+		return hold.DB.Transact(ctx, func(ctx context.Context) error {
+			if err := hold.Say(ctx, headline(overview)); err != nil {
+				return err
+			}
+			return keep(ctx, hold.DB, hold.ID, overview)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return search.Run()
+}
+
+func activeUser(ctx context.Context, hold *task.Hold) (*account.User, error) {
+	user, err := hold.Accounts.Find(ctx, hold.Owner)
+	if err == nil && user.Disabled {
+		err = fault.New(records.Forbidden, "the account was disabled")
+	}
+	return user, err
+}
+
+func (t *trials) Algorithms(experiment *spec.Experiment) (algorithms []*recipe.Algorithm, _ error) {
+	for _, block := range experiment.Blocks {
+		algorithms = append(algorithms, &recipe.Algorithm{Signature: t.host.Declared(t.ctx, block, t.job.Experiment.Part)})
+	}
+	return algorithms, nil
+}
+
+func (t *trials) Run(trial engine.Request, _ func(*engine.Plan) error) (*engine.Manifest, error) {
+	request := t.job.Request
+	request.Settings, request.Protocol = trial.Settings, trial.Experiment.Protocol.Value
+	var ended *run.Run
+	id, err := t.submit(request)
+	if err == nil {
+		err = t.hold.Runs.Watch(t.ctx, t.job.User, id, func(update run.Update) error {
+			ended = cmp.Or(update.Run, ended)
+			return nil
+		})
+	}
+	if err == nil && ended.State == run.Cancelled {
+		err = t.hold.Renew(t.ctx) // it may have gone with its sweep
+	}
+	if err == nil {
+		return ended.Manifest()
+	} else if errors.Is(err, task.ErrLost) || fault.From(err).Code != fault.Invalid { // it would meet every other trial too
+		t.halt(err)
+	}
+	return nil, err
+}
+
+// submit gives the point's run, which it makes if there is none.
+func (t *trials) submit(request execute.Request) (id string, _ error) {
+	h, point := t.hold, digest.Bytes(recipe.JSON(request)).String()
+	err := h.DB.Transact(t.ctx, func(ctx context.Context) (err error) {
+		if id, err = records.Value[string](ctx, h.DB, `SELECT run FROM sweep_trials WHERE sweep = $1 AND point = $2`, h.ID, point); err != nil || id != "" {
+			return err
+		}
+		user, err := activeUser(ctx, h)
+		if err = cmp.Or(err, h.Renew(ctx)); err != nil {
+			return err
+		}
+		submitted, err := h.Runs.Submit(ctx, user, request)
+		if err != nil {
+			return err
+		}
+		id = submitted.ID
+		return h.DB.Exec(ctx, `INSERT INTO sweep_trials VALUES ($1, $2, $3)`, h.ID, point, id)
+	})
+	return id, err
+}
