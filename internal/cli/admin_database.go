@@ -4,28 +4,24 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"assay/internal/fault"
 	"assay/internal/platform/account"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/database"
 	"assay/internal/platform/privacy"
 	"assay/internal/platform/records"
+	"assay/internal/platform/upkeep"
 	"assay/internal/runner"
 )
 
 func (a *admin) databaseCommands() *cobra.Command {
 	var request database.Installing
 	var secrets []string
-	add := a.command("add FILE", "Install a copy of a database, sequestered", 1, func(ctx context.Context, args []string) (report, error) {
-		for _, secret := range secrets {
-			set, column, dotted := strings.Cut(secret, ".")
-			if request.Secrets = append(request.Secrets, privacy.Secret{Set: set, Column: column}); !dotted {
-				return report{}, fault.New(fault.Invalid, "--secret %s names no column", secret).WithHint("write SET.COLUMN")
-			}
+	add := a.command("add FILE", "Install a copy of a database, sequestered", 1, func(ctx context.Context, args []string) (_ report, err error) {
+		if request.Secrets, err = upkeep.ReadSecrets(secrets); err != nil {
+			return report{}, err
 		}
 		request.File = args[0]
 		installed, warnings, err := a.Databases.Install(ctx, request)

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,6 +21,8 @@ type Upload struct {
 	Toolchain func(name string) ([]byte, error)
 	// Partial allows blocks that have no algorithm yet.
 	Partial bool
+
+	owner string // whose folder its paths start from, for messages; "" is an experiment
 }
 
 // Read looks at no file and no variable. Every path stays relative and inside the experiment's folder,
@@ -66,7 +69,7 @@ func (r *reader) uploaded(e *Experiment, root *node) *Experiment {
 
 func (r *reader) confined(written Text) string {
 	if !filepath.IsLocal(written.Value) || strings.Contains(written.Value, "${") || strings.HasPrefix(written.Value, "~") {
-		r.fail(fault.At(written.Place, "%q is not inside the experiment's folder, so a server cannot have it", written.Value).
+		r.fail(fault.At(written.Place, "%q is not inside the %s's folder, so a server cannot have it", written.Value, cmp.Or(r.upload.owner, "experiment")).
 			WithHint("move it there, and write a relative path without variables"))
 	}
 	return path.Clean(written.Value)
@@ -91,6 +94,18 @@ func (e *Experiment) Attach(db *Database, protocol string) error {
 func CheckYAML(file string, text []byte) error {
 	_, err := parseYAML(file, text)
 	return err
+}
+
+// CheckDatabase finds the mistakes in the text of a database that may name only what is in its own folder.
+// It looks at no file, so the paths in what it gives are of no use.
+func CheckDatabase(file string, text []byte) (*Database, error) {
+	root, err := parseYAML(file, text)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{upload: &Upload{owner: "database"}}
+	db := r.database(root, file)
+	return db, r.err
 }
 
 // CheckToolchain finds the mistakes in a toolchain's text, and gives its blocks with their wiring.

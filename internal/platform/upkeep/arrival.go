@@ -1,0 +1,212 @@
+package upkeep
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+)
+
+const (
+	// MostBytes bounds a database that is uploaded: as it is sent, as it is unpacked, and as it is installed.
+	MostBytes = 4 << 30
+	// MostFiles bounds its files and folders.
+	MostFiles = 200_000
+
+	uploadsFolder       = "uploads"
+	mostPath, mostDepth = 1024, 32
+)
+
+// An Arrival is the files of a database on their way in. Its folder has only plain files, all within the bounds.
+type Arrival struct {
+	Upkeep
+	caller *account.User
+	folder string
+	names  []string
+
+	mostBytes, bytes   int64
+	mostFiles, entries int
+	folders            map[string]bool
+}
+
+// Receive starts an upload for an administrator. The caller must Discard it, installed or not.
+func (u Upkeep) Receive(caller *account.User) (*Arrival, error) {
+	if err := caller.MustAdminister(); err != nil {
+		return nil, err
+	}
+	uploads := filepath.Join(u.Dir, uploadsFolder)
+	left, _ := os.ReadDir(uploads)
+	for _, entry := range left { // by a server that was killed
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.RemoveAll(filepath.Join(uploads, entry.Name()))
+		}
+	}
+	if err := os.MkdirAll(uploads, 0o700); err != nil {
+		return nil, err
+	}
+	folder, err := os.MkdirTemp(uploads, "")
+	return &Arrival{Upkeep: u, caller: caller, folder: folder, mostBytes: MostBytes, mostFiles: MostFiles, folders: map[string]bool{".": true}}, err
+}
+
+// Discard removes the files.
+func (a *Arrival) Discard() { _ = os.RemoveAll(a.folder) }
+
+// Add takes a file by its relative path. An archive that is in no folder is unpacked; one within it is not.
+func (a *Arrival) Add(name string, content io.Reader) error {
+	var err error
+	switch lower := strings.ToLower(name); {
+	case strings.Contains(name, "/"):
+		return a.write(name, content)
+	case strings.HasSuffix(lower, ".zip"):
+		err = a.unzip(content)
+	case strings.HasSuffix(lower, ".tar"):
+		err = a.untar(content)
+	case strings.HasSuffix(lower, ".tar.gz"), strings.HasSuffix(lower, ".tgz"):
+		if content, err = gzip.NewReader(content); err == nil {
+			err = a.untar(content)
+		}
+	default:
+		return a.write(name, content)
+	}
+	return blame(name, err)
+}
+
+// blame takes an error for the sender's, unless it came from the disk.
+func blame(name string, err error) error {
+	_, known := errors.AsType[*fault.Error](err)
+	if _, disk := errors.AsType[*fs.PathError](err); err == nil || known || disk {
+		return err
+	}
+	return fault.New(fault.Invalid, "%.200q cannot be read: %w", name, err).WithHint("check that it is whole, and send it again")
+}
+
+func (a *Arrival) tooLarge() error {
+	return fault.New(fault.Invalid, "a database that is uploaded may have %s in %s files, packed or not", humanize.IBytes(uint64(a.mostBytes)), humanize.Comma(int64(a.mostFiles))).
+		WithHint("install a larger one with `assay admin database add`")
+}
+
+func (a *Arrival) count() error {
+	if a.entries++; a.entries > a.mostFiles {
+		return a.tooLarge()
+	}
+	return nil
+}
+
+func (a *Arrival) write(written string, content io.Reader) error {
+	name := path.Clean(strings.ReplaceAll(written, `\`, "/"))
+	if !filepath.IsLocal(name) || name == "." || len(name) > mostPath || strings.Count(name, "/") >= mostDepth || strings.ContainsRune(name, 0) {
+		return fault.New(fault.Invalid, "%.200q is not a path inside the database's folder", written).
+			WithHint("pack it again, with relative paths of at most %d bytes and %d folders", mostPath, mostDepth)
+	}
+	err := a.count()
+	for folder := path.Dir(name); err == nil && !a.folders[folder]; folder = path.Dir(folder) {
+		a.folders[folder], err = true, a.count()
+	}
+	if err != nil {
+		return err
+	}
+	var file *os.File
+	target := filepath.Join(a.folder, name)
+	if err = os.MkdirAll(filepath.Dir(target), 0o700); err == nil {
+		file, err = os.OpenFile(target, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	}
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOTDIR) {
+		return fault.New(fault.Invalid, "there is more than one %.200q, or more than one of its folders' names", name).WithHint("send each file once")
+	} else if errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EILSEQ) {
+		return fault.New(fault.Invalid, "the server's disk takes no such name as %.200q", name).WithHint("rename it")
+	} else if err != nil {
+		return err
+	}
+	size, err := io.Copy(file, io.LimitReader(content, a.mostBytes-a.bytes+1))
+	if a.names, a.bytes = append(a.names, name), a.bytes+size; a.bytes > a.mostBytes {
+		err = a.tooLarge()
+	}
+	return blame(name, cmp.Or(err, file.Close()))
+}
+
+// unpack takes a member of an archive, but for folders and what macOS adds.
+func (a *Arrival) unpack(name string, mode fs.FileMode, content io.Reader) error {
+	switch {
+	case mode.IsDir() || strings.HasPrefix(path.Base(name), "._") || slices.Contains(strings.Split(name, "/"), "__MACOSX"):
+		return nil
+	case !mode.IsRegular():
+		return fault.New(fault.Invalid, "%.200q is a link, or some other thing that is no plain file", name).WithHint("pack the file itself")
+	}
+	return a.write(name, content)
+}
+
+func (a *Arrival) untar(content io.Reader) error {
+	const mostHeaderBytes = 4096 // for each file, so that what is passed over is bounded too
+	bounded := &io.LimitedReader{R: content, N: a.mostBytes + int64(a.mostFiles)*mostHeaderBytes}
+	for archive := tar.NewReader(bounded); ; {
+		member, err := archive.Next()
+		switch {
+		case bounded.N <= 0 || err == nil && member.Size > a.mostBytes-a.bytes:
+			return a.tooLarge()
+		case errors.Is(err, io.EOF):
+			_, err = io.Copy(io.Discard, bounded) // gzip checks its sum at the very end
+			return err
+		case err != nil:
+			return err
+		case member.Typeflag == tar.TypeLink:
+			err = a.unpack(member.Name, fs.ModeSymlink, nil)
+		case member.Typeflag != tar.TypeXGlobalHeader:
+			err = a.unpack(member.Name, member.FileInfo().Mode(), archive)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// unzip needs all of an archive, whose list of members is at its end.
+func (a *Arrival) unzip(content io.Reader) error {
+	spool, err := os.CreateTemp(filepath.Dir(a.folder), "zip")
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	_ = os.Remove(spool.Name())
+	size, err := io.Copy(spool, io.LimitReader(content, a.mostBytes+1))
+	if err != nil {
+		return err
+	} else if size > a.mostBytes {
+		return a.tooLarge()
+	}
+	archive, err := zip.NewReader(spool, size)
+	if err != nil {
+		return err
+	}
+	left := uint64(a.mostBytes - a.bytes)
+	for _, member := range archive.File {
+		if member.UncompressedSize64 > left || len(archive.File) > 2*a.mostFiles { // macOS doubles them
+			return a.tooLarge()
+		}
+		left -= member.UncompressedSize64
+	}
+	for _, member := range archive.File {
+		opened, err := member.Open()
+		if err == nil {
+			err = cmp.Or(a.unpack(member.Name, member.Mode(), opened), opened.Close())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

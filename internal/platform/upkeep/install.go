@@ -1,0 +1,189 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"assay/internal/dataset"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/platform/catalogue"
+	"assay/internal/platform/database"
+	"assay/internal/platform/privacy"
+	"assay/internal/platform/records"
+	"assay/internal/spec"
+)
+
+const (
+	usualDefinition     = "database.yaml"
+	mostDefinitionBytes = 16 << 20 // more than YAML is read, so that its reader says why not
+)
+
+// Placing says what an upload is installed as. Its fields are the flags of `assay admin database add`.
+type Placing struct {
+	Name        string   `query:"name" required:"true" maxLength:"64"`
+	Main        string   `query:"main" maxLength:"1024" doc:"The database's file, if the upload has several that are YAML."`
+	Owner       string   `query:"owner" maxLength:"64" doc:"By default, all administrators."`
+	Description string   `query:"description" maxLength:"65536"`
+	Secrets     []string `query:"secret,explode" maxItems:"1000" doc:"SET.COLUMN."`
+	Open        bool     `query:"open"`
+	Everyone    bool     `query:"everyone"`
+}
+
+// Placed is a database that has been installed.
+type Placed struct {
+	Database *catalogue.Object `json:"database"`
+	Items    int               `json:"items"`
+	Warnings []string          `json:"warnings,omitempty"`
+}
+
+// Define adds the database's own file, for an upload that has only data, and gives its name.
+func (a *Arrival) Define(text string) (string, error) {
+	if slices.Contains(a.names, usualDefinition) {
+		return "", fault.New(fault.Invalid, "the files have a %s, and another is written here", usualDefinition).WithHint("leave out one of them")
+	}
+	return usualDefinition, a.write(usualDefinition, strings.NewReader(text))
+}
+
+// Install adds a version of a database, once it is known to read nothing but what was uploaded.
+func (a *Arrival) Install(ctx context.Context, placing Placing) (_ *Placed, err error) {
+	defer func() { err = a.withoutFolder(err) }()
+	request := database.Installing{Name: placing.Name, Description: placing.Description, Owner: placing.Owner, Open: placing.Open, Everyone: placing.Everyone}
+	if request.Secrets, err = ReadSecrets(placing.Secrets); err != nil {
+		return nil, err
+	}
+	main, err := a.main(placing.Main)
+	if err = cmp.Or(records.CheckName("a database", placing.Name), err); err != nil {
+		return nil, err
+	}
+	request.File = filepath.Join(a.folder, main)
+	if err := a.confine(ctx, main); err != nil {
+		return nil, err
+	}
+	installed, warnings, err := a.Databases.Install(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	for i := range warnings {
+		warnings[i] = a.relative(warnings[i])
+	}
+	err = a.DB.Audit(ctx, installed.Name, records.Entry{Actor: a.caller.Name, Action: "uploaded", Detail: installed.String()})
+	return &Placed{installed.Object, installed.Count, warnings}, err
+}
+
+// ReadSecrets reads columns that are written SET.COLUMN.
+func ReadSecrets(written []string) (secrets []privacy.Secret, _ error) {
+	for _, secret := range written {
+		set, column, dotted := strings.Cut(secret, ".")
+		if secrets = append(secrets, privacy.Secret{Set: set, Column: column}); !dotted {
+			return nil, fault.New(fault.Invalid, "the secret %.200s names no column", secret).WithHint("write SET.COLUMN")
+		}
+	}
+	return secrets, nil
+}
+
+// main gives the database's file: the named one, or else the only YAML file that is in the fewest folders.
+func (a *Arrival) main(named string) (string, error) {
+	if len(a.names) == 0 {
+		return "", fault.New(fault.Invalid, "no file was sent").WithHint("choose the database's files, or an archive of them")
+	}
+	found := slices.DeleteFunc(slices.Clone(a.names), func(name string) bool { return path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" })
+	depth := func(name string) int { return strings.Count(name, "/") }
+	slices.SortFunc(found, func(a, b string) int { return cmp.Or(depth(a)-depth(b), strings.Compare(a, b)) })
+	switch {
+	case named != "" && slices.Contains(a.names, named):
+		return named, nil
+	case named != "":
+		return "", fault.New(fault.Invalid, "there is no %.200q among the files", named).Suggesting(named, found)
+	case len(found) == 0:
+		return "", fault.New(fault.Invalid, "no YAML file says what the database is").WithHint("add one, such as `table: items.csv` with its protocols")
+	case len(found) > 1 && depth(found[0]) == depth(found[1]):
+		return "", fault.New(fault.Invalid, "the database's file could be %.200q or %.200q", found[0], found[1]).WithHint("name the main file")
+	}
+	return found[0], nil
+}
+
+// confine refuses a database that has code, names a file that was not uploaded, or grows past the bounds when it is read.
+func (a *Arrival) confine(ctx context.Context, main string) error {
+	file, err := os.Open(filepath.Join(a.folder, main))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, mostDefinitionBytes))
+	if err != nil {
+		return err
+	}
+	db, err := spec.CheckDatabase(main, text)
+	if err != nil {
+		return err
+	} else if db.View != nil {
+		return fault.At(db.View.Place, "a view is code that can read the server's files, so it cannot be uploaded").
+			WithHint("upload the table that it makes, or have the operator use `assay admin database add`")
+	} else if db, err = spec.LoadDatabase(file.Name()); err != nil {
+		return err
+	}
+	source, err := dataset.Open(db)
+	if err != nil {
+		return err
+	}
+	return a.weigh(ctx, source)
+}
+
+// weigh reads the items as they would be installed: unpacked, and with a copy of a file for each that names it.
+func (a *Arrival) weigh(ctx context.Context, source dataset.Source) error {
+	schema, err := source.Schema()
+	if err != nil {
+		return err
+	}
+	columns, bytes, files := format.Names(schema.Columns), int64(0), 0
+	return source.Read(schema, columns, func(batch dataset.Batch) error {
+		for i, column := range batch {
+			holdsPaths := slices.Contains(format.Names(schema.FileColumns), columns[i])
+			for _, row := range column {
+				if bytes += int64(len(row)) + 8; !holdsPaths {
+					continue
+				}
+				size, err := a.sizeOf(source, string(format.Text(row)))
+				if bytes, files = bytes+size, files+1; err != nil {
+					return err
+				}
+			}
+		}
+		if bytes > a.mostBytes || files > a.mostFiles {
+			return a.tooLarge()
+		}
+		return ctx.Err()
+	})
+}
+
+func (a *Arrival) sizeOf(source dataset.Source, written string) (int64, error) {
+	if target := source.Resolve(written); !filepath.IsAbs(written) && strings.HasPrefix(target, a.folder+"/") {
+		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() {
+			return info.Size(), nil
+		}
+	}
+	return 0, fault.New(fault.Invalid, "an item names the file %.200q, which is not among those that were sent", written).WithHint("send it too, and write its path from the table's folder")
+}
+
+// relative takes the upload's folder off the paths in a text, where it is whole or starts from the working folder.
+func (a *Arrival) relative(text string) string {
+	folder := regexp.MustCompile(`[^\s"']*` + uploadsFolder + "/" + regexp.QuoteMeta(filepath.Base(a.folder)) + "/?")
+	return folder.ReplaceAllString(strings.ReplaceAll(text, a.folder+"/", ""), "")
+}
+
+func (a *Arrival) withoutFolder(err error) error {
+	if err == nil || fault.From(err).Code == fault.Platform {
+		return err
+	}
+	told := *fault.From(err)
+	told.Place.File, told.Message, told.Detail, told.Hint = a.relative(told.Place.File), a.relative(told.Message), a.relative(told.Detail), a.relative(told.Hint)
+	return &told
+}

@@ -1,0 +1,135 @@
+// Package upkeep is what `assay admin` does on a server's machine, for administrators who are elsewhere.
+//
+// Their sessions are easier to steal than the machine, so they get less than its operator does. They name no
+// path on the server and run no view there, and they can have a backup made but can neither fetch nor delete one.
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/bits"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+	"assay/internal/platform/task"
+	"assay/internal/spec"
+)
+
+const (
+	backupsFolder = "backups"
+	// Each backup takes as much disk as all the databases.
+	mostBackupsADay, choresKept = 5, 200
+
+	backups     task.Kind[Chore] = "backup"
+	collections task.Kind[Chore] = "collection"
+)
+
+func init() {
+	backups.Register(backUp)
+	collections.Register(collect)
+}
+
+// Upkeep is the upkeep of one installation.
+type Upkeep struct{ *platform.Platform }
+
+// On gives an installation's upkeep.
+func On(p *platform.Platform) Upkeep { return Upkeep{p} }
+
+// Chore says who asked for a backup or a collection.
+type Chore struct {
+	By        string `json:"by"`
+	OlderThan string `json:"older_than,omitempty"`
+}
+
+// Done is a chore, and how far it has come.
+type Done = task.Task[Chore]
+
+// BackUp has a backup made in a new folder below the server's own.
+func (u Upkeep) BackUp(ctx context.Context, caller *account.User) (*Done, error) {
+	return u.ask(ctx, caller, backups, Chore{})
+}
+
+// Collect has the cached values removed that have been unused for a time, such as 30d.
+func (u Upkeep) Collect(ctx context.Context, caller *account.User, olderThan string) (*Done, error) {
+	if err := caller.MustAdminister(); err != nil {
+		return nil, err
+	} else if _, err := spec.ParseDuration(olderThan); err != nil {
+		return nil, fault.New(fault.Invalid, "%.40q is not a time", olderThan).WithHint("write one such as 30d or 12h")
+	}
+	return u.ask(ctx, caller, collections, Chore{OlderThan: olderThan})
+}
+
+func (u Upkeep) ask(ctx context.Context, caller *account.User, kind task.Kind[Chore], chore Chore) (*Done, error) {
+	if err := caller.MustAdminister(); err != nil {
+		return nil, err
+	}
+	chore.By = caller.Name
+	return kind.Add(ctx, u.DB, account.Site, chore, false, func(ctx context.Context) error {
+		going, today, err := kind.Count(ctx, u.DB, account.Site)
+		if going > 0 {
+			return fault.New(records.Conflict, "a %s is under way", kind).WithHint("wait for it to end")
+		} else if kind == backups && today >= mostBackupsADay {
+			return fault.New(records.Throttled, "%d backups have been asked for within a day", today).WithHint("try tomorrow, or use `assay admin backup`")
+		}
+		return cmp.Or(err, kind.Trim(ctx, u.DB, account.Site, choresKept))
+	})
+}
+
+// Backups lists those that administrators asked for, newest first.
+func (u Upkeep) Backups(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Done], error) {
+	return u.list(ctx, caller, backups, paging)
+}
+
+// Collections lists those that administrators asked for, newest first.
+func (u Upkeep) Collections(ctx context.Context, caller *account.User, paging records.Paging) (*records.Page[Done], error) {
+	return u.list(ctx, caller, collections, paging)
+}
+
+func (u Upkeep) list(ctx context.Context, caller *account.User, kind task.Kind[Chore], paging records.Paging) (*records.Page[Done], error) {
+	if err := caller.MustAdminister(); err != nil {
+		return nil, err
+	}
+	return kind.List(ctx, u.DB, account.Site, paging)
+}
+
+func backUp(ctx context.Context, hold *task.Hold, _ Chore) error {
+	if hold.Again { // which is also how it looks to a server that is restored from this very backup
+		return fault.New(fault.Failed, "the server stopped before it had recorded the end of this backup").WithHint("ask for another")
+	}
+	folder := filepath.Join(hold.Dir, backupsFolder, time.Now().UTC().Format("2006-01-02-150405-")+hold.ID[len(hold.ID)-4:])
+	if err := os.MkdirAll(filepath.Dir(folder), 0o700); err != nil {
+		return err
+	} else if err := hold.Backup(ctx, folder); err != nil {
+		return err
+	}
+	machine, _ := os.Hostname()
+	return hold.Say(ctx, fmt.Sprintf("Saved in %s on %s", folder, machine))
+}
+
+func collect(ctx context.Context, hold *task.Hold, chore Chore) error {
+	olderThan, err := spec.ParseDuration(chore.OlderThan)
+	if err != nil {
+		return err
+	}
+	freed, err := hold.Host.Collect(ctx, olderThan)
+	if err != nil {
+		return err
+	}
+	return hold.Say(ctx, "Removed "+roughly(freed))
+}
+
+// roughly rounds up to a power of two, since a user's code decides how large its values on sequestered data are.
+func roughly(bytes int64) string {
+	if bytes == 0 {
+		return "nothing"
+	}
+	return "up to " + humanize.IBytes(1<<bits.Len64(uint64(max(bytes, 1<<20)-1)))
+}
