@@ -7,7 +7,6 @@ import (
 	"assay/internal/dataset"
 	"assay/internal/engine"
 	"assay/internal/engine/graph"
-	"assay/internal/engine/ledger"
 	"assay/internal/export"
 	"assay/internal/fault"
 	"assay/internal/format"
@@ -32,25 +31,30 @@ type shownValue struct {
 	Runs     string
 }
 
-func (s *shelf) cellsOf(id string) (cells []*cell, _ error) {
-	if _, err := engine.Positions(s.root, []string{id}); err != nil {
-		return nil, err
+func (s *shelf) cellsOf(id string) (cells []*cell, position int32, _ error) {
+	positions, err := engine.Positions(s.root, []string{id})
+	if err != nil {
+		return nil, 0, err
 	}
 	for _, value := range s.values {
-		found, err := value.cells([]string{id})
+		found, err := s.cells(value, []string{id}, positions)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		} else if found[id] != nil {
 			cells = append(cells, found[id])
 		}
 	}
-	return cells, nil
+	return cells, positions[0], nil
 }
 
 func showItem(v *visit) error {
 	id := v.r.Form.Get("id")
 	return v.withShelf(true, func(s *shelf) error {
-		cells, err := s.cellsOf(id)
+		cells, position, err := s.cellsOf(id)
+		if err != nil {
+			return err
+		}
+		relations, err := s.relationsOf(position)
 		if err != nil {
 			return err
 		}
@@ -74,7 +78,7 @@ func showItem(v *visit) error {
 			}
 		}
 		return v.show("item", id, data{
-			"Shelf": s, "ID": id, "Values": shown, "Lacking": lacking, "Tags": s.tagsByItem()[id], "Taggable": s.tags != nil,
+			"Shelf": s, "ID": id, "Values": shown, "Lacking": lacking, "Tags": s.tagsByItem()[id], "Taggable": s.tag != nil, "Relations": relations,
 		})
 	})
 }
@@ -167,7 +171,7 @@ func (v *visit) computeFor(id, after string) error {
 			changed := s.values[i].node
 			s.values = slices.DeleteFunc(s.values, func(value *shelfValue) bool { return !slices.Contains(graph.Upstream(value.node), changed) })
 		}
-		cells, err := s.cellsOf(id)
+		cells, _, err := s.cellsOf(id)
 		for i := 0; i < len(cells) && err == nil; i++ {
 			err = cells[i].problem
 		}
@@ -178,17 +182,13 @@ func (v *visit) computeFor(id, after string) error {
 func computeItem(v *visit) error { return v.done(v.computeFor(v.r.Form.Get("id"), ""), "", "") }
 
 func tagItem(v *visit) error {
-	ids := []string{v.r.Form.Get("id")}
+	id := v.r.Form.Get("id")
 	return v.done(v.withShelf(true, func(s *shelf) error {
-		if _, err := engine.Positions(s.root, ids); err != nil {
+		if _, err := engine.Positions(s.root, []string{id}); err != nil {
 			return err
-		} else if s.tags == nil {
+		} else if s.tag == nil {
 			return fault.New(fault.Invalid, "tags need real ids").WithHint("add `id: COLUMN` to the database")
-		} else if !s.tags.Has(ids[0]) { // a database's tags are a table of the items that have had one
-			if err := s.tags.Put(v.ctx, &ledger.Put{IDs: ids}); err != nil {
-				return err
-			}
 		}
-		return s.tags.Tag(v.ctx, v.form("tag"), ids, v.form("do") == "tag", "")
+		return s.tag(id, v.form("tag"), v.form("do") == "tag")
 	}), "", "")
 }

@@ -2,10 +2,10 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"assay/internal/engine"
@@ -21,7 +21,7 @@ func init() {
 	pages = append(pages,
 		page{path: "/items", audience: local, section: "Items", show: showItems},
 		page{path: "/items", section: "Runs", show: showItems},
-		page{path: "/item", section: "Runs", show: showItem},
+		page{path: "/item", section: "Runs", show: showItem, actions: map[string]handler{"tag": tagItem, "untag": tagItem}},
 		page{path: "/requests", audience: local, section: "Requests", show: stored(showRequests)},
 	)
 }
@@ -50,31 +50,29 @@ func showItems(v *visit) error {
 	}
 	return v.withShelf(true, func(s *shelf) error {
 		labels, positions, err := engine.Select(s.root, nil)
-		if err != nil {
+		unknown := errors.Is(err, descent.ErrUnknown)
+		if err != nil && !unknown {
 			return err
 		}
 		tags, tag, search := s.tagsByItem(), v.form("tag"), v.form("search")
-		positions = slices.DeleteFunc(positions, func(position int32) bool {
-			id := descent.ID(labels, position)
-			return !strings.Contains(id, search) || tag != "" && !slices.Contains(tags[id], tag)
-		})
-		first, _ := strconv.Atoi(v.form("after"))
-		first = min(max(first, 0), len(positions))
-		last, d := min(first+itemsOnPage, len(positions)), data{"Shelf": s, "Count": len(positions), "Next": ""}
-		if last < len(positions) {
-			d["Next"] = strconv.Itoa(last)
+		if search != "" || tag != "" {
+			positions = slices.DeleteFunc(positions, func(position int32) bool {
+				id := descent.ID(labels, position)
+				return !strings.Contains(id, search) || tag != "" && !slices.Contains(tags[id], tag)
+			})
 		}
-		if s.tags != nil && len(tags) > 0 {
-			d["Tags"] = optionsOf("Any", slices.Sorted(maps.Keys(s.tags.Tags())))
+		d := data{"Shelf": s, "Count": len(positions), "Unknown": unknown}
+		if positions, d["Next"] = pageOf(v, positions, itemsOnPage); len(tags) > 0 {
+			d["Tags"] = optionsOf("Any", slices.Sorted(maps.Keys(s.tags)))
 		}
 		ids, rows := []string{}, []*itemRow{}
-		for _, position := range positions[first:last] {
+		for _, position := range positions {
 			id := descent.ID(labels, position)
 			ids, rows = append(ids, id), append(rows, &itemRow{ID: id, Tags: tags[id]})
 		}
 		var heads []string
 		for _, value := range ends(s.values, valuesInList) {
-			cells, err := value.cells(ids)
+			cells, err := s.cells(value, ids, positions)
 			if heads = append(heads, value.name); err != nil {
 				return err
 			}
@@ -114,14 +112,14 @@ func (v *visit) manualRequests(w *engine.Workspace) ([]manualRequest, error) {
 	for _, experiment := range v.workspace.experiments() {
 		for _, block := range experiment.Blocks {
 			if ledger.Supplied(block) {
-				shelves[engine.DatabaseName(w.Space, experiment.Database.Path)+"/"+block.Name.Value] = &shelf{Kind: "file", Key: v.workspace.relative(experiment.Path)}
+				shelves[engine.DatabaseName(w.Space, experiment.Database.Path)+"/"+block.Name.Value] = &shelf{Kind: "file", Key: v.workspace.relative(experiment.Path), Of: block.Name.Value}
 			}
 		}
 	}
 	linked := make([]manualRequest, len(requests))
 	for i, request := range requests {
 		linked[i].Request = request
-		if s := cmp.Or(shelves[request.Value], shelves[path.Dir(request.Value)]); s != nil && !strings.Contains(request.ID, ",") {
+		if s := cmp.Or(shelves[request.Value], shelves[path.Dir(request.Value)]); s != nil && (s.Of != "" || !strings.Contains(request.ID, ",")) {
 			linked[i].Link = s.Link(request.ID)
 		}
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"errors"
 	"net/url"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"assay/internal/engine/ledger"
 	"assay/internal/format"
 	"assay/internal/notebook"
+	"assay/internal/platform/tags"
 	"assay/internal/spec"
 	"assay/internal/store"
 )
@@ -21,10 +23,25 @@ import (
 type shelf struct {
 	Name      string
 	Kind, Key string // "file", "table" or "run", and which one, as in an address
+	Of        string // the level, as in an address
+	Levels    []level
 
 	root   *descent.Domain
 	values []*shelfValue
-	tags   *ledger.Table // nil where items have only row numbers
+	tags   map[string][]string                 // the ids that have each
+	tag    func(id, tag string, on bool) error // nil where items have no ids of their own
+}
+
+// keepTagsIn is for a workspace. A database's tags are a table of the items that have had one.
+func (s *shelf) keepTagsIn(ctx context.Context, table *ledger.Table) {
+	s.tags, s.tag = table.Tags(), func(id, tag string, on bool) error {
+		if !table.Has(id) {
+			if err := table.Put(ctx, &ledger.Put{IDs: []string{id}}); err != nil {
+				return err
+			}
+		}
+		return table.Tag(ctx, tag, []string{id}, on, "")
+	}
 }
 
 type shelfValue struct {
@@ -41,7 +58,7 @@ func (v *visit) withShelf(dry bool, use func(*shelf) error) error {
 		return v.withRunShelf(use)
 	} else if table := v.form("table"); table != "" {
 		return v.workspace.open(nil, func(w *engine.Workspace) error {
-			s, err := tableShelf(notebook.NewSession(v.ctx, w, nil), table)
+			s, err := tableShelf(v.ctx, notebook.NewSession(v.ctx, w, nil), table)
 			if err != nil {
 				return err
 			}
@@ -56,35 +73,50 @@ func (v *visit) withShelf(dry bool, use func(*shelf) error) error {
 		experiment.Protocol = experiment.Database.Protocols[0].Name
 	}
 	return v.workspace.open(experiment, func(w *engine.Workspace) error {
-		return w.Now(v.ctx).With(engine.Request{Experiment: experiment}, dry, func(plan *engine.Plan) (err error) {
-			s := planShelf(plan, "file", file)
-			if !plan.Database.Schema.Positional {
-				if s.tags, err = ledger.OpenTags(w.Space, engine.DatabaseName(w.Space, experiment.Database.Path)); err != nil {
+		return w.Now(v.ctx).With(engine.Request{Experiment: experiment}, dry, func(plan *engine.Plan) error {
+			s, err := planShelf(plan, "file", file, v.form("of"))
+			if err != nil {
+				return err
+			} else if s.Of == "" && !plan.Database.Schema.Positional {
+				table, err := ledger.OpenTags(w.Space, engine.DatabaseName(w.Space, experiment.Database.Path))
+				if err != nil {
 					return err
 				}
+				s.keepTagsIn(v.ctx, table)
 			}
 			return use(s)
 		})
 	})
 }
 
-// withRunShelf is for a server, where a shelf can only be read.
+// withRunShelf is for a server, where no value can be computed or set.
 func (v *visit) withRunShelf(use func(*shelf) error) error {
 	r, err := v.Runs.Get(v.ctx, v.User, v.form("run"))
 	if err != nil {
 		return err
 	}
 	return v.Host.Browse(v.ctx, v.User, r.Request, func(plan *engine.Plan) error {
-		s := planShelf(plan, "run", r.ID)
-		s.Name = r.Request.Experiment
+		s, err := planShelf(plan, "run", r.ID, v.form("of"))
+		if err != nil {
+			return err
+		} else if s.Name = r.Request.Experiment; s.Of == "" && !plan.Database.Schema.Positional {
+			own := tags.Of(v.Platform, v.User, r.Database)
+			if s.tags, err = own.All(v.ctx); err != nil {
+				return err
+			}
+			s.tag = func(id, tag string, on bool) error { return own.Set(v.ctx, id, tag, on) }
+		}
 		return use(s)
 	})
 }
 
-func planShelf(plan *engine.Plan, kind, key string) *shelf {
-	s := &shelf{Name: key, Kind: kind, Key: key, root: plan.Tables[0].Domain}
+func planShelf(plan *engine.Plan, kind, key, of string) (*shelf, error) {
+	s := &shelf{Name: key, Kind: kind, Key: key}
+	if err := s.turnTo(plan, of); err != nil {
+		return nil, err
+	}
 	for _, field := range plan.Database.Fields() {
-		if ref, err := plan.Resolve(spec.Wire{Path: field.Name}, graph.Scope{}); err == nil && ref.Node.IsColumn() && field.Name != dataset.IDColumn {
+		if ref, err := plan.Resolve(spec.Wire{Path: field.Name}, graph.Scope{}); err == nil && s.Of == "" && ref.Node.IsColumn() && field.Name != dataset.IDColumn {
 			s.values = append(s.values, &shelfValue{name: field.Name, node: ref.Node})
 		}
 	}
@@ -93,22 +125,25 @@ func planShelf(plan *engine.Plan, kind, key string) *shelf {
 			s.values = append(s.values, &shelfValue{name: n.Label(), node: n, manual: plan.Manual[n.Name], untrusted: kind == "run"})
 		}
 	}
-	return s
+	return s, nil
 }
 
-func tableShelf(session *notebook.Session, name string) (s *shelf, err error) {
+func tableShelf(ctx context.Context, session *notebook.Session, name string) (s *shelf, err error) {
 	s = &shelf{Name: name, Kind: "table", Key: name}
 	if err := session.Recall(name); err != nil {
 		return nil, err
-	} else if s.tags, err = session.Table(name); err != nil {
+	}
+	table, err := session.Table(name)
+	if err != nil {
 		return nil, err
 	}
+	s.keepTagsIn(ctx, table)
 	about, err := session.About(name)
 	if err != nil {
 		return nil, err
 	}
-	ids := s.tags.IDs()
-	s.root = descent.NewRoot(name, descent.Constant(s.tags.Version), func() (int, error) { return len(ids), nil },
+	ids := table.IDs()
+	s.root = descent.NewRoot(name, descent.Constant(table.Version), func() (int, error) { return len(ids), nil },
 		func() (func(int32) string, error) { return func(position int32) string { return ids[position] }, nil })
 	for _, value := range slices.Concat(format.Names(about.Columns), about.Values) {
 		if value == dataset.IDColumn {
@@ -126,6 +161,14 @@ func tableShelf(session *notebook.Session, name string) (s *shelf, err error) {
 	return s, nil
 }
 
+func labelsOf(domain *descent.Domain) ([]descent.Label, error) {
+	items, err := domain.Items()
+	if err != nil {
+		return nil, err
+	}
+	return items.Labels()
+}
+
 // A cell is one value of one item.
 type cell struct {
 	*shelfValue
@@ -134,9 +177,12 @@ type cell struct {
 	problem  error
 }
 
-// cells reads a value for those of some items that it is meant for.
-func (sv *shelfValue) cells(ids []string) (map[string]*cell, error) {
-	labels, positions, err := engine.Select(sv.node.Domain, ids)
+// cells reads a value for those of some items that it is meant for. The items are given by id and by position.
+func (s *shelf) cells(sv *shelfValue, ids []string, positions []int32) (map[string]*cell, error) {
+	labels, err := labelsOf(s.root)
+	if sv.node.Domain != s.root { // else the search would spell the ids of what may be millions of pairs
+		labels, positions, err = engine.Select(sv.node.Domain, ids)
+	}
 	if errors.Is(err, descent.ErrUnknown) || err == nil && len(positions) == 0 {
 		return nil, nil
 	} else if err != nil {
@@ -173,12 +219,10 @@ func (c *cell) preview(side, rate int) *preview {
 // tagsByItem gives each tagged item's tags, in order.
 func (s *shelf) tagsByItem() map[string][]string {
 	byItem := map[string][]string{}
-	if s.tags != nil {
-		for tag, ids := range s.tags.Tags() {
-			for _, id := range ids {
-				byItem[id] = append(byItem[id], tag)
-				slices.Sort(byItem[id])
-			}
+	for tag, ids := range s.tags {
+		for _, id := range ids {
+			byItem[id] = append(byItem[id], tag)
+			slices.Sort(byItem[id])
 		}
 	}
 	return byItem
@@ -187,6 +231,9 @@ func (s *shelf) tagsByItem() map[string][]string {
 // Link is the address of the shelf, or of one of its items.
 func (s *shelf) Link(id string) string {
 	query := s.Kind + "=" + url.QueryEscape(s.Key)
+	if s.Of != "" {
+		query += "&of=" + url.QueryEscape(s.Of)
+	}
 	if id == "" {
 		return "/items?" + query
 	}

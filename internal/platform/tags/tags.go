@@ -1,0 +1,61 @@
+// Package tags keeps the words that users put on the items of open databases. They are each user's own notes:
+// no one else sees them, no run reads them, and they hold for all versions of a database.
+package tags
+
+import (
+	"cmp"
+	"context"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+const mostEach, mostID = 20_000, 1000
+
+func init() {
+	records.AddTables("tags", `
+CREATE TABLE item_tags (owner TEXT NOT NULL REFERENCES users, data TEXT NOT NULL, item BYTEA NOT NULL, tag TEXT NOT NULL, PRIMARY KEY (owner, data, item, tag));
+`)
+}
+
+// Tags is one user's tags on one database.
+type Tags struct {
+	db          *records.DB
+	owner, data string
+}
+
+// Of gives the caller's tags on the database of this name. They hold only what the caller wrote, so that needs no access to it.
+func Of(p *platform.Platform, caller *account.User, database string) *Tags {
+	return &Tags{p.DB, caller.Name, database}
+}
+
+// All gives the ids of the items that have each tag.
+func (t *Tags) All(ctx context.Context) (map[string][]string, error) {
+	rows, err := records.All(ctx, t.db, func(row *[2]string) []any { return []any{&row[0], &row[1]} },
+		`SELECT tag, item FROM item_tags WHERE owner = $1 AND data = $2`, t.owner, t.data)
+	all := map[string][]string{}
+	for _, row := range rows {
+		all[row[0]] = append(all[row[0]], row[1])
+	}
+	return all, err
+}
+
+// Set puts a tag on an item, or takes it off.
+func (t *Tags) Set(ctx context.Context, id, tag string, on bool) error {
+	if err := records.CheckName("a tag", tag); err != nil {
+		return err
+	} else if len(id) > mostID {
+		return fault.New(fault.Invalid, "an item whose id has more than %d bytes cannot be tagged", mostID)
+	} else if !on {
+		return t.db.Exec(ctx, `DELETE FROM item_tags WHERE owner = $1 AND data = $2 AND item = $3 AND tag = $4`, t.owner, t.data, []byte(id), tag)
+	}
+	return t.db.Transact(ctx, func(ctx context.Context) error {
+		count, err := records.Value[int](ctx, t.db, `SELECT count(*) FROM item_tags WHERE owner = $1`, t.owner)
+		if count >= mostEach {
+			return fault.New(records.Exhausted, "you have %d tags, and can have no more", count).WithHint("remove some")
+		}
+		return cmp.Or(err, t.db.Exec(ctx, `INSERT INTO item_tags VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, t.owner, t.data, []byte(id), tag))
+	})
+}

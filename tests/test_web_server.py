@@ -1,0 +1,299 @@
+"""Sessions that end, upkeep, sweeps and the item browser on a server, in Chromium."""
+
+import io
+import re
+import zipfile
+
+import pytest
+from browsing import Visitor, chromium, expect
+from serving import DATABASE, GUESS, ITEMS, MARK, ODD, name_of, path_of, serving, set_policy, until
+
+PASSWORD = "a long password"
+SLOW = """
+@algorithm
+def odd(x: int, *, shift: int = 0, pause: float = 0.0) -> int:
+    time.sleep(pause)
+    return (x + shift) % 2
+"""
+PAIRED = """\
+table: items.csv
+id: name
+protocols:
+  standard:
+    train: split == "train"
+    test: split == "test"
+    trials: {pairs: [train by label, test]}
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("web")) as server:
+        server.chief = server.user("chief", "--admin")
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(server, browser):
+    yield lambda user, **options: Visitor(browser, server.url, user.token, **options)
+    for context in browser.contexts:
+        context.close()
+
+
+def end_sessions(user):
+    for token in user.get("/tokens")["items"]:
+        if token["label"] == "sign-in":
+            user.ok("DELETE", f"/tokens/{token['id']}")
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return packed.getvalue()
+
+
+def choose(visitor, **files):
+    chosen = [
+        {"name": name.replace("_", "."), "mimeType": "application/octet-stream", "buffer": content}
+        for name, content in files.items()
+    ]
+    visitor.page.set_input_files("#f-files", chosen)
+
+
+def test_a_form_outlives_its_session_and_its_page(server, visit):
+    user, text = server.user(), 'NAME = "<é> &amp; +"\n\nMORE = 1\n'
+    user.ok("PUT", "/me/password", {"new": PASSWORD})
+    visitor = visit(user, java_script_enabled=False)
+    visitor.go("/new/library")
+    visitor.fill(name="kept", text=text)
+    end_sessions(user)
+    visitor.press("Save")
+    visitor.fill(name=user.name, password="not the password")
+    visitor.press("Sign in and go on")
+    visitor.sees("Sign in again", "h1")
+    assert "not the password" not in visitor.page.content()
+    visitor.fill(name=user.name, password=PASSWORD)
+    visitor.press("Sign in and go on")
+    visitor.sees(f"{user.name} / kept", "h1")
+    assert visitor.page.locator("pre").text_content().strip() == text.strip()
+
+    visitor.press("Edit")
+    visitor.fill(text="LOST = False\n")
+    user.ok("DELETE", f"/objects/library/{user.name}/kept/1")
+    visitor.press("Save")
+    visitor.sees("LOST = False", "[data-sent=text]")
+
+    visitor = visit(user)
+    visitor.go("/account/teams")
+    visitor.fill(name="lab", members="chief")
+    end_sessions(user)
+    visitor.press("Save the team")
+    visitor.press("I have signed in")
+    visitor.look("sign-in-again")
+    visitor.page.request.post("/sign-in", form={"do": "token", "token": user.token})
+    visitor.press("I have signed in")
+    visitor.sees("The team is saved")
+
+
+def test_an_administrator_installs_a_database(server, visit, tmp_path):
+    user, admin = server.user(), visit(server.chief)
+    assert visit(user).go("/admin/databases").status == 403
+    admin.go("/admin/databases")
+    admin.fill(name="sent", secrets="test.lable")
+    admin.page.get_by_label("Let all users run on it").check()
+    choose(admin, all_zip=zipped({"in/db.yaml": DATABASE, "in/items.csv": ITEMS}))
+    admin.press("Install")
+    admin.sees('no column "lable"', ".fault")
+    admin.look("admin-databases")
+    admin.fill(secrets="test.label")
+    end_sessions(server.chief)
+    admin.press("Install")
+    admin.sees("no longer signed in", ".fault")
+    admin.page.request.post("/sign-in", form={"do": "token", "token": server.chief.token})
+    admin.press("Install")  # the file is still chosen
+    admin.sees("site/sent/1 is installed, with 15 items")
+    admin.press("Audit log")
+    admin.sees(re.compile(r"chief\s*uploaded"))
+    assert user.run(database="sent")["results"][0]["scalars"][0] == ["accuracy", 0.7778]
+    assert not user.has_heard(MARK)
+
+    (tmp_path / "notes/a").mkdir(parents=True)
+    for name in ("a/one", "a/two"):
+        (tmp_path / f"notes/{name}.txt").write_text(name)
+    admin.go("/admin/databases")
+    admin.page.set_input_files("#f-folder", tmp_path / "notes")
+    admin.page.get_by_text("The files have no YAML file").click()
+    admin.fill(name="notes", definition='files: "notes/{kind}/{name}.txt"')
+    admin.press("Install")
+    admin.sees("site/notes/1 is installed, with 2 items. No column is secret")
+
+    plain = visit(server.chief, java_script_enabled=False)
+    plain.go("/admin/databases")
+    plain.fill(name="viewed")
+    choose(plain, db_yaml=b"view: views.py:items", views_py=b"")
+    plain.press("Install")
+    plain.sees("db.yaml:1:7 A view is code", ".fault")
+    expect(plain.page.locator("[name=name]")).to_have_value("viewed")
+
+    sent = plain.page.request.post(
+        "/api/v1/databases?name=sent&secret=train.note&everyone=true",
+        data=zipped({"db.yaml": DATABASE, "items.csv": ITEMS}),
+        headers={"Authorization": f"Bearer {server.chief.token}"},
+    ).json()
+    assert (name_of(sent["database"]), sent["items"]) == ("site/sent/2", 15)
+    assert not list((server.data / "uploads").iterdir())
+
+
+def test_an_administrator_keeps_the_server_up(server, visit):
+    user, admin = server.user(), visit(server.chief)
+    user.run(database="open")
+    assert visit(user).go("/admin/upkeep").status == 403
+    admin.go("/admin/upkeep")
+    admin.look("admin-upkeep-empty")
+    admin.press("Make a backup")
+    admin.sees("Saved in", "#backups")
+    (backup,) = (server.data / "backups").iterdir()
+    restored = ("--data", server.folder / "restored")
+    server.operator.assay("admin", "restore", backup, *restored)
+    assert user.name in server.operator.assay("admin", "user", "list", *restored).stdout
+
+    admin.fill(older_than="a while")
+    admin.press("Remove them")
+    admin.sees("is not a time", ".fault")
+    admin.fill(older_than="0s")
+    admin.press("Remove them")
+    admin.sees("Removed up to", "#collections")
+    assert user.run(database="open")["blocks"][0]["computed"] == 9
+
+    admin.page.on("dialog", lambda dialog: dialog.accept())
+    admin.press("Use a new key")
+    admin.look("admin-upkeep")
+    assert user.call("GET", "/keys").content.count(b"BEGIN PUBLIC KEY") >= 1
+
+
+def test_a_sweep_from_the_browser(server, visit):
+    user = server.user()
+    experiment = user.experiment(code=SLOW, database="open")
+    user.wait(user.submit(experiment))
+    visitor = visit(user)
+    visitor.go("/sweeps")
+    visitor.look("sweeps-empty")
+    visitor.go(path_of(experiment))
+    visitor.press("Sweep…")
+    expect(visitor.page.locator("[name=objective]")).to_have_value("score.accuracy")
+    visitor.fill(**{"over:guess.shift": "1..5000"})
+    visitor.press("Start the sweep")
+    visitor.sees("at most 1000", ".fault")
+    visitor.fill(**{"over:guess.shift": "1,2,3", "over": "guess.paws=0"})
+    visitor.press("Start the sweep")
+    visitor.sees('no parameter "paws"', ".fault")
+    visitor.look("sweep-start")
+    visitor.fill(over="guess.pause=0,-1")
+    visitor.press("Start the sweep")
+    visitor.sees("succeeded", "#state")
+    visitor.sees("guess.shift=2, guess.pause=0, score.accuracy 0.7778", "#best")
+    expect(visitor.page.locator("#trials .failed")).to_have_count(3)
+    for name in ("guess.shift", "guess.pause"):
+        expect(visitor.page.get_by_alt_text(f"score.accuracy by {name}")).to_be_visible()
+    visitor.look("sweep-server")
+    assert visit(server.chief).go(visitor.page.url).status == 404
+    visitor.page.locator("tr.best a").click()
+    visitor.sees("accuracy0.7778", ".figures")
+
+    visitor.go(path_of(experiment) + "/sweep")
+    visitor.fill(**{"over:guess.pause": "600..700"})
+    visitor.press("Start the sweep")
+    until(lambda: user.get("/runs")["items"][0]["state"] == "running")
+    visitor.press("Cancel")
+    visitor.sees("cancelled", "#state")
+    assert {run["state"] for run in user.get("/runs")["items"][:2]} <= {"cancelled", "failed"}
+    visitor.go("/sweeps")
+    visitor.look("sweeps")
+
+
+def test_a_sweep_from_the_command_line_has_a_page(server, visit):
+    user = server.user()
+    user.project.code(ODD)
+    user.project.blocks(GUESS, database="open")
+    asked = ("--over", "guess.shift=1,2", "--maximize", "score.accuracy")
+    said = user.project.assay("sweep", "--remote", *asked).stderr
+    visitor = visit(user)
+    visitor.go(re.search(r"its page is (\S+)", said)[1])
+    visitor.sees("succeeded", "#state")
+    visitor.sees("Best is trial 2: guess.shift=2", "#best")
+    expect(visitor.page.get_by_alt_text("score.accuracy by guess.shift")).to_be_visible()
+
+    user.project.code(SLOW)
+    with user.project.start("sweep", "--remote", "--over", "guess.pause=600") as process:
+        until(lambda: len(user.get("/sweeps")["items"]) == 2)
+        user.post(f"/sweeps/{user.get('/sweeps')['items'][0]['id']}/cancel")
+        assert "cancelled on the server" in process.communicate()[1]
+    assert user.get("/runs")["items"][0]["state"] == "cancelled"
+
+
+def test_groups_pairs_and_tags_of_a_run(server, visit):
+    server.install("paired", "--everyone", "--open", database=PAIRED)
+    user, other = server.user(), server.user()
+    code = """
+    @algorithm
+    def total(x: Many[int]) -> int:
+        return sum(x)
+
+    @algorithm
+    def gap(total: int, x: int) -> int:
+        return 100 * total + x
+    """
+    blocks = """
+    total: {algorithm: steps.py:total, by: train.label, inputs: {x: train.x}}
+    gap: {algorithm: steps.py:gap, over: trials, inputs: {total: total, x: test.x}}
+    """
+    run, other_run = (each.run(blocks, code, database="paired")["id"] for each in (user, other))
+    visitor = visit(user)
+    visitor.go(f"/items?run={run}")
+    visitor.press("trials")
+    visitor.sees("18 items", "h1")
+    visitor.look("items-pairs")
+    visitor.press("1,item7")
+    expect(visitor.page.locator("[data-value=gap] output")).to_have_text("907")
+    visitor.look("item-pair")
+    visitor.press("1")
+    expect(visitor.page.locator("[data-value=total] output")).to_have_text("9")
+    expect(visitor.page.locator("#relations a")).to_have_text(["item1", "item3", "item5"])
+    visitor.press("item3")
+    visitor.fill(tag="odd")
+    visitor.press("Add the tag")
+    visitor.look("item-server")
+    visitor.go(f"/items?run={run}&tag=odd")
+    expect(visitor.page.locator("td a")).to_have_text(["item3"])
+    stranger = visit(other)
+    stranger.go(f"/items?run={other_run}&tag=odd")
+    stranger.sees("No item matches")
+
+
+def test_a_sweep_spends_the_budget_once_though_the_server_stops(server):
+    user = server.user()
+    set_policy(server.owner, "sealed", budgets={user.name: 4})
+    shared = {"experiment": name_of(user.experiment(code=SLOW)), "settings": ["guess.pause=0.05"]}
+    asked = {"run": shared, "maximize": "score.accuracy", "parallel": 1}
+    refusal = user.refused("POST", "/sweeps", asked | {"over": ["guess.shift=1..5"]})
+    assert (refusal["code"], user.get("/runs")["items"]) == ("exhausted", [])
+
+    sweep = "/sweeps/" + user.post("/sweeps", asked | {"over": ["guess.shift=1..3"]})["id"]
+    until(lambda: len(user.get("/runs")["items"]) >= 2)
+    server.stop()
+    server.start("--grace", "0s")
+    ended = until(lambda: (now := user.get(sweep))["state"] != "running" and now)
+    assert (ended["state"], ended["headline"]) == (
+        "succeeded",
+        "3 of 3 trials. Best is trial 2: guess.shift=2, score.accuracy 0.7778",
+    )
+    assert user.get("/objects/database/owner/sealed/1")["outline"]["runs_left"] == 1
+    assert not user.has_heard(MARK)
