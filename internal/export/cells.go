@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 
 	"assay/internal/format"
 )
@@ -17,14 +18,13 @@ func WriteCells(w io.Writer, header []string, rows [][]any) error {
 	err := c.endLine()
 	for i := 0; i < len(rows) && err == nil; i++ {
 		for _, cell := range rows[i] {
-			switch value := cell.(type) {
-			case nil:
-				c.line = append(c.line, ',')
-			case string:
-				c.line = appendTextCell(c.line, []byte(value))
-			default:
-				c.line = append(fmt.Append(c.line, value), ',')
+			text := ""
+			if number, ok := cell.(float64); ok && math.IsInf(number, 0) {
+				text = Cell(number, -1)
+			} else if cell != nil {
+				text = fmt.Sprint(cell)
 			}
+			c.line = appendTextCell(c.line, []byte(text))
 		}
 		err = c.endLine()
 	}

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"assay/internal/dataset"
-	"assay/internal/dataset/sheet"
 	"assay/internal/format"
 )
 
@@ -97,24 +96,12 @@ func (c *csvWriter) flattenRecord(name string, t *format.Type) cells {
 
 // appendTextCell also quotes semicolons and tabs, at which some spreadsheets would start a new cell.
 func appendTextCell(dst, text []byte) []byte {
-	if isFormula(text) {
-		text = append([]byte{'\''}, text...)
-	}
+	text = defused(text)
 	if !bytes.ContainsAny(text, ",;\"\t\r\n") && len(bytes.TrimSpace(text)) == len(text) {
 		return append(append(dst, text...), ',')
 	}
 	dst = append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...)
 	return append(dst, `",`...)
-}
-
-// isFormula reports whether a spreadsheet might run the text. A negative number is harmless.
-func isFormula(text []byte) bool {
-	trimmed := bytes.TrimSpace(text)
-	if len(trimmed) == 0 || bytes.IndexByte([]byte("=+-@"), trimmed[0]) < 0 {
-		return false
-	}
-	_, number := sheet.Short(string(text), '.')
-	return !number
 }
 
 func (c *csvWriter) write(batch dataset.Batch) error {

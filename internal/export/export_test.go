@@ -67,7 +67,7 @@ func TestText(t *testing.T) {
 	}{
 		{"csv", "r: optional<record{a: int8, v: float32[2]}>, l: list<string>", [][]any{{list{-1, list{0.1, 2.0}}, list{"x"}}, {nil, list{}}},
 			"r.a,r.v_0,r.v_1,l\n-1,0.1,2.0,\"[\"\"x\"\"]\"\n,,,[]\n"},
-		{"csv", `"=h": string`, [][]any{{"=1+1"}, {" @x"}, {"-2.5"}, {"-2+3"}, {"a;=b"}, {""}}, "'=h\n'=1+1\n' @x\n-2.5\n'-2+3\n\"a;=b\"\n\"\"\n"},
+		{"csv", `"=h": string`, [][]any{{"=1+1"}, {" @x"}, {"-2.5"}, {"-2+3"}, {"a;=b"}, {""}}, "'=h\n'=1+1\n' @x\n-2.5\n'-2+3\n\"a;'=b\"\n\"\"\n"},
 		{"csv", "x: float64, z: complex128", [][]any{{1e-7, complex(1, -2)}, {math.Inf(-1), 1i}}, "x,z\n1e-07,1.0-2.0j\n-inf,0.0+1.0j\n"},
 		{"jsonl", "m: uint8[?,2], x: float64, b: bytes", [][]any{{list{list{1, 2}}, math.NaN(), []byte("hi")}}, `{"m":[[1,2]],"x":"nan","b":"aGk="}` + "\n"},
 	} {

@@ -2,6 +2,7 @@ package export
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,9 @@ func Cell(value any, decimals int) string {
 		}
 		return Cell(*value, decimals)
 	case float64:
-		if value == float64(int64(value)) && decimals < 0 || decimals >= 0 {
+		if math.IsInf(value, 0) {
+			return map[bool]string{true: "inf", false: "-inf"}[value > 0] // +Inf would be taken for a formula
+		} else if value == float64(int64(value)) && decimals < 0 || decimals >= 0 {
 			return strconv.FormatFloat(value, 'f', decimals, 64)
 		}
 	}
