@@ -4,6 +4,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/http"
 	"reflect"
@@ -15,6 +16,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"assay/internal/analyzer"
+	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/platform"
 	"assay/internal/platform/account"
@@ -122,6 +124,10 @@ func (s *server) identify(ctx huma.Context, next func(huma.Context)) {
 			s.problemOf(ctx.Context(), err).write(ctx)
 			return
 		}
+	}
+	if most := ctx.Operation().MaxBodyBytes; most > 0 && request.ContentLength > most {
+		(&Problem{Code: fault.Invalid, Message: fmt.Sprintf("the request is larger than the limit of %d MiB", most>>20), status: http.StatusRequestEntityTooLarge}).write(ctx)
+		return
 	}
 	next(ctx)
 }

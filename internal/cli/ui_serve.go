@@ -10,5 +10,5 @@ import (
 
 // withPages puts the pages beside a server's REST routes.
 func (f *serveFlags) withPages(p *platform.Platform, rest *http.ServeMux) http.Handler {
-	return web.Handler(p, web.Options{Address: f.Address, Secure: f.certificate != "" || strings.HasPrefix(f.url, "https:")}, rest)
+	return f.withRateLimit(p, web.Handler(p, web.Options{Address: f.Address, Secure: f.certificate != "" || strings.HasPrefix(f.url, "https:")}, rest))
 }

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"assay/internal/api"
 	"assay/internal/fault"
@@ -92,7 +93,7 @@ func (c *Client) open(ctx context.Context, method, path string, in any) (io.Read
 	}
 	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(c.Token))
 	request.Header.Set("Content-Type", "application/json")
-	reply, err := http.DefaultClient.Do(request)
+	reply, err := send(request)
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), fault.New(fault.Platform, "%w: %w", errUnreachable, err).WithHint("check that it runs, and ASSAY_SERVER"))
 	} else if reply.StatusCode < http.StatusMultipleChoices {
@@ -104,6 +105,25 @@ func (c *Client) open(ctx context.Context, method, path string, in any) (io.Read
 		return nil, fault.New(fault.Platform, "%w: %s answered %s", errUnreachable, c.Server, reply.Status)
 	}
 	return nil, refusal
+}
+
+// send waits while the server says that requests come too fast. It has then done nothing, so any can be sent again.
+func send(request *http.Request) (*http.Response, error) {
+	const mostWaits = 60
+	for waits := 0; ; waits++ {
+		reply, err := http.DefaultClient.Do(request)
+		if err != nil || reply.StatusCode != http.StatusTooManyRequests || reply.Header.Get("Retry-After") == "" || waits == mostWaits {
+			return reply, err
+		}
+		_ = reply.Body.Close()
+		select {
+		case <-request.Context().Done():
+		case <-time.After(time.Second):
+		}
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // Call sends in as JSON unless it is nil, and reads the reply into out unless that is nil or there is none.

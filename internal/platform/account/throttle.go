@@ -9,7 +9,8 @@ import (
 )
 
 // A name, and an address, may fail so often within so many seconds of the first time.
-const triesPerName, triesPerAddress, throttleSeconds = 5, 30, 5 * 60
+// Tries under way count too, and a class of 200 may sign in at once from one address.
+const triesPerName, triesPerAddress, throttleSeconds = 5, 300, 5 * 60
 
 // try counts a try before it is checked, so that many at once gain nothing. The count is in the records,
 // so neither do many servers. Only digests are kept, since a name may be a mistyped password.

@@ -1,0 +1,96 @@
+package api
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"assay/internal/platform/records"
+)
+
+// burstSeconds is how much of its rate a caller may save up.
+const burstSeconds = 20
+
+// A RateLimit gives each user so many requests a second, whatever their tokens and addresses.
+// Requests without a valid secret count for their address, so a class behind one address shares only its signing in.
+type RateLimit struct {
+	PerSecond int
+	Address   func(*http.Request) string
+	// Secret gives the token or session that a request carries, and User its holder, or "".
+	Secret func(*http.Request) string
+	User   func(r *http.Request, secret string) string
+
+	mutex   sync.Mutex
+	swept   time.Time
+	callers map[string]*rate.Limiter
+	secrets map[[sha256.Size]byte]*rate.Limiter // spares a second look-up in the records for every request
+}
+
+// Around limits all requests but those for /healthz. A rate of 0 is no limit.
+func (l *RateLimit) Around(next http.Handler) http.Handler {
+	if l.PerSecond <= 0 {
+		return next
+	}
+	l.callers, l.secrets = map[string]*rate.Limiter{}, map[[sha256.Size]byte]*rate.Limiter{}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/healthz" || l.bucketOf(r).Allow() {
+			next.ServeHTTP(w, r)
+			return
+		}
+		refusal := Problem{Code: records.Throttled, Message: fmt.Sprintf("you have passed the limit of %d requests a second", l.PerSecond), Hint: "wait a second, and try again"}
+		if w.Header().Set("Retry-After", "1"); !strings.HasPrefix(r.URL.Path, Prefix) {
+			http.Error(w, refusal.Message+"; "+refusal.Hint, http.StatusTooManyRequests)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusTooManyRequests)
+		_ = json.NewEncoder(w).Encode(refusal)
+	})
+}
+
+func (l *RateLimit) bucketOf(r *http.Request) *rate.Limiter {
+	secret := l.Secret(r)
+	digest, user := sha256.Sum256([]byte(secret)), ""
+	l.mutex.Lock()
+	l.sweep()
+	bucket := l.secrets[digest]
+	if l.mutex.Unlock(); bucket != nil {
+		return bucket
+	} else if secret != "" {
+		user = l.User(r, secret)
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if user == "" {
+		return l.named("address " + l.Address(r))
+	}
+	l.secrets[digest] = l.named("user " + user)
+	return l.secrets[digest]
+}
+
+func (l *RateLimit) named(caller string) *rate.Limiter {
+	if l.callers[caller] == nil {
+		l.callers[caller] = rate.NewLimiter(rate.Limit(l.PerSecond), l.PerSecond*burstSeconds)
+	}
+	return l.callers[caller]
+}
+
+// sweep forgets the buckets that are full, which are as good as new.
+func (l *RateLimit) sweep() {
+	if time.Since(l.swept) < time.Minute {
+		return
+	}
+	l.swept = time.Now()
+	clear(l.secrets)
+	for caller, bucket := range l.callers {
+		if bucket.Tokens() >= float64(bucket.Burst()) {
+			delete(l.callers, caller)
+		}
+	}
+}
