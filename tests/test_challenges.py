@@ -178,6 +178,30 @@ def test_an_archive_may_have_a_wrapping_folder_and_predictions_may_be_allowed(se
     assert "32 MiB" in c.send(ann, files=zipped({"a.py": "#" * (33 << 20)})).json["message"]
 
 
+def test_predictions_are_read_as_any_table_and_a_doubt_costs_nothing(server):
+    organiser = server.user()
+    files = {"reader.py": IMPORTS + READER, "predictions.csv": "x,label\n"}
+    c = Contest(
+        server, organiser, predictions=name_of(organiser.push("algorithm", "reader", files))
+    )
+    ann = c.join()
+    table = "My run;;\nLabel;Note;X\n" + "".join(f"{x % 2};très;{x}\n" for x in range(20))
+    for text, message in {
+        table + "1;;3\n": 'p.csv:23: the id "3" is also that of line 6',
+        table + "?;;20\n": 'p.csv:23: the column "Label" is read as text',
+        table.replace("Label", "guess"): 'there is no column "label"',
+        ",".join(f"x{n}" for n in range(10_001)): "10000 columns",
+    }.items():
+        refusal = c.send(ann, files=encoded({"p.csv": text})).json
+        place = refusal.get("place", {})
+        assert message in f"{place.get('file')}:{place.get('line')}: {refusal['message']}"
+    (ann.project / "p.csv").write_bytes(table.encode("cp1252"))
+    call = "challenge", "enter", c.id, "p.csv"
+    assert "p.csv:3: this line is not UTF-8" in ann.project.refused(*call)
+    assert "is scored: 1" in ann.project.assay(*call, "--encoding", "windows-1252").stdout
+    assert c.left(ann) == [8]  # of 9
+
+
 def test_the_ladder_tells_only_real_gains_and_the_final_split_is_scored_once(server):
     c = Contest(server, ladder=0.2)
     set_policy(c.organiser, c.database, decimals=6)

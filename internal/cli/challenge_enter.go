@@ -19,7 +19,7 @@ import (
 func enterCommand() *cobra.Command {
 	var entering challenge.Entering
 	var detach bool
-	command := serverCommand("enter ID FILE", "Enter a Python file with what it imports, a zip, or a CSV of predictions", cobra.ExactArgs(2),
+	command := serverCommand("enter ID FILE", "Enter a Python file with what it imports, a zip, or a table of predictions", cobra.ExactArgs(2),
 		func(ctx context.Context, c *client.Client, args []string) (report, error) {
 			upload, _, err := c.Gather(ctx, map[bool]catalogue.Kind{true: catalogue.Algorithm}[filepath.Ext(args[1]) == ".py"], args[1], nil)
 			if err != nil {
@@ -34,6 +34,7 @@ func enterCommand() *cobra.Command {
 			}
 			return awaitEntry(ctx, c, entries+"/"+entry.ID)
 		})
+	entering.Table = addTableFlags(command)
 	flags := command.Flags()
 	flags.StringArrayVar(&entering.Settings, "set", nil, "set an open block's parameter, as `BLOCK.PARAM=VALUE`")
 	flags.StringVar(&entering.Main, "main", "", "the `file` in a zip that has the functions")

@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"assay/internal/dataset"
 	"assay/internal/engine"
+	"assay/internal/engine/graph"
 	"assay/internal/engine/ledger"
 	"assay/internal/export"
 	"assay/internal/fault"
@@ -19,7 +21,8 @@ const authorHelp = "credit this `name` (default $ASSAY_AUTHOR, or your login nam
 
 func setCommand() *cobra.Command {
 	var flags valueFlags
-	var sheet, author string
+	var sheet, idColumn, author string
+	var reading tableFlags
 	command := &cobra.Command{
 		Use:   "set VALUE (ID TEXT | --from FILE)",
 		Short: "Supply manual values",
@@ -38,26 +41,42 @@ func setCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				ids, rows := args[1:min(2, len(args))], make([][]byte, 1)
+				values := engine.ManualFile{IDs: dataset.IDs{List: args[1:min(2, len(args))]}, Rows: make([][]byte, 1)}
 				if sheet != "" {
-					ids, rows, err = engine.ReadManual(sheet, args[0], node.Type)
+					values, err = readManual(reading, sheet, idColumn, args[0], node)
 				} else {
-					rows[0], err = engine.ParseManual(args[2], ".", node.Type)
+					values.Rows[0], err = engine.ParseManual(args[2], ".", node.Type)
 				}
 				if err == nil {
-					err = v.SetManual(command.Context(), v.wire, ids, rows, author)
+					err = v.SetManual(command.Context(), v.wire, values.List, values.Rows, author)
 				}
-				if v.quiet(); err == nil {
-					fmt.Fprintf(os.Stderr, "%s: %d set\n", args[0], len(ids))
+				v.quiet()
+				if warnAll(values.Warnings); err == nil && values.Unfilled > 0 {
+					fmt.Fprintf(os.Stderr, "%s: %d set, %d left out as empty\n", args[0], len(values.List), values.Unfilled)
+				} else if err == nil {
+					fmt.Fprintf(os.Stderr, "%s: %d set\n", args[0], len(values.List))
 				}
 				return err
 			})
 		},
 	}
 	flags.addTo(command)
-	command.Flags().StringVar(&sheet, "from", "", "read ids and values from this CSV or .xlsx `file`")
+	command.Flags().StringVar(&sheet, "from", "", "read ids and values from this `file`, which is any table that a database can have")
+	command.Flags().StringVar(&idColumn, "id", "id", "take the file's ids from this `column`")
+	reading = addTableFlags(command)
 	command.Flags().StringVar(&author, "author", "", authorHelp)
 	return command
+}
+
+func readManual(reading tableFlags, path, idColumn, name string, node *graph.Node) (values engine.ManualFile, _ error) {
+	file, err := reading.table(path)
+	if err == nil {
+		values, err = engine.ReadManual(file, idColumn, name, node.Type)
+	}
+	if err == nil {
+		err = values.Check(func(ids []string) ([]int32, error) { return engine.Positions(node.Domain, ids) })
+	}
+	return values, err
 }
 
 func requestsCommand() *cobra.Command {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,13 +48,14 @@ func tablesCommand() *cobra.Command {
 
 func putCommand() *cobra.Command {
 	var sheet notebook.Sheet
+	var reading tableFlags
 	command := &cobra.Command{
 		Use:     "put TABLE FILE",
 		Short:   "Add or change a table's items, from a CSV or any file that a database can have",
 		Example: "  assay put images images.csv --id name --paths file",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			if sheet.Path, err = filepath.Abs(args[1]); err != nil {
+			if sheet.Table, err = reading.table(args[1]); err != nil {
 				return err
 			}
 			w, err := engine.Open(".", engine.Options{})
@@ -67,13 +67,14 @@ func putCommand() *cobra.Command {
 			if err := session.Recall(""); err != nil {
 				return err
 			}
-			count, err := session.PutSheet(args[0], sheet)
+			count, err := session.PutSheet(args[0], sheet, warnAll)
 			if err == nil {
 				fmt.Fprintf(os.Stderr, "%s: %d put\n", args[0], count)
 			}
 			return err
 		},
 	}
+	reading = addTableFlags(command)
 	command.Flags().StringVar(&sheet.ID, "id", "id", "take the ids from this `column`")
 	command.Flags().StringSliceVar(&sheet.Paths, "paths", nil, "these `columns` name files, from the folder of FILE")
 	command.Flags().StringVar(&sheet.Author, "author", "", authorHelp)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"assay/internal/dataset"
 	"assay/internal/notebook"
 	"assay/internal/runner"
 )
@@ -13,18 +14,33 @@ func init() { commands = append(commands, tagCommand) }
 
 func tagCommand() *cobra.Command {
 	var remove bool
+	var from, idColumn string
+	var reading tableFlags
 	command := &cobra.Command{
-		Use:     "tag TABLE TAG [ID…]",
+		Use:     "tag TABLE TAG [ID… | --from FILE]",
 		Short:   "Tag items of a table or, without ids, list those that have a tag",
-		Example: "  assay tag annotations blurry a17 a20\n  assay tag annotations blurry",
+		Example: "  assay tag annotations blurry a17 a20\n  assay tag annotations blurry --from blurry.csv\n  assay tag annotations blurry",
 		Args:    cobra.MinimumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			return withSession(command, args[0], func(session *notebook.Session) error {
 				table, err := session.Table(args[0])
 				if err != nil {
 					return err
-				} else if len(args) > 2 {
-					return table.Tag(command.Context(), args[1], args[2:], !remove, "")
+				}
+				ids := args[2:]
+				if from != "" {
+					listed, err := readIDs(reading, from, idColumn)
+					if err == nil {
+						err = listed.Check(table.Positions)
+					}
+					if ids = append(ids, listed.List...); err != nil {
+						return err
+					}
+				}
+				if len(ids) > 0 {
+					return table.Tag(command.Context(), args[1], ids, !remove, "")
+				} else if len(table.Tags()[args[1]]) == 0 {
+					warn("no item of %s has the tag %q", args[0], args[1])
 				}
 				for _, id := range table.Tags()[args[1]] {
 					fmt.Println(runner.Printable(id))
@@ -34,5 +50,18 @@ func tagCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&remove, "remove", false, "take the tag off")
+	command.Flags().StringVar(&from, "from", "", "take the ids from this `file`: one on each line, or a table")
+	command.Flags().StringVar(&idColumn, "id", "id", "take the file's ids from this `column`")
+	reading = addTableFlags(command)
 	return command
+}
+
+func readIDs(reading tableFlags, path, column string) (dataset.IDs, error) {
+	file, err := reading.table(path)
+	if err != nil {
+		return dataset.IDs{}, err
+	}
+	ids, warnings, err := dataset.ReadIDs(file, column)
+	warnAll(warnings)
+	return ids, err
 }

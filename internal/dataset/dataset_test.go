@@ -38,6 +38,10 @@ func declare(name, text string, from ...string) spec.Column {
 
 func with(columns ...spec.Column) spec.Database { return spec.Database{Columns: columns} }
 
+func readWith(options spec.TableOptions) spec.Database {
+	return spec.Database{Tables: []spec.Table{{Options: options}}}
+}
+
 func save(t testing.TB, folder, name, content string) spec.Text {
 	t.Helper()
 	path := filepath.Join(folder, name)
@@ -89,7 +93,9 @@ func show(t testing.TB, source Source, err error) string {
 
 func showTable(t testing.TB, db spec.Database, name, content string) string {
 	t.Helper()
-	db.Tables = []spec.Table{{Path: save(t, t.TempDir(), name, content)}}
+	file := append(db.Tables, spec.Table{})[0]
+	file.Path = save(t, t.TempDir(), name, content)
+	db.Tables = []spec.Table{file}
 	source, err := Open(&db)
 	return show(t, source, err)
 }
@@ -128,7 +134,7 @@ func TestSavedFormsReadAsTheCleanFile(t *testing.T) {
 }
 
 func TestTables(t *testing.T) {
-	plain, headless := spec.Database{}, spec.Database{Options: spec.TableOptions{Header: new(false)}}
+	plain, headless := spec.Database{}, readWith(spec.TableOptions{Header: new(false)})
 	headless.Columns = []spec.Column{declare("x", "uint8[?]", "c1..c2"), declare("y", "", "c3")}
 	record := spec.Database{ID: texts("id"), Columns: []spec.Column{declare("r", "record", "*")}}
 	record.Columns[0].Except = texts("y")
@@ -150,11 +156,18 @@ func TestTables(t *testing.T) {
 		{plain, "a;b\nx;1,234\n", "t.csv:2: column \"b\": 1,234 could have a decimal point"},
 		{plain, "a;b\n0,5;1.234\n", "decimal:"},
 		{plain, "a;b\n0,5;1,234\n", "0: 0.5 1.234"},
-		{spec.Database{Options: spec.TableOptions{Decimal: "."}}, "a;b\nx;1,234\n", "0: x 1234"},
+		{readWith(spec.TableOptions{Decimal: "."}), "a;b\nx;1,234\n", "0: x 1234"},
 		{plain, "a,b\nx,1\ny,#DIV/0!\nz,3\n", `t.csv:3: the column "b" is read as text because of "#DIV/0!"`},
 		{plain, "a,b\nx,1\nTotal,1\n", "looks like a total"},
+		{plain, "n,split\n1,train\n2,test\n3,Train\n", `t.csv:4: in the column "split", "Train" differs from "train" on line 2`},
+		{plain, "n,city\n1,Zürich\n2,Zu\u0308rich\n", `"Zu\u0308rich" differs from "Z\u00fcrich"`},
+		{plain, "a;b\n0.5;1\n1.5;2,5\n", `t.csv:3: the column "a" has decimal points, but "b" has decimal commas`},
+		{plain, "a,,\nx,y,z\nu,v,w\n", "`skip: 1` confirms it, and `skip: 0` reads them"},
+		{readWith(spec.TableOptions{Skip: new(0)}), "a,,\nx,y,z\nu,v,w\n", "{a: string, c2: string, c3: string}\n0: x y z"},
+		{readWith(spec.TableOptions{Sheet: "Data"}), "a\n1\n", "only a workbook has sheets"},
+		{readWith(spec.TableOptions{Flags: true}), "a;b\nx;1,234\n", "add `--decimal \",\"` or `--decimal \".\"`, or add `--text b`"},
 		{plain, "a\ncaf\xe9\n", "t.csv:2: this line is not UTF-8"},
-		{spec.Database{Options: spec.TableOptions{Encoding: "latin-1"}}, "a\ncaf\xe9\n", "0: café"},
+		{readWith(spec.TableOptions{Encoding: "latin-1"}), "a\ncaf\xe9\n", "0: café"},
 		{headless, "1,2,3\n", "x: uint8[?], y: int64}\n0: 1 2 3 [1 2] 3"},
 		{headless, "1,2,3\n1,300,3\n", `t.csv:2: column "c2": "300" does not fit uint8`},
 		{with(declare("a", "int64")), "a\n3.0\n3.5\n", `t.csv:3: column "a": "3.5" does not fit int64`},
@@ -176,10 +189,17 @@ func TestJSONLines(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"v":[1,2],"m":[[1],[2]],"r":{"a":[]}}` + "\n" + `{"v":[3,4.5],"m":[[3]],"r":{"a":["x"],"b":true}}`: "{v: float64[2], m: int64[?,1], r: record{a: list<string>, b: optional<bool>}}",
 
-		`{"a":1}` + "\n" + `{"a":1,"a":2}`: `t.jsonl:2: the key "a" occurs twice`,
-		`{"a":NaN}`:                        "write null",
-		"[1]":                              "not a JSON object",
-		`{"a":` + strings.Repeat("[", 1e5): "nested more than",
+		`{"a":1}` + "\n" + `{"a":1,"a":2}`:                          `t.jsonl:2: the key "a" occurs twice`,
+		`{"a":[NaN,-Infinity,1],"b":"NaN"}`:                         "{a: float64[3], b: string}\n0: [NaN -Inf 1] NaN",
+		`[{"a":"\\"}, {"a":"],\""}]`:                                "0: \\\n1: ],\"",
+		"[\n {\n  \"a\": 1\n },\n {\"a\": 1, \"a\": 2}\n]":          `t.jsonl:5: the key "a" occurs twice`,
+		`{"a":1}` + "\n" + `{"a":"n/a"}`:                            `t.jsonl:2: the column "a" is read as text because of "n/a"`,
+		`{"d":"31/03/2024"}` + "\n" + `{"d":"01/02/2024"}` + "\n{}": "0: 2024-03-31\n1: 2024-02-01\n2: <nil>",
+		`{"d":"01/02/2024"}`:                                        "`dates: day-first`",
+		`[{"a":1},`:                                                 "the list never closes",
+		`[{"a":1}]{}`:                                               "text follows the list",
+		"[1]":                                                       "not a JSON object",
+		`{"a":` + strings.Repeat("[", 1e5):                          "nested more than",
 	} {
 		expect(t, showTable(t, spec.Database{}, "t.jsonl", content), want)
 	}
@@ -316,18 +336,46 @@ func TestDecodeFile(t *testing.T) {
 	expect(t, fmt.Sprint(err), "a.pgm: cannot read the file as uint8[2,2]")
 }
 
+func pairsIn(t *testing.T, name, content string, columns ...string) string {
+	t.Helper()
+	set := &spec.PairSet{Table: save(t, t.TempDir(), name, content), Sides: [2]spec.Side{{Name: "enrol"}, {Name: "probe"}}, Columns: texts(columns...)}
+	return fmt.Sprint(ReadPairs(set, func(side int, id string) bool {
+		return id == "ann" || id == "bo" || id == "1" || id == [...]string{"e", "p"}[side]
+	}))
+}
+
 func TestReadPairs(t *testing.T) {
-	known := func(_ int, id string) bool { return id == "ann" || id == "bo" }
 	for content, want := range map[string]string{
 		"ann,bo\nbo,ann\n":              "[[ann bo] [bo ann]] [1 2] <nil>",
 		"Trials;\nid1;id2\nann;bo\n":    "[[ann bo]] [3] <nil>",
+		"x,y\np,e\n":                    "[[e p]] [2] <nil>",
+		"0 ann bo\n1 bo ann\n":          "[[ann bo] [bo ann]] [1 2] <nil>",
 		"ann   bo\n":                    "[[ann bo]] [1] <nil>",
+		"same,Probe,Enrol\n1,bo,ann\n":  "[[ann bo]] [2] <nil>",
 		"ann,bob\nbo,ann\n":             `t.csv:1: the second side has no id "bob"`,
 		"s1/1.pgm,s1/2.pgm\nann,bo\n":   `t.csv:1: the first side has no id`,
-		"ann,bo,1\n":                    "two columns",
+		"ann,1,1\n":                     "`columns: [c1, c2]`",
 		"left,right\nup,down\nann,bo\n": `t.csv:2: the first side has no id "up"`,
 	} {
-		expect(t, fmt.Sprint(ReadPairs(save(t, t.TempDir(), "t.csv", content), known)), want)
+		expect(t, pairsIn(t, "t.csv", content), want)
+	}
+	expect(t, pairsIn(t, "t.txt", "1 ann bo\n0 bo ann\n", "c2", "c3"), "[[ann bo] [bo ann]] [1 2] <nil>")
+	expect(t, pairsIn(t, "t.csv", "b,a,same\nbo,ann,1\n", "a", "b"), "[[ann bo]] [2] <nil>")
+	expect(t, pairsIn(t, "t.csv", "b,a\nbo,ann\n", "a", "x"), `t.csv:1: the list has no columns "a" and "x"`)
+	expect(t, pairsIn(t, "t.jsonl", `{"a":"ann","b":"bo"}`), "[[ann bo]] [1] <nil>")
+}
+
+func TestReadIDs(t *testing.T) {
+	for content, want := range map[string]string{
+		"007\n8\n":                    "[007 8] <nil>",
+		"\ufeffID\r\n007\r\n8\r\n":    "[007 8] <nil>",
+		"seen;Id\n1/2/2024;007\n;8\n": "[007 8] <nil>",
+		"a\nb\n\na\n":                 `t.csv:4: the id "a" is also that of line 1`,
+		"a,b\nx,y\n":                  "`--id`",
+		"id\n":                        "the table has no rows",
+	} {
+		ids, _, err := ReadIDs(spec.Table{Path: save(t, t.TempDir(), "t.csv", content)}, "id")
+		expect(t, fmt.Sprint(ids.List, " ", err), want)
 	}
 }
 
@@ -349,5 +397,5 @@ func FuzzCSV(f *testing.F) {
 }
 
 func FuzzJSONLines(f *testing.F) {
-	fuzzTable(f, "t.jsonl", `{"a":[[1,2]],"b":{"c":null}}`+"\n"+`{"a":[],"b":{"c":"\u00e9"},"d":-1e3}`)
+	fuzzTable(f, "t.jsonl", `{"a":[[1,2]],"b":{"c":null}}`+"\n"+`{"a":[],"b":{"c":"\u00e9"},"d":-1e3}`, `[{"a":NaN},`+"\n"+`{"a":-Infinity,"b":"]"}]`)
 }

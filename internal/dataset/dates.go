@@ -7,6 +7,7 @@ import (
 
 	"assay/internal/dataset/sheet"
 	"assay/internal/fault"
+	"assay/internal/spec"
 )
 
 // DateColumn is a column whose dates are rewritten in ISO form, so that they sort and compare as dates.
@@ -79,22 +80,29 @@ func (e *dateEvidence) add(cell string, line int) {
 	e.respelt.note(cell, line)
 }
 
+func (e *dateEvidence) isMonthFirst(setting string) bool {
+	return e.monthFirst.line > 0 || e.dayFirst.line == 0 && setting == spec.MonthFirst
+}
+
 // verdict says whether to rewrite the column, or why its dates cannot be trusted.
-func (e *dateEvidence) verdict(path, column string) (rewrite bool, warning string, _ error) {
-	refuse := func(at sighting, format string, args ...any) error {
+// What the cells show counts for more than the setting, so one file may have columns of both orders.
+func (e *dateEvidence) verdict(file spec.Table, column string) (rewrite bool, warning string, _ error) {
+	path, keep := file.Path.Value, file.Options.KeepAsText(column)
+	refuse := func(at sighting, format string, args ...any) *fault.Error {
 		return fault.At(fault.Place{File: path, Line: at.line}, "column %q: %s", column, fmt.Sprintf(format, args...)).
-			WithHint("write dates as 2024-03-31, or declare the column as string to keep them as they are")
+			WithHint("write dates as 2024-03-31, or %s to keep them as they are", keep)
 	}
 	switch {
 	case e.settled && (e.respelt.line > 0 || sheet.ShortDate(e.stray.cell)):
-		return false, fmt.Sprintf("%s:%d: the column %q does not sort as dates, since %.40q is not a date with a full year; correct it, or declare the column as string",
-			filepath.Base(path), e.stray.line, column, e.stray.cell), nil
+		return false, fmt.Sprintf("%s:%d: the column %q does not sort as dates, since %.40q is not a date with a full year; correct it, or %s",
+			filepath.Base(path), e.stray.line, column, e.stray.cell, keep), nil
 	case e.settled:
 		return false, "", nil
 	case e.dayFirst.line > 0 && e.monthFirst.line > 0:
 		return false, "", refuse(e.monthFirst, "%s has the month first, but %s on line %d has the day first", e.monthFirst.cell, e.dayFirst.cell, e.dayFirst.line)
-	case e.either.line > 0 && e.dayFirst.line == 0 && e.monthFirst.line == 0:
-		return false, "", refuse(e.either, "%s could have the day or the month first", e.either.cell)
+	case e.either.line > 0 && e.dayFirst.line == 0 && e.monthFirst.line == 0 && file.Options.Dates == "":
+		return false, "", refuse(e.either, "%s could have the day or the month first", e.either.cell).
+			WithHint("add %s or %s", file.Options.Spell("dates", spec.DayFirst), file.Options.Spell("dates", spec.MonthFirst))
 	}
 	return e.respelt.line > 0, "", nil
 }

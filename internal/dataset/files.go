@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -135,6 +136,30 @@ func sampleRate(path string) (int, error) {
 	}
 	defer file.Close()
 	return media.SampleRate(file)
+}
+
+// MaxFileBytes bounds a file that is one value, since that is held in memory.
+const MaxFileBytes = 16 << 30
+
+// ReadFile reads a file that is one value.
+func ReadFile(into *bytes.Buffer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	} else if info.Size() > MaxFileBytes {
+		return fmt.Errorf("%s is larger than the limit of %d GiB for one value", path, MaxFileBytes>>30)
+	} else if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	into.Reset()
+	into.Grow(int(info.Size()) + bytes.MinRead)
+	_, err = into.ReadFrom(file)
+	return err
 }
 
 // DecodeFile gives the row of a file in one of a schema's FileColumns, from the file's bytes.

@@ -70,6 +70,7 @@ type evidence struct {
 	// The first cell that the two read as different numbers, such as 1,234.
 	doubtful     string
 	doubtfulLine int
+	commaLine    int // of the first number that needs a decimal comma
 	// How many cells are numbers and how many words, and the first word.
 	numbers, words int
 	word           string
@@ -99,6 +100,9 @@ func (e *evidence) add(cell string, line int) {
 	}
 	if e.doubtful == "" && dot.numeric() && comma.numeric() && strings.ContainsAny(cell, ".,") {
 		e.doubtful, e.doubtfulLine = cell, line
+	}
+	if e.commaLine == 0 && comma.numeric() && !dot.numeric() {
+		e.commaLine = line
 	}
 	e.dot, e.comma = e.dot|dot, e.comma|comma
 	if dot.numeric() || comma.numeric() || sheet.IsNumber(cell) {

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,27 +15,12 @@ import (
 // maxJSONDepth bounds the nesting of lists and objects.
 const maxJSONDepth = format.MaxDepth / 2 // each level may also be optional
 
-var errTooDeep = fmt.Errorf("values are nested more than %d deep", maxJSONDepth)
+var errTooDeep = fmt.Errorf("values are nested more than %d deep, the limit", maxJSONDepth)
 
-// parseJSON checks the nesting first, because the parser recurses.
 func parseJSON(text string) (*jsonlite.Value, error) {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case quoted:
-		case c == '[' || c == '{':
-			if depth++; depth > maxJSONDepth {
-				return nil, errTooDeep
-			}
-		case c == ']' || c == '}':
-			depth--
-		case c == 'N' || c == 'I':
-			return nil, errors.New("JSON has no NaN or Infinity; write null, or use Parquet")
-		}
+	text, err := prepareJSON(text)
+	if err != nil {
+		return nil, err
 	}
 	return jsonlite.Parse(text)
 }
@@ -64,7 +48,11 @@ func (s *jsonShape) add(value *jsonlite.Value) error {
 	case jsonlite.Number:
 		s.seen |= traitsOf(value.JSON(), '.')
 	case jsonlite.String:
-		s.seen |= sawText
+		if text := value.JSON(); text == `"nan"` || text == `"inf"` || text == `"-inf"` {
+			s.seen |= sawFloat
+		} else {
+			s.seen |= sawText
+		}
 	case jsonlite.Array:
 		if s.lists++; s.elem == nil {
 			s.elem, s.length = &jsonShape{}, value.Len()

@@ -49,20 +49,20 @@ func Open(db *spec.Database) (Source, error) {
 	}
 	s := &source{db: db, root: filepath.Dir(db.Tables[0].Path.Value)}
 	for _, file := range db.Tables {
-		s.tables, s.paths = append(s.tables, tableAt(file.Path, db.Options)), append(s.paths, file.Path.Value)
-		s.settings += fmt.Sprintf("table %q %q in %q\n", file.Set, format.Suffix(file.Path.Value), s.folder(file.Path.Value))
+		s.tables, s.paths = append(s.tables, tableAt(file)), append(s.paths, file.Path.Value)
+		s.settings += fmt.Sprintf("table %q %q in %q %s\n", file.Set, format.Suffix(file.Path.Value), s.folder(file.Path.Value), file.Options)
 	}
 	return s, nil
 }
 
-func tableAt(path spec.Text, options spec.TableOptions) table {
-	switch strings.TrimSuffix(format.Suffix(path.Value), ".gz") {
+func tableAt(file spec.Table) table {
+	switch strings.TrimSuffix(format.Suffix(file.Path.Value), ".gz") {
 	case ".parquet", ".pq":
-		return parquetTable{path}
+		return parquetTable{file.Path}
 	case ".jsonl", ".ndjson", ".json":
-		return jsonTable{path, options.Encoding}
+		return jsonTable(file)
 	}
-	return sheetTable{path, options}
+	return sheetTable(file)
 }
 
 // FromBatches applies a database's id and columns to typed columns that read streams. Paths in them start at
@@ -91,13 +91,7 @@ func (s *source) folder(table string) string {
 
 func (s *source) Settings() string {
 	var text strings.Builder
-	o := s.db.Options
-	fmt.Fprintf(&text, "reader %s\n%s", Version, s.settings)
-	if o.Header != nil {
-		fmt.Fprintf(&text, "header %t\n", *o.Header)
-	}
-	fmt.Fprintf(&text, "names %q separator %q decimal %q encoding %q skip %d\nid %q\n",
-		o.Names, o.Separator, o.Decimal, o.Encoding, o.Skip, values(s.db.ID))
+	fmt.Fprintf(&text, "reader %s\n%sid %q\n", Version, s.settings, values(s.db.ID))
 	for _, c := range s.db.Columns {
 		declared := ""
 		if c.Type != nil {

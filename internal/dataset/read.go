@@ -63,11 +63,13 @@ func (s *source) Read(schema *Schema, columns []string, each func(Batch) error) 
 			return err
 		}
 		if place, _ := r.cursor.place(); r.row == 0 {
-			return fault.At(fault.Place{File: place.File}, "the table has no rows")
+			return noRows(place.File)
 		}
 	}
 	return b.flush()
 }
+
+func noRows(path string) error { return fault.At(fault.Place{File: path}, "the table has no rows") }
 
 // batcher collects rows in one buffer, which every batch reuses.
 type batcher struct {
@@ -212,7 +214,11 @@ func (r *reading) checkUnique(id []byte) error {
 	} else if int(first.table) != r.table {
 		where += " of " + filepath.Base(r.paths[first.table])
 	}
-	return r.fault("the id %q is also that of %s", id, where).WithHint("ids must differ; `id: [a, b]` makes one from several columns")
+	refusal := r.fault("the id %q is also that of %s", id, where)
+	if r.table < len(r.db.Tables) && r.db.Tables[r.table].Options.Flags {
+		return refusal.WithHint("ids must differ; `--id` names their column")
+	}
+	return refusal.WithHint("ids must differ; `id: [a, b]` makes one from several columns")
 }
 
 func (r *reading) cellFault(raw int, err error) error {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,8 +77,10 @@ func TestWorkbookSheetsAndRows(t *testing.T) {
 	})
 	expect(t, showTable(t, db, "t.xlsx", mac), "a: a 2024-03-15")
 
-	trials := save(t, t.TempDir(), "t.xlsx", workbook(t, [][]any{{"left", "right"}, {1, 2}}, nil))
-	expect(t, fmt.Sprint(ReadPairs(trials, func(_ int, id string) bool { return len(id) == 1 })), "[[1 2]] [4] <nil>")
+	expect(t, showTable(t, readWith(spec.TableOptions{Sheet: "old"}), "t.xlsx", covered), "0: a Old")
+	expect(t, showTable(t, readWith(spec.TableOptions{Sheet: "Lables"}), "t.xlsx", covered), `did you mean "Labels"`)
+	expect(t, pairsIn(t, "t.xlsx", covered), "say which is meant, such as `sheet: Labels`")
+	expect(t, pairsIn(t, "t.xlsx", workbook(t, [][]any{{"left", "right"}, {"ann", "bo"}}, nil)), "[[ann bo]] [4] <nil>")
 }
 
 func TestWorkbookRefusals(t *testing.T) {
@@ -95,6 +98,8 @@ func TestWorkbookRefusals(t *testing.T) {
 	} {
 		expect(t, showTable(t, spec.Database{}, "t.xlsx", content), want)
 	}
+	repeated := workbook(t, slices.Repeat([][]any{{"a", strings.Repeat("x", 30_000)}}, 40), nil)
+	expect(t, showTable(t, readWith(spec.TableOptions{MostBytes: 1 << 20}), "t.xlsx", repeated), "more text than the limit of 1 MiB")
 	expect(t, showTable(t, spec.Database{}, "t.xls", ""), "save it as CSV or .xlsx")
 }
 
@@ -116,6 +121,9 @@ func TestDates(t *testing.T) {
 		"3/31/24":                           "1 3/31/24\nt.csv:2: the column \"day\" does not sort as dates",
 	} {
 		expect(t, showTable(t, spec.Database{}, "t.csv", column(cells)), want)
+	}
+	for order, want := range map[string]string{spec.DayFirst: "2024-02-01", spec.MonthFirst: "2024-01-02", "": "add `dates: day-first` or"} {
+		expect(t, showTable(t, readWith(spec.TableOptions{Dates: order}), "t.csv", column("01/02/2024")), want)
 	}
 	for _, db := range []spec.Database{with(declare("day", "string")), {ID: texts("day")}} {
 		expect(t, showTable(t, db, "t.csv", column("01/02/2024")), "1 01/02/2024")

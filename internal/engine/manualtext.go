@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"os"
+	"bytes"
 	"path/filepath"
 	"strings"
 
@@ -9,7 +9,6 @@ import (
 	"assay/internal/engine/recipe"
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/spec"
 )
 
 var truths = map[string]bool{"true": true, "yes": true, "1": true, "false": false, "no": false, "0": false}
@@ -46,7 +45,9 @@ func ParseManual(text, folder string, t *format.Type) ([]byte, error) {
 
 // readManualFile takes a painted image as a mask where bools are wanted: whatever is not black is true.
 func readManualFile(path string, t *format.Type) ([]byte, error) {
-	content, err := os.ReadFile(path)
+	var file bytes.Buffer
+	err := dataset.ReadFile(&file, path)
+	content := file.Bytes()
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "cannot read the value: %w", err).WithHint("give a file's path, or nested lists as JSON")
 	} else if !t.IsArray() || t.Elem == nil || t.Elem.Kind != format.Bool || format.Suffix(path) == ".npy" {
@@ -68,74 +69,4 @@ func readManualFile(path string, t *format.Type) ([]byte, error) {
 		}
 	}
 	return format.Append(nil, t, mask)
-}
-
-// ReadManual reads values from a table with the columns "id" and name, or with two columns of which one is so named.
-func ReadManual(path, name string, t *format.Type) (ids []string, rows [][]byte, _ error) {
-	file := spec.Text{Value: path, Place: fault.Place{File: path}}
-	header, cells, lines, err := dataset.ReadCells(file)
-	if err != nil {
-		return nil, nil, err
-	}
-	id, value := dataset.MatchColumn("id", header), dataset.MatchColumn(name, header)
-	if len(header) == 2 && max(id, value) >= 0 {
-		if id < 0 {
-			id = 1 - value
-		}
-		value = 1 - id
-	} else if id < 0 || value < 0 {
-		return nil, nil, fault.At(file.Place, "it needs the columns id and %s, and has: %s", name, strings.Join(header, ", ")).WithHint("add a header, or rename its columns")
-	}
-	var numbers [][]byte
-	if t.Kind.Numeric() || t.Kind == format.Optional && t.Elem.Kind.Numeric() {
-		if numbers, err = readNumbers(file, header[value], t); err != nil {
-			return nil, nil, fault.From(err).WithHint("give each row a plain number, or leave its cell empty")
-		}
-	}
-	for i, line := range cells {
-		var row []byte
-		switch {
-		case t.Kind != format.Optional && strings.TrimSpace(line[value]) == "":
-			continue // not filled in yet
-		case numbers == nil:
-			row, err = ParseManual(line[value], filepath.Dir(path), t)
-		case t.Kind == format.Optional:
-			row = numbers[i]
-		default:
-			if _, row = format.Count(numbers[i]); len(row) == 0 {
-				err = fault.New(fault.Invalid, "%.60q is no %s", line[value], t).WithHint("write a number, or leave the cell empty")
-			}
-		}
-		if err != nil {
-			located := *fault.From(err)
-			located.Place = fault.Place{File: path, Line: lines[i]}
-			return nil, nil, &located
-		}
-		ids, rows = append(ids, line[id]), append(rows, row)
-	}
-	return ids, rows, nil
-}
-
-// readNumbers reads a column as a database would, with its locale's decimal point. Its rows are optional.
-func readNumbers(file spec.Text, column string, t *format.Type) (rows [][]byte, _ error) {
-	if t.Kind != format.Optional {
-		t = format.OptionalOf(t)
-	}
-	source, err := dataset.Open(&spec.Database{
-		Path: file.Value, Tables: []spec.Table{{Path: file}}, Columns: []spec.Column{{Name: spec.Text{Value: column, Place: file.Place}, Type: t}},
-	})
-	if err != nil {
-		return nil, err
-	}
-	schema, err := source.Schema()
-	if err != nil {
-		return nil, err
-	}
-	err = source.Read(schema, []string{column}, func(batch dataset.Batch) error {
-		for _, row := range batch[0] {
-			rows = append(rows, append([]byte(nil), row...))
-		}
-		return nil
-	})
-	return rows, err
 }

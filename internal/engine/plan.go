@@ -114,6 +114,11 @@ func (m *Moment) wire(request Request, db *data.Database, algorithms []*recipe.A
 		Tables:   []*graph.Table{{Domain: db.Root("the database"), Fields: db.Fields(), Column: db.Column}},
 		Defaults: experiment.Defaults, Seed: experiment.Seed, Limit: request.Limit, Dry: dry,
 	}
+	defer func() {
+		if err != nil && !errors.Is(err, store.ErrLost) {
+			request.warn(db.Schema.Warnings...) // a cell that made its column text may be the cause
+		}
+	}()
 	plan := &Plan{Database: db, Manual: map[string]*ledger.Manual{}}
 	for i, block := range experiment.Blocks {
 		if setup.Blocks = append(setup.Blocks, &graph.Block{Block: block, Algorithm: algorithms[i]}); ledger.Supplied(block) {

@@ -36,6 +36,12 @@ func (v *view) addTable(name string, r *root) error {
 		if err != nil {
 			return err
 		}
+		if r.warned != db.Identity {
+			r.warned = db.Identity
+			for _, warning := range db.Schema.Warnings {
+				v.session.tell(graph.Event{Kind: graph.Warning, Text: warning})
+			}
+		}
 		v.databases[name], v.volatile = db, true
 		v.tables[name] = &graph.Table{Prefix: name + "/", Domain: db.Root(name), Fields: db.Fields(), Column: db.Column}
 		return nil

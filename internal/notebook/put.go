@@ -68,16 +68,21 @@ func rewrite(c *ledger.PutColumn, text func(row []byte) string) {
 
 // Sheet is a file of rows to put into a table.
 type Sheet struct {
-	Path   string   // absolute
+	spec.Table
 	ID     string   // the column of ids
 	Paths  []string // the columns that name files, from the sheet's folder
 	Author string
 }
 
 // PutSheet puts a file's rows, read as a database's would be, and gives their number.
-func (s *Session) PutSheet(name string, sheet Sheet) (int, error) {
-	text := func(value string) spec.Text { return spec.Text{Value: value, Place: fault.Place{File: sheet.Path}} }
-	database := &spec.Database{Path: sheet.Path, Tables: []spec.Table{{Path: text(sheet.Path)}}, ID: []spec.Text{text(sheet.ID)}}
+func (s *Session) PutSheet(name string, sheet Sheet, warn func(warnings []string)) (int, error) {
+	database := &spec.Database{
+		Path: sheet.Path.Value, Tables: []spec.Table{sheet.Table}, ID: []spec.Text{{Value: sheet.ID, Place: sheet.Path.Place}}, Columns: dataset.AsText(sheet.Table),
+	}
+	table, err := s.Table(name)
+	if err != nil {
+		return 0, err
+	}
 	source, err := dataset.Open(database)
 	if err != nil {
 		return 0, err
@@ -86,10 +91,23 @@ func (s *Session) PutSheet(name string, sheet Sheet) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	warn(schema.Warnings)
 	put, names := &ledger.Put{Author: sheet.Author, Integers: true}, format.Names(schema.Columns)
+	var paths []int
 	for _, path := range sheet.Paths {
-		if i := slices.Index(names, path); i < 0 || schema.Columns[i].Type.Kind != format.String {
-			return 0, fault.At(text("").Place, "it has no column %q with a path in each row", path).Suggesting(path, names)
+		i := dataset.MatchColumn(path, names)
+		if paths = append(paths, i); i < 0 || schema.Columns[i].Type.Kind != format.String {
+			return 0, fault.At(sheet.Path.Place, "it has no column %q with a path in each row", path).Suggesting(path, names)
+		}
+	}
+	// A column keeps the spelling that the table has for it, or else that of the call.
+	known := slices.Clone(sheet.Paths)
+	for _, c := range table.Columns {
+		known = append(known, c.Name)
+	}
+	for _, spelling := range known {
+		if i := dataset.MatchColumn(spelling, names); i >= 0 {
+			names[i] = spelling
 		}
 	}
 	read := []string{dataset.IDColumn}
@@ -97,7 +115,7 @@ func (s *Session) PutSheet(name string, sheet Sheet) (int, error) {
 		if i != dataset.MatchColumn(sheet.ID, names) {
 			values := format.NewColumn(c.Type, format.Wide)
 			read = append(read, c.Name)
-			put.Columns = append(put.Columns, ledger.PutColumn{Name: c.Name, Type: c.Type, Path: slices.Contains(sheet.Paths, c.Name), Values: values})
+			put.Columns = append(put.Columns, ledger.PutColumn{Name: names[i], Type: c.Type, Path: slices.Contains(paths, i), Values: values})
 		}
 	}
 	err = source.Read(schema, read, func(batch dataset.Batch) error {
@@ -114,5 +132,5 @@ func (s *Session) PutSheet(name string, sheet Sheet) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return len(put.IDs), s.putInto(name, put, filepath.Dir(sheet.Path))
+	return len(put.IDs), s.putInto(name, put, filepath.Dir(sheet.Path.Value))
 }

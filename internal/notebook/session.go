@@ -34,6 +34,7 @@ type Session struct {
 type root struct {
 	table    *ledger.Table
 	database string // its file
+	warned   string // the identity of the database whose warnings the caller has had
 }
 
 // NewSession starts a session. With no caller it can read and edit, but not compute.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"assay/internal/dataset"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/spec"
@@ -115,7 +116,7 @@ func checkPairSet(set *spec.PairSet, table Table) error {
 func checkItemSets(sets spec.Sets, table Table) error {
 	for _, set := range sets.Items {
 		for _, column := range set.Columns {
-			if !slices.Contains(table.Names(), column.Value) {
+			if dataset.MatchColumn(column.Value, table.Names()) < 0 {
 				return noColumn(table, column)
 			}
 		}

@@ -1,7 +1,9 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -26,7 +28,7 @@ type setKey struct{ fold, name string }
 
 // PairReader gives a trial table's rows, without a header, and the line of each.
 // known says whether a side (0 or 1) has an id, which is how a header is told from a trial.
-type PairReader = func(path spec.Text, known func(side int, id string) bool) (pairs [][2]string, lines []int, err error)
+type PairReader = func(set *spec.PairSet, known func(side int, id string) bool) (pairs [][2]string, lines []int, err error)
 
 // Resolve checks a protocol and finds its sets' items.
 func Resolve(p *spec.Protocol, table Table, readPairs PairReader) (*Resolved, error) {
@@ -49,6 +51,16 @@ func Resolve(p *spec.Protocol, table Table, readPairs PairReader) (*Resolved, er
 		r.addPairSets(fold, p.Pairs)
 	}
 	return r, nil
+}
+
+// CheckPairs makes every set of pairs, so that a mistake in one shows now.
+func (r *Resolved) CheckPairs() error {
+	for _, key := range slices.SortedFunc(maps.Keys(r.pairs), func(a, b setKey) int { return cmp.Compare(a.fold+" "+a.name, b.fold+" "+b.name) }) {
+		if _, err := r.pairs[key](); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Items gives a set's positions in the database, ascending, or nil if the fold has no such set.

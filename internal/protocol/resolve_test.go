@@ -70,7 +70,7 @@ func TestSetsFoldsAndWarnings(t *testing.T) {
 func TestPairs(t *testing.T) {
 	const sets = "enrol: session <= 1\nprobe: session == 2\n"
 	resolve := func(text string, table Table, rows ...[2]string) (*Pairs, error) {
-		r, err := Resolve(protocolOf(t, sets+text), table, func(_ spec.Text, known func(int, string) bool) ([][2]string, []int, error) {
+		r, err := Resolve(protocolOf(t, sets+text), table, func(_ *spec.PairSet, known func(int, string) bool) ([][2]string, []int, error) {
 			if !known(0, "0") || known(1, "0") {
 				t.Error("subject 0 must be known on the first side only")
 			}

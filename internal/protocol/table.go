@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/dataset"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/spec"
@@ -47,9 +48,9 @@ type source struct {
 func lookUp(table Table, name spec.Text) (source, error) {
 	var found source
 	var err error
-	switch {
-	case slices.Contains(table.Names(), name.Value):
-		found.vector, err = table.Column(name.Value)
+	switch i := dataset.MatchColumn(name.Value, table.Names()); {
+	case i >= 0:
+		found.vector, err = table.Column(table.Names()[i])
 	case name.Value == "id":
 		found.positional = table.Positional()
 		found.vector, err = table.IDs()

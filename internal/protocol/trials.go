@@ -67,7 +67,7 @@ func (r *Resolved) listedPairs(set *spec.PairSet, members [2][]int32) (*Pairs, e
 			return nil, err
 		}
 	}
-	rows, lines, err := r.readPairs(set.Table, func(side int, id string) bool {
+	rows, lines, err := r.readPairs(set, func(side int, id string) bool {
 		_, found := indexes[side].find(id)
 		return found
 	})

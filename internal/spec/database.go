@@ -11,27 +11,10 @@ type Database struct {
 	Tables    []Table
 	Files     Text // an absolute pattern with {placeholders}
 	View      *Algorithm
-	Options   TableOptions
 	ID        []Text                  // empty: the row's position, or a file's relative path
 	Formats   map[string]*format.Type // named records, by "name/version"
 	Columns   []Column
 	Protocols []*Protocol
-}
-
-// Table is one file of rows. With one file per set, Set names it and fills the column "set".
-type Table struct {
-	Path Text // absolute
-	Set  string
-}
-
-// TableOptions settle what a table file leaves ambiguous. Zero values mean "work it out".
-type TableOptions struct {
-	Header    *bool    // false: the columns are c1, c2, …, unless Names is given
-	Names     []string // column names for a file without a header
-	Separator string
-	Decimal   string
-	Encoding  string
-	Skip      int // lines above the header
 }
 
 // Column declares a column's type, or gathers several of the file's columns into one.
@@ -71,6 +54,9 @@ type PairSet struct {
 	Sides [2]Side
 	Where Text
 	Table Text // absolute
+	// How Table is read, and the sides' columns in it, if they are named.
+	Options TableOptions `json:",omitzero"`
+	Columns []Text       `json:",omitempty"`
 }
 
 // Side is the items of a set, or its groups.

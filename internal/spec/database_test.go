@@ -44,7 +44,7 @@ func databaseOf(text string) (*Database, error) { return LoadDatabase(write("d.y
 func TestEveryForm(t *testing.T) {
 	workIn(t)
 	d := must(databaseOf(everyForm))
-	want(t, d.Options, TableOptions{Header: new(false), Names: []string{"a", "b"}, Separator: "\t", Decimal: ","})
+	want(t, d.Tables[0].Options, TableOptions{Header: new(false), Names: []string{"a", "b"}, Separator: "\t", Decimal: ","})
 	want(t, []any{d.Columns[0].Type.Kind, d.Columns[0].Except[0].Value}, []any{format.Record, "outcome"})
 	want(t, []any{d.Columns[1].Type.Name, format.Names(d.Columns[1].Type.Fields)}, []any{"spot/2", []string{"x", "near"}})
 	keys, cv, hter := d.Protocols[0], d.Protocols[1].KFold, d.Protocols[2]

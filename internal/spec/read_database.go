@@ -1,12 +1,6 @@
 package spec
 
-import (
-	"unicode/utf8"
-
-	"assay/internal/fault"
-)
-
-const mostSkipped = 1 << 20
+import "assay/internal/fault"
 
 // LoadDatabase reads a database file. It checks that the files named there exist, and reads none of them.
 func LoadDatabase(path string) (*Database, error) {
@@ -14,8 +8,8 @@ func LoadDatabase(path string) (*Database, error) {
 }
 
 func (r *reader) database(n *node, path string) *Database {
-	r.only(n, "a database", "table", "files", "view", "id", "header", "separator", "decimal", "encoding", "skip", "formats", "columns", "protocols", "description")
-	d := &Database{Path: path, ID: r.someTexts(n.get("id"), "id"), Options: r.tableOptions(n)}
+	r.only(n, "a database", append([]string{"table", "files", "view", "id", "formats", "columns", "protocols", "description"}, tableKeys...)...)
+	d := &Database{Path: path, ID: r.someTexts(n.get("id"), "id")}
 	r.source(d, n)
 	d.Formats = r.formats(n.get("formats"))
 	for _, e := range r.entries(n.get("columns"), "columns") {
@@ -40,10 +34,10 @@ func (r *reader) source(d *Database, n *node) {
 		switch key := e.key.Value; {
 		case key == "table" && len(e.value.entries) > 0:
 			for _, set := range e.value.entries {
-				d.Tables = append(d.Tables, Table{Set: r.name(set.key, "a set").Value, Path: r.existing(r.text(set.value, "a set's table"))})
+				d.Tables = append(d.Tables, r.setTable(set, r.tableOptions(n, TableOptions{})))
 			}
 		case key == "table":
-			d.Tables = []Table{{Path: r.existing(r.text(e.value, key))}}
+			d.Tables = []Table{{Path: r.existing(r.text(e.value, key)), Options: r.tableOptions(n, TableOptions{})}}
 		case key == "files":
 			d.Files = r.text(e.value, key)
 			d.Files.Value = r.absolute(r.expand(d.Files))
@@ -60,44 +54,7 @@ func (r *reader) source(d *Database, n *node) {
 	if chosen == "" {
 		r.fail(fault.At(n.place, "the database does not say where its items are").WithHint("add one of table, files and view"))
 	}
-	for _, key := range []string{"header", "separator", "decimal", "encoding", "skip"} {
-		if option := n.get(key); option != nil && chosen != "table" {
-			r.fail(fault.At(option.place, "%q applies only to a table", key).WithHint("remove it"))
-		}
+	if chosen != "table" {
+		r.withoutTable(n, tableKeys...)
 	}
-}
-
-func (r *reader) tableOptions(n *node) TableOptions {
-	options := TableOptions{
-		Separator: r.text(n.get("separator"), "separator").Value,
-		Decimal:   r.text(n.get("decimal"), "decimal").Value,
-		Encoding:  r.text(n.get("encoding"), "encoding").Value,
-		Skip:      int(r.integer(n.get("skip"), "skip", 0, mostSkipped)),
-	}
-	switch options.Separator {
-	case `\t`, "tab":
-		options.Separator = "\t"
-	case "space":
-		options.Separator = " "
-	}
-	if utf8.RuneCountInString(options.Separator) > 1 {
-		r.fail(fault.At(n.get("separator").place, "a separator is one character, not %q", options.Separator).WithHint(`write one such as ";", tab or space`))
-	}
-	if d := options.Decimal; d != "" && d != "." && d != "," {
-		r.fail(fault.At(n.get("decimal").place, "the decimal mark cannot be %q", d).WithHint(`write "." or ","`))
-	}
-	if header := n.get("header"); header != nil && header.kind == listNode {
-		options.Header = new(false)
-		seen := map[string]bool{}
-		for _, name := range r.someTexts(header, "header") {
-			if seen[name.Value] {
-				r.fail(fault.At(name.Place, "the header names %q twice", name.Value).WithHint("rename one"))
-			}
-			seen[name.Value] = true
-			options.Names = append(options.Names, name.Value)
-		}
-	} else if header != nil {
-		options.Header = new(r.boolean(header, "header"))
-	}
-	return options
 }

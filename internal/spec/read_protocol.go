@@ -107,10 +107,16 @@ func (r *reader) overlap(n *node) [][]Text {
 
 func (r *reader) pairSet(e entry) PairSet {
 	n := e.value
-	r.only(n, "a set of pairs", "pairs", "where", "table", "description")
+	listKeys := []string{"columns", "sheet", "skip", "separator", "encoding"}
+	r.only(n, "a set of pairs", append([]string{"pairs", "where", "table", "description"}, listKeys...)...)
 	set := PairSet{Name: r.name(e.key, "a set"), Where: r.filter(n.get("where")), Table: r.existing(r.text(n.get("table"), "table"))}
 	if n.get("where") != nil && n.get("table") != nil {
 		r.fail(fault.At(n.get("table").place, "pairs come from `where` or from `table`, not both").WithHint("remove one"))
+	}
+	if set.Options, set.Columns = r.tableOptions(n, TableOptions{}), r.someTexts(n.get("columns"), "columns"); n.get("table") == nil {
+		r.withoutTable(n, listKeys...)
+	} else if c := set.Columns; len(c) > 0 && (len(c) != 2 || c[0].Value == c[1].Value) {
+		r.fail(fault.At(n.get("columns").place, "a list of pairs has two columns").WithHint("name one for each side"))
 	}
 	switch sides := n.get("pairs"); {
 	case len(sides.items) == 2:

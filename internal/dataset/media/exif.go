@@ -34,6 +34,20 @@ func exifOf(jpeg []byte) []byte {
 	return nil
 }
 
+// exifOfPNG finds it in a PNG's eXIf chunk. A chunk is its length, its kind, its content and a checksum.
+func exifOfPNG(png []byte) []byte {
+	for rest := png[8:]; len(rest) >= 12; {
+		end := 12 + int(binary.BigEndian.Uint32(rest))
+		if end > len(rest) {
+			break
+		} else if string(rest[4:8]) == "eXIf" {
+			return rest[8 : end-4]
+		}
+		rest = rest[end:]
+	}
+	return nil
+}
+
 // directory is a TIFF structure's list of tags for one image.
 type directory struct {
 	tiff    []byte

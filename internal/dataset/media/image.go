@@ -51,6 +51,8 @@ func decodeImage(data []byte) (format.NDArray, error) {
 	switch name {
 	case "jpeg":
 		return upright(array, orientation(exifOf(data))), nil
+	case "png":
+		return upright(array, orientation(exifOfPNG(data))), nil
 	case "tiff":
 		return upright(array, orientation(data)), nil
 	}

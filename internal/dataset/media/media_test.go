@@ -2,7 +2,9 @@ package media
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"image"
 	"image/color"
 	"image/jpeg"
@@ -64,6 +66,9 @@ func cases() map[string]string {
 	all[pngOf(&image.NRGBA{Pix: []byte{1, 2, 3, 255, 4, 5, 6, 255}, Stride: 8, Rect: pair})] = "uint8 [1 2 3] 1 2 3 4 5 6"
 	all[pngOf(&image.NRGBA{Pix: []byte{1, 2, 3, 0, 4, 5, 6, 9}, Stride: 8, Rect: pair})] = "uint8 [1 2 4] 1 2 3 0 4 5 6 9"
 	all[pngOf(&image.Paletted{Pix: []byte{1, 0}, Stride: 2, Rect: pair, Palette: color.Palette{color.Black, color.RGBA{9, 8, 7, 255}}})] = "uint8 [1 2 3] 9 8 7 0 0 0"
+	exif := []byte("eXIfMM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00")
+	chunk := "\x00\x00\x00\x16" + string(binary.BigEndian.AppendUint32(exif, crc32.ChecksumIEEE(exif)))
+	all[pngOf(deep)[:33]+chunk+pngOf(deep)[33:]] = "uint16 [2 1] 256 2"
 	all[npyOf(">i2", "True", "(2, 3)", "\x00\x01\x00\x04\x00\x02\x00\x05\x00\x03\x00\x06")] = "int16 [2 3] 1 2 3 4 5 6"
 	all[npyOf("|b1", "False", "()", "\x01")] = "bool [] true"
 	all[npyOf("|O", "False", "(1,)", "pickle")] = "never loaded"

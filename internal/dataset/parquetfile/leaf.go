@@ -33,6 +33,9 @@ type leaf struct {
 func (f *File) newLeaf(c *parquet.Column) (*leaf, error) {
 	l := &leaf{column: c, groups: f.RowGroups(), defined: byte(c.MaxDefinitionLevel())}
 	l.describe()
+	if err := f.checkPages(c.Index()); err != nil {
+		return l, err
+	}
 	if l.defined == 0 || f.certainlyFull(c) {
 		return l, nil
 	}

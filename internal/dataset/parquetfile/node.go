@@ -177,7 +177,9 @@ func (n *node) readElements(dst []byte) (_ []byte, count int, err error) {
 		} else if dst, err = elem.read(dst); err != nil {
 			return nil, 0, err
 		}
-		count += run
+		if count += run; len(dst) > mostBytes {
+			return nil, 0, errLargeValue
+		}
 		if more, err = first.ready(); err != nil {
 			return nil, 0, err
 		}

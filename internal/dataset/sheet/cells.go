@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 )
@@ -9,6 +10,7 @@ import (
 var (
 	errOpenQuote  = errors.New("a quote opens in this row and never closes")
 	errAfterQuote = errors.New("text follows a closing quote in this row")
+	errTooWide    = fmt.Errorf("this row has more than %d cells, the limit", MaxColumns)
 )
 
 // split appends a row's cells. It calls more for the next line while a quoted cell is open.
@@ -46,6 +48,8 @@ func split(cells []string, line string, separator byte, more func() (string, err
 		}
 		if at == len(line) {
 			return cells, nil
+		} else if len(cells) == MaxColumns {
+			return nil, errTooWide
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package sheet
 
 import (
+	"errors"
 	"io"
 	"strings"
 
 	"assay/internal/fault"
+	"assay/internal/spec"
 )
 
 // The first lines of a file decide its dialect.
@@ -20,6 +22,7 @@ type sample struct {
 	width     int // the commonest number of cells
 	agreeing  int // how many rows have it
 	fullest   int // the most filled cells in a row
+	tooWide   bool
 }
 
 type sampleRow struct {
@@ -42,7 +45,9 @@ func cut(lines []string, separator byte) sample {
 		start := at
 		line, _ := more()
 		cells, err := split(nil, line, separator, more)
-		if err != nil || blank(cells) {
+		if errors.Is(err, errTooWide) {
+			return sample{separator: separator, tooWide: true}
+		} else if err != nil || blank(cells) {
 			continue
 		}
 		s.rows, s.fullest = append(s.rows, sampleRow{cells, start}), max(s.fullest, filled(cells))
@@ -55,11 +60,13 @@ func cut(lines []string, separator byte) sample {
 }
 
 // guessSeparator picks the separator that cuts the most rows into the same number of cells.
-func guessSeparator(lines []string, place fault.Place) (sample, error) {
+func guessSeparator(lines []string, place fault.Place, options spec.TableOptions) (sample, error) {
 	var best sample
 	var rival byte
 	for _, separator := range []byte("\t;|,") {
 		switch s := cut(lines, separator); {
+		case s.tooWide && best.separator == 0:
+			best = s
 		case s.width < 2:
 		case s.agreeing > best.agreeing:
 			best, rival = s, 0
@@ -69,7 +76,7 @@ func guessSeparator(lines []string, place fault.Place) (sample, error) {
 	}
 	if rival != 0 {
 		return best, fault.At(place, "both %q and %q could separate the cells", best.separator, rival).
-			WithHint("say which, such as `separator: \"%c\"`", rival)
+			WithHint("say which, such as %s", options.Spell("separator", string(rival)))
 	}
 	if best.separator == 0 {
 		return cut(lines, ','), nil

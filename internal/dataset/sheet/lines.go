@@ -27,6 +27,7 @@ const bufferBytes = 64 << 10
 
 // Lines reads a text file, gzipped or not, line by line as UTF-8.
 type Lines struct {
+	options spec.TableOptions
 	file    *os.File
 	scanner *bufio.Scanner
 	number  int
@@ -44,9 +45,9 @@ func OpenFile(path spec.Text) (*os.File, error) {
 }
 
 // OpenLines opens a text file. A byte-order mark overrides the encoding, which is UTF-8 when empty.
-func OpenLines(path spec.Text, encoding string) (*Lines, error) {
+func OpenLines(path spec.Text, options spec.TableOptions) (*Lines, error) {
 	var decoder transform.Transformer = transform.Nop
-	if encoding != "" {
+	if encoding := options.Encoding; encoding != "" {
 		named, err := htmlindex.Get(strings.Replace(strings.ToLower(encoding), "latin-", "latin", 1))
 		if err != nil {
 			return nil, fault.At(path.Place, "there is no encoding %q", encoding).
@@ -68,7 +69,7 @@ func OpenLines(path spec.Text, encoding string) (*Lines, error) {
 	scanner := bufio.NewScanner(transform.NewReader(stream, unicode.BOMOverride(decoder)))
 	scanner.Buffer(make([]byte, bufferBytes), MaxRowBytes)
 	scanner.Split(lineSplitter())
-	return &Lines{file: file, scanner: scanner}, nil
+	return &Lines{options: options, file: file, scanner: scanner}, nil
 }
 
 // lineSplitter ends lines at LF, CRLF or CR. It remembers how far it has looked, so a long line is scanned once.
@@ -117,7 +118,7 @@ func (l *Lines) Next() (string, error) {
 	line := l.scanner.Text()
 	if !utf8.ValidString(line) || strings.IndexByte(line, 0) >= 0 {
 		return "", fault.At(l.Place(), "this line is not UTF-8 text").
-			WithHint("save the file as CSV in UTF-8, or name its encoding, such as `encoding: windows-1252` or `encoding: utf-16le`")
+			WithHint("save the file as CSV in UTF-8, or name its encoding, such as %s or %s", l.options.Spell("encoding", "windows-1252"), l.options.Spell("encoding", "utf-16le"))
 	}
 	return line, nil
 }

@@ -21,10 +21,12 @@ const MaxColumns = 1 << 20
 
 // Reader gives a table's rows, one at a time.
 type Reader struct {
-	Header    []string
-	Separator byte
-	Warnings  []string
+	Header     []string
+	Separator  byte
+	Warnings   []string
+	IsWorkbook bool
 
+	options   spec.TableOptions
 	lines     *Lines
 	more      func() (string, error)
 	hasHeader bool
@@ -35,18 +37,21 @@ type Reader struct {
 
 // Open reads a table's header.
 func Open(path spec.Text, options spec.TableOptions) (_ *Reader, err error) {
-	r := &Reader{hasHeader: len(options.Names) == 0}
+	r := &Reader{options: options, hasHeader: len(options.Names) == 0}
 	switch suffix := format.Suffix(path.Value); suffix {
 	case ".xls", ".xlsb", ".ods", ".numbers", ".zip", ".feather", ".arrow":
 		return nil, fault.At(path.Place, "a table cannot be a %s file", suffix).WithHint("save it as CSV or .xlsx")
 	case ".xlsx", ".xlsm":
 		if options.Decimal == "," {
-			return nil, fault.At(path.Place, "a workbook's numbers have no decimal comma").WithHint("remove `decimal:`, and store any such cells as numbers")
+			return nil, fault.At(path.Place, "a workbook's numbers have no decimal comma").WithHint("remove %s, and store any such cells as numbers", options.Spell("decimal", ","))
 		}
-		options.Separator = "tab"
-		r.lines, r.Warnings, err = openWorkbook(path)
+		options.Separator, r.IsWorkbook = "tab", true
+		r.lines, r.Warnings, err = openWorkbook(path, options)
 	default:
-		r.lines, err = OpenLines(path, options.Encoding)
+		if options.Sheet != "" {
+			return nil, fault.At(path.Place, "only a workbook has sheets").WithHint("remove %s", options.Spell("sheet", options.Sheet))
+		}
+		r.lines, err = OpenLines(path, options)
 	}
 	if err != nil {
 		return nil, err
@@ -63,7 +68,9 @@ func Open(path spec.Text, options spec.TableOptions) (_ *Reader, err error) {
 }
 
 func (r *Reader) start(options spec.TableOptions, named fault.Place) error {
-	r.skip(options.Skip)
+	if options.Skip != nil {
+		r.skip(*options.Skip)
+	}
 	lines, err := r.lines.peek(sampleLines, sampleBytes)
 	if err != nil {
 		return err
@@ -75,7 +82,7 @@ func (r *Reader) start(options spec.TableOptions, named fault.Place) error {
 	r.line = r.lines.number + 1
 	var s sample
 	if options.Separator == "" {
-		s, err = guessSeparator(lines, r.Place())
+		s, err = guessSeparator(lines, r.Place(), options)
 	} else if s.separator, err = namedSeparator(options.Separator, named); err == nil {
 		s = cut(lines, s.separator)
 	}
@@ -83,18 +90,21 @@ func (r *Reader) start(options spec.TableOptions, named fault.Place) error {
 		return err
 	}
 	r.Separator = s.separator
-	if len(s.rows) == 0 {
+	if s.tooWide {
+		return fault.At(r.Place(), "%w", errTooWide)
+	} else if len(s.rows) == 0 {
 		return fault.At(fault.Place{File: r.Place().File}, "the file has no rows")
 	}
 	first := 0
-	if options.Skip == 0 {
+	if options.Skip == nil {
 		first = s.titles(r.hasHeader)
 	}
 	if first > 0 {
 		r.skip(s.rows[first].start)
-		r.Warnings = append(r.Warnings, fmt.Sprintf(
-			"%s: the lines above line %d were taken for a title; `skip: %d` confirms it",
-			filepath.Base(r.Place().File), r.lines.number+1, r.lines.number))
+	}
+	if first > 0 && !options.Strict {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: the lines above line %d were taken for a title; %s confirms it, and %s reads them",
+			filepath.Base(r.Place().File), r.lines.number+1, options.Spell("skip", r.lines.number), options.Spell("skip", 0)))
 	}
 	r.line = r.lines.number + 1
 	if r.hasHeader {
@@ -124,10 +134,7 @@ func (r *Reader) name(s sample, first int, options spec.TableOptions) error {
 		names = make([]string, len(s.rows[first].cells))
 	case options.Header == nil && looksLikeData(names):
 		return fault.At(r.Place(), "the first row holds numbers, so it looks like data and not like names").
-			WithHint("add `header: false` (the columns are then c1, c2, …), or `header: true` if these are the names")
-	}
-	if len(names) > MaxColumns {
-		return fault.At(r.Place(), "the table has %d columns; the limit is %d", len(names), MaxColumns)
+			WithHint("add %s (the columns are then c1, c2, …), or %s if these are the names", options.Spell("header", false), options.Spell("header", true))
 	}
 	end := len(names)
 	for end > 0 && names[end-1] == "" && s.emptyColumn(first, end-1) {
@@ -143,7 +150,7 @@ func (r *Reader) name(s sample, first int, options spec.TableOptions) error {
 		}
 		if earlier, twice := seen[name]; twice {
 			return fault.At(r.Place(), "columns %d and %d are both named %q", earlier+1, i+1, name).
-				WithHint("rename one, or add `header: false` if this row is data")
+				WithHint("rename one, or add %s if this row is data", options.Spell("header", false))
 		}
 		seen[name] = i
 		r.Header, r.kept = append(r.Header, name), append(r.kept, i)
@@ -179,6 +186,9 @@ func (r *Reader) row() error {
 		if errors.Is(err, errOpenQuote) || errors.Is(err, errAfterQuote) {
 			return fault.At(r.Place(), "%w", err).WithHint(`put the whole cell in quotes, and write a quote inside it as ""`)
 		}
+		if errors.Is(err, errTooWide) {
+			return fault.At(r.Place(), "%w", err)
+		}
 		if err != nil || !blank(r.cells) {
 			return err
 		}
@@ -193,7 +203,8 @@ func (r *Reader) Next() ([]string, error) {
 	start, end := r.kept[0], r.kept[len(r.kept)-1]+1
 	if len(r.cells) < end || !blank(r.cells[end:]) || !blank(r.cells[:start]) {
 		return nil, fault.At(r.Place(), "this row has %d cells, but the table has %d columns", len(r.cells), len(r.Header)).
-			WithHint("give each row every cell, and quote any that holds %q; `skip:` and `separator:` say where the table starts and how it is cut", r.Separator)
+			WithHint("give each row every cell, and quote any that holds %q; %s and %s say where the table starts and how it is cut",
+				r.Separator, r.options.Spell("skip", "N"), r.options.Spell("separator", "CHARACTER"))
 	}
 	cells := r.cells[start:end]
 	if r.hasHeader && len(cells) > 1 && slices.Equal(cells, r.Header) {

@@ -2,8 +2,10 @@ package sheet
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -25,40 +27,62 @@ const midnight = " 00:00:00"
 
 // openWorkbook gives one sheet as tab-separated lines, one for each row.
 // So all that is known of titles, headers and numbers in text holds for workbooks too.
-func openWorkbook(path spec.Text) (_ *Lines, warnings []string, _ error) {
+func openWorkbook(path spec.Text, options spec.TableOptions) (_ *Lines, warnings []string, _ error) {
 	file, err := OpenFile(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, tables, err := readWorkbook(path.Value)
+	book := &workbook{options: options, mostBytes: cmp.Or(options.MostBytes, MaxWorkbookBytes)}
+	place, name := fault.Place{File: path.Value}, filepath.Base(path.Value)
+	rows, tables, err := book.read(file)
+	if err != nil && fault.From(err).Code != fault.Invalid {
+		err = fault.At(place, "cannot read the workbook: %w", err).
+			WithHint("save it as .xlsx without a password, or as CSV if it unpacks to over %d MiB", book.mostBytes>>20)
+	} else if len(tables) > 1 && options.Strict {
+		err = fault.At(place, "the sheets %q all hold tables", tables).WithHint("say which is meant, such as %s", options.Spell("sheet", tables[0]))
+	} else if len(tables) > 1 {
+		warnings = append(warnings, fmt.Sprintf("%s: only the first of the sheets %q is read; say which is meant, such as %s", name, tables, options.Spell("sheet", tables[0])))
+	}
 	if err != nil {
 		_ = file.Close()
-		return nil, nil, fault.At(fault.Place{File: path.Value}, "cannot read the workbook: %w", err).
-			WithHint("save it as .xlsx without a password, or as CSV if it unpacks to over %d MiB", MaxWorkbookBytes>>20)
-	}
-	if len(tables) > 1 {
-		warnings = append(warnings, fmt.Sprintf("%s: only the first of the sheets %q is read; move the one you mean to the front, and hide the others",
-			filepath.Base(path.Value), tables))
+		return nil, nil, err
 	}
 	return &Lines{file: file, scanner: bufio.NewScanner(strings.NewReader("")), ahead: asLines(rows)}, warnings, nil
 }
 
-// readWorkbook names the visible sheets that hold tables, and gives the rows of the first.
+type workbook struct {
+	*excelize.File
+	options   spec.TableOptions
+	mostBytes int64
+}
+
+// read gives the rows of the named sheet. Without a name, it lists the visible sheets that hold tables, and gives the first.
 // A sheet with a single row or column is taken for a cover note, and is read only if there is nothing else.
-func readWorkbook(path string) (chosen [][]string, tables []string, _ error) {
-	book, err := excelize.OpenFile(path, excelize.Options{UnzipSizeLimit: MaxWorkbookBytes, UnzipXMLSizeLimit: MaxWorkbookBytes})
-	if err != nil {
+func (book *workbook) read(file *os.File) (chosen [][]string, tables []string, err error) {
+	if info, err := file.Stat(); err == nil && info.Size() > book.mostBytes {
+		return nil, nil, fmt.Errorf("it is larger than the limit of %d MiB", book.mostBytes>>20)
+	}
+	if book.File, err = excelize.OpenFile(file.Name(), excelize.Options{UnzipSizeLimit: book.mostBytes, UnzipXMLSizeLimit: book.mostBytes}); err != nil {
 		return nil, nil, err
 	}
 	defer book.Close()
-	if err := restyle(book); err != nil {
+	if err := restyle(book.File); err != nil {
 		return nil, nil, err
 	}
-	for _, name := range book.GetSheetList() {
+	names := book.GetSheetList()
+	if wanted := book.options.Sheet; wanted != "" {
+		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(wanted)) })
+		if i < 0 {
+			return nil, nil, fault.At(fault.Place{File: file.Name()}, "there is no sheet %q", wanted).Suggesting(wanted, names)
+		}
+		chosen, _, err = book.readSheet(names[i], true)
+		return chosen, nil, err
+	}
+	for _, name := range names {
 		if visible, _ := book.GetSheetVisible(name); !visible {
 			continue
 		}
-		rows, isTable, err := readSheet(book, name, tables == nil)
+		rows, isTable, err := book.readSheet(name, tables == nil)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -73,13 +97,13 @@ func readWorkbook(path string) (chosen [][]string, tables []string, _ error) {
 }
 
 // readSheet gives the rows up to the last that holds anything. Unless whole, it stops once it knows of a table.
-func readSheet(book *excelize.File, name string, whole bool) (rows [][]string, isTable bool, _ error) {
+func (book *workbook) readSheet(name string, whole bool) (rows [][]string, isTable bool, _ error) {
 	stream, err := book.Rows(name)
 	if err != nil {
 		return nil, false, err
 	}
 	defer stream.Close()
-	wideRows := 0
+	wideRows, left := 0, book.mostBytes
 	for number, width := 1, 0; (whole || wideRows < 2) && stream.Next(); number++ {
 		cells, err := stream.Columns()
 		if err != nil {
@@ -87,6 +111,12 @@ func readSheet(book *excelize.File, name string, whole bool) (rows [][]string, i
 		}
 		if width = max(width, len(cells)); len(cells) > 0 && number*width > MaxWorkbookCells {
 			return nil, false, fmt.Errorf("by row %d the sheet %q spans more than the limit of %d cells", number, name, MaxWorkbookCells)
+		}
+		for _, cell := range cells {
+			left -= int64(len(cell)) + 1 // a workbook stores a text once, however many cells have it
+		}
+		if left < 0 {
+			return nil, false, fmt.Errorf("by row %d the sheet %q holds more text than the limit of %d MiB", number, name, book.mostBytes>>20)
 		}
 		if !blank(cells) {
 			rows = append(append(rows, make([][]string, number-1-len(rows))...), cells)

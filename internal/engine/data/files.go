@@ -2,7 +2,6 @@ package data
 
 import (
 	"bytes"
-	"os"
 	"sync"
 
 	"assay/internal/dataset"
@@ -33,7 +32,7 @@ func (f *Files) AppendRow(dst []byte, position int32) ([]byte, error) {
 	file := &f.Files[position]
 	buffer := fileBuffers.Get().(*bytes.Buffer)
 	defer fileBuffers.Put(buffer)
-	if err := readInto(buffer, file.Path); err != nil {
+	if err := dataset.ReadFile(buffer, file.Path); err != nil {
 		return nil, fault.New(fault.Failed, "cannot read the file: %w", err)
 	}
 	if err := file.Unchanged(); err != nil {
@@ -43,17 +42,6 @@ func (f *Files) AppendRow(dst []byte, position int32) ([]byte, error) {
 }
 
 var fileBuffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
-
-func readInto(buffer *bytes.Buffer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	buffer.Reset()
-	_, err = buffer.ReadFrom(file)
-	return err
-}
 
 // Identity is equal whenever all the values are.
 func (f *Files) Identity() string {

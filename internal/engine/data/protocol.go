@@ -90,7 +90,7 @@ func meaning(p *spec.Protocol) string {
 	return text.String()
 }
 
-// trialLists gives the digests of the files that list pairs.
+// trialLists gives the digests of the files that list pairs, with how they are read.
 func (db *Database) trialLists(p *spec.Protocol) (digests string, _ error) {
 	for _, fold := range append([]spec.Fold{{Sets: p.Sets}}, p.Folds...) {
 		for _, set := range fold.Pairs {
@@ -101,7 +101,10 @@ func (db *Database) trialLists(p *spec.Protocol) (digests string, _ error) {
 			if err != nil {
 				return "", fault.At(set.Table.Place, "cannot read the list of pairs: %w", err)
 			}
-			digests += files[0].Content.String()
+			digests += files[0].Content.String() + set.Options.String()
+			for _, column := range set.Columns {
+				digests += column.Value + "\x00"
+			}
 		}
 	}
 	return digests, nil

@@ -12,8 +12,10 @@ import (
 	"assay/internal/spec"
 )
 
-// Blocks may be wired this deep, which also ends implicit edges that never repeat.
-const deepestGraph = 2000
+const (
+	deepestGraph = 2000    // which also ends implicit edges that never repeat
+	largestGraph = 100_000 // blocks, each counted for every fold, set and choice of parameters
+)
 
 type instanceKey struct {
 	block *Block
@@ -38,8 +40,14 @@ func (g *Graph) instantiate(block *Block, sc Scope) (*instance, error) {
 	if known := g.instances[key]; known != nil {
 		return known, nil
 	}
-	if start := slices.Index(g.underWay, key); start >= 0 || len(g.underWay) == deepestGraph {
-		return nil, g.cycle(max(start, 0))
+	if start := slices.Index(g.underWay, key); start >= 0 {
+		return nil, g.cycle(start)
+	} else if len(g.underWay) == deepestGraph {
+		return nil, fault.At(g.underWay[0].block.Name.Place, "blocks are wired more than %d deep, the limit", deepestGraph).
+			WithHint("join some steps, or look for a parameter that names a block without end")
+	} else if len(g.instances) >= largestGraph {
+		return nil, fault.At(block.Name.Place, "there are more than %d blocks, the limit, when each counts for every fold and set", largestGraph).
+			WithHint("use fewer folds, or split the experiment")
 	}
 	g.underWay = append(g.underWay, key)
 	defer func() { g.underWay = g.underWay[:len(g.underWay)-1] }()

@@ -162,7 +162,11 @@ func (g *Graph) column(path string, wire spec.Wire, sc Scope) (Reference, bool, 
 func (g *Graph) columnOn(table *Table, field format.Field, wire spec.Wire, sc Scope) (Reference, error) {
 	ref := Reference{On: g.itemsOf(table, sc), wire: wire, generic: true}
 	offered := g.offered[ref.On]
-	if len(offered) > 0 && !sc.unrestricted && !slices.ContainsFunc(offered, func(name spec.Text) bool { return name.Value == field.Name }) {
+	means := func(name spec.Text) bool {
+		i := dataset.MatchColumn(name.Value, format.Names(table.Fields))
+		return i >= 0 && table.Fields[i].Name == field.Name
+	}
+	if len(offered) > 0 && !sc.unrestricted && !slices.ContainsFunc(offered, means) {
 		return ref, fault.At(wire.Place, "the set %s does not offer the column %q", ref.On.Name, field.Name).
 			WithHint("its columns are listed at %s", offered[0].Place)
 	}

@@ -23,10 +23,11 @@ const mostRefunds = 5
 
 // Entering is an upload.
 type Entering struct {
-	Files    catalogue.Files `json:"files" doc:"Base64, by path: Python with the baseline's functions for the open blocks, one zip of it, or one CSV of predictions."`
-	Main     string          `json:"main,omitempty" maxLength:"240" doc:"The file with the functions, if there are several."`
-	Settings []string        `json:"settings,omitempty" maxItems:"100" doc:"BLOCK.PARAM=VALUE, for open blocks."`
-	Phase    string          `json:"phase,omitempty" maxLength:"64" doc:"The first that is open for you, unless given."`
+	Files    catalogue.Files   `json:"files" doc:"Base64, by path: Python with the baseline's functions for the open blocks, one zip of it, or one table of predictions."`
+	Main     string            `json:"main,omitempty" maxLength:"240" doc:"The file with the functions, if there are several."`
+	Settings []string          `json:"settings,omitempty" maxItems:"100" doc:"BLOCK.PARAM=VALUE, for open blocks."`
+	Phase    string            `json:"phase,omitempty" maxLength:"64" doc:"The first that is open for you, unless given."`
+	Table    map[string]string `json:"table,omitempty" maxProperties:"8" doc:"How to read a table of predictions: sheet, header, skip, separator, decimal, encoding, dates and text, as on the command line."`
 }
 
 // arriving is read-locked by each entry that has its time and is not yet a row, so that Reveal waits for it.
@@ -124,8 +125,8 @@ func (cs Challenges) draft(ctx context.Context, c *Challenge, entering *Entering
 		}
 	}
 	d := &catalogue.Draft{Kind: catalogue.Algorithm, Files: files}
-	if only := files.Paths()[0]; len(files) == 1 && strings.EqualFold(path.Ext(only), ".csv") {
-		err = cs.predict(ctx, organiser, c, d, files[only])
+	if only := files.Paths()[0]; len(files) == 1 && isTable(only) {
+		err = cs.predict(ctx, organiser, c, d, only, entering.Table)
 	} else {
 		d.Main, err = mainOf(files, entering.Main, path.Base(cmp.Or(usual, "main.py")))
 	}
@@ -143,8 +144,9 @@ func (t *Task) checkSettings(settings []string) error {
 	return nil
 }
 
-// predict makes d the organiser's reader, with a file of predictions beside it.
-func (cs Challenges) predict(ctx context.Context, organiser *account.User, c *Challenge, d *catalogue.Draft, predictions []byte) error {
+// predict makes d the organiser's reader, with d's file of predictions beside it.
+func (cs Challenges) predict(ctx context.Context, organiser *account.User, c *Challenge, d *catalogue.Draft, name string, settings map[string]string) error {
+	predictions := d.Files[name]
 	if c.Predictions == "" {
 		return fault.New(records.Forbidden, "this challenge takes code, not predictions").WithHint("`assay challenge baseline %s` gives code to start from", c.ID)
 	}
@@ -154,7 +156,11 @@ func (cs Challenges) predict(ctx context.Context, organiser *account.User, c *Ch
 	} else if d.Files, err = cs.Catalogue.Files(ctx, reader); err != nil {
 		return err
 	}
-	d.Main, d.Files[path.Join(path.Dir(reader.Main), predictionsFile)] = reader.Main, predictions
+	beside := path.Join(path.Dir(reader.Main), predictionsFile)
+	if predictions, err = cleanPredictions(name, predictions, d.Files[beside], settings); err != nil {
+		return err
+	}
+	d.Main, d.Files[beside] = reader.Main, predictions
 	d.Parts, err = cs.Catalogue.Parts(ctx, organiser, reader)
 	return err
 }

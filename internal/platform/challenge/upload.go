@@ -15,8 +15,6 @@ import (
 // MostBytes bounds an entry's files, packed or not.
 const MostBytes = 32 << 20
 
-const predictionsFile = "predictions.csv"
-
 var errTooLarge = fault.New(fault.Invalid, "an entry may have %d MiB and 2,000 files", MostBytes>>20)
 
 // unpack opens a lone zip file, and drops what archivers add: hidden files and folders that wrap all the rest.

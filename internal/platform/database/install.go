@@ -123,7 +123,11 @@ func resolve(db *data.Database, p *spec.Protocol) (*protocol.Resolved, error) {
 	if err != nil {
 		return nil, err
 	}
-	return applied.Resolved()
+	resolved, err := applied.Resolved()
+	if err != nil {
+		return nil, err
+	}
+	return resolved, resolved.CheckPairs()
 }
 
 var placeFile = records.Lazily(`"file":"(?:[^"\\]|\\.)*"`)
@@ -179,6 +183,9 @@ func (i *Installed) record(ctx context.Context, owner *account.User, request Ins
 	for _, p := range i.Protocols {
 		for _, set := range itemSets(p) {
 			for _, column := range set.Secret {
+				if n := dataset.MatchColumn(column.Value, format.Names(i.Schema.Columns)); n >= 0 {
+					column.Value = i.Schema.Columns[n].Name
+				}
 				request.Secrets = append(request.Secrets, privacy.Secret{Protocol: p.Name.Value, Set: set.Name.Value, Column: column.Value})
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"assay/internal/dataset"
 	"assay/internal/engine/descent"
 	"assay/internal/engine/graph"
 	"assay/internal/format"
@@ -97,10 +98,18 @@ func (r *Rules) chosenBy(d *descent.Domain, column string) bool {
 	}) {
 		return false
 	}
-	others := slices.DeleteFunc(slices.Clone(r.plan.Database.Schema.Columns), func(f format.Field) bool { return f.Name == column })
+	// With the column made one that no filter can use, a check fails just where it is read.
+	others := slices.Clone(r.plan.Database.Schema.Columns)
+	means := func(name string) bool {
+		i := dataset.MatchColumn(name, format.Names(others))
+		return i >= 0 && others[i].Name == column
+	}
+	if i := slices.Index(format.Names(others), column); i >= 0 {
+		others[i].Type = format.ListOf(others[i].Type)
+	}
 	reads := func(sets spec.Sets) bool { return protocol.Check(&spec.Protocol{Sets: sets}, others) != nil }
 	cut := p.KFold != nil && (d.Name == protocol.Train || d.Name == protocol.Test)
-	if cut && (p.KFold.Together.Value == column || p.KFold.Stratify.Value == column) {
+	if cut && (means(p.KFold.Together.Value) || means(p.KFold.Stratify.Value)) {
 		return true
 	}
 	for _, level := range append([]spec.Fold{{Sets: p.Sets}}, p.Folds...) {

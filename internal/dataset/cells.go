@@ -1,0 +1,177 @@
+package dataset
+
+import (
+	"sort"
+	"strings"
+
+	"assay/internal/dataset/sheet"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/spec"
+)
+
+// Cells is any table that a database could have, as the text of a clean file: numbers are plain, with a
+// decimal point, dates are in ISO form, and a missing value is empty.
+type Cells struct {
+	Header   []string
+	Warnings []string
+
+	table  table
+	survey Survey
+}
+
+// Header gives the names of a table's columns.
+func Header(file spec.Table) ([]string, error) {
+	if _, isSheet := tableAt(file).(sheetTable); !isSheet {
+		survey, _, err := tableAt(file).survey(&spec.Database{})
+		return format.Names(survey.Columns), err
+	}
+	r, err := sheet.Open(file.Path, file.Options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return r.Header, nil
+}
+
+// AsText declares the columns that are to stay as they are written.
+func AsText(file spec.Table) (columns []spec.Column) {
+	for _, name := range file.Options.Text {
+		columns = append(columns, spec.Column{Name: spec.Text{Value: name, Place: file.Path.Place}, Type: format.Of(format.String)})
+	}
+	return columns
+}
+
+// OpenCells surveys a table. The columns in its Options.Text are left alone, and raise no doubts.
+func OpenCells(file spec.Table) (_ *Cells, err error) {
+	c, declared := &Cells{table: tableAt(file)}, AsText(file)
+	if c.survey, c.Warnings, err = c.table.survey(&spec.Database{Columns: declared}); err != nil {
+		return nil, err
+	} else if file.Options.Strict && len(c.Warnings) > 0 {
+		return nil, fault.New(fault.Invalid, "%s", c.Warnings[0])
+	}
+	c.Header = format.Names(c.survey.Columns)
+	for _, column := range declared {
+		i, err := findColumn(column.Name, c.Header)
+		if err != nil {
+			return nil, err
+		} else if c.survey.Point != 0 {
+			c.survey.Columns[i].Type = column.Type
+		}
+	}
+	return c, nil
+}
+
+// Each gives some columns of each row. In a table without lines, the place has the row's number.
+// The slice is valid only during the call.
+func (c *Cells) Each(columns []int, row func(cells []string, place fault.Place) error) error {
+	rows, encoders := c.table.cursor(c.survey), make([]encoder, len(columns))
+	for i, column := range columns {
+		encoders[i] = rows.encoder(column, format.OptionalOf(format.Of(format.String)))
+	}
+	var encoded []byte
+	cells := make([]string, len(columns))
+	return rows.run(func() (err error) {
+		place, number := rows.place()
+		place.Line += number
+		for i, encode := range encoders {
+			if encoded, err = encode(encoded[:0]); err != nil {
+				return fault.At(place, "column %q: %w", c.Header[columns[i]], err)
+			}
+			cells[i] = ""
+			if count, text := format.Count(encoded); count > 0 {
+				cells[i] = c.clean(string(format.Text(text)), columns[i])
+			}
+		}
+		return row(cells, place)
+	})
+}
+
+func (c *Cells) clean(cell string, column int) string {
+	if c.survey.Point == 0 || !present(c.survey.Columns[column].Type).Kind.Numeric() {
+		return cell
+	} else if sheet.Missing(cell) {
+		return ""
+	} else if plain, ok := sheet.Plain(cell, c.survey.Point); ok {
+		return plain
+	}
+	return strings.ToLower(cell) // a bool
+}
+
+// ParseCell reads one of Cells' cells as a value of t.
+func ParseCell(cell string, t *format.Type) ([]byte, error) { return appendCell(nil, t, cell, '.') }
+
+// IDs are the ids in a table's rows, which refer to items elsewhere.
+type IDs struct {
+	List   []string
+	Places []fault.Place
+
+	lines map[string]int
+}
+
+// Add refuses an id that is empty, or has come before.
+func (ids *IDs) Add(id string, place fault.Place) error {
+	if id == "" {
+		return fault.At(place, "the id is empty").WithHint("give every row an id")
+	} else if first, twice := ids.lines[id]; twice {
+		return fault.At(place, "the id %q is also that of line %d", id, first).WithHint("give each item once")
+	} else if ids.lines == nil {
+		ids.lines = map[string]int{}
+	}
+	ids.lines[id], ids.List, ids.Places = place.Line, append(ids.List, id), append(ids.Places, place)
+	return nil
+}
+
+// Check has ids looked up, and gives a refusal the line of the first that is unknown.
+func (ids *IDs) Check(find func(ids []string) ([]int32, error)) error {
+	_, err := find(ids.List)
+	if err == nil || fault.From(err).Code != fault.Invalid || fault.From(err).Place.File != "" {
+		return err
+	}
+	first := sort.Search(len(ids.List), func(last int) bool {
+		_, err := find(ids.List[:last+1])
+		return err != nil
+	})
+	placed := *fault.From(err)
+	placed.Place = ids.Places[first]
+	return &placed
+}
+
+// ReadIDs reads a list of items: the column of the given name, or the only one, whose header may be left out.
+func ReadIDs(file spec.Table, name string) (ids IDs, warnings []string, _ error) {
+	unnamed := file
+	unnamed.Options.Header = new(false)
+	header, err := Header(unnamed)
+	if err == nil && len(header) == 1 && file.Options.Header == nil {
+		file = unnamed
+	} else if header, err = Header(file); err != nil {
+		return ids, nil, err
+	}
+	column, err := findColumn(spec.Text{Value: name, Place: file.Path.Place}, header)
+	if err != nil && len(header) > 1 {
+		return ids, nil, fault.From(err).WithHint("name the column of ids with `--id`; it has: %s", strings.Join(header, ", "))
+	}
+	file.Options.Text = header
+	cells, err := OpenCells(file)
+	if err != nil {
+		return ids, nil, err
+	}
+	err = cells.Each([]int{column}, func(cells []string, place fault.Place) error {
+		if len(header) == 1 && ids.List == nil && MatchColumn(name, cells) == 0 {
+			return nil
+		}
+		return ids.Add(cells[0], place)
+	})
+	if err == nil && ids.List == nil {
+		err = noRows(file.Path.Value)
+	}
+	return ids, cells.Warnings, err
+}
+
+func sequence(n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}

@@ -1,0 +1,93 @@
+package dataset
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"assay/internal/dataset/sheet"
+	"assay/internal/fault"
+)
+
+// eachInList gives the text of each element of a file that is one JSON list, with the line on which it starts.
+// line is what follows the opening bracket. A decoder would know no lines, and refuse the NaN that Python writes.
+func eachInList(lines *sheet.Lines, line string, element func(text string, place fault.Place) error) (err error) {
+	var text []byte
+	var place fault.Place
+	var nesting jsonNesting
+	for ; err == nil; line, err = lines.Next() {
+		for i := range len(line) {
+			switch c := line[i]; {
+			case nesting.depth < 0 && c > ' ':
+				return fault.At(lines.Place(), "text follows the list").WithHint("a table in JSON is one list of objects, or one object on each line")
+			case nesting.depth <= 0 && !nesting.quoted && c <= ' ':
+			case nesting.depth == 0 && !nesting.quoted && (c == ',' || c == ']'):
+				if nesting.step(c); len(text) > 0 {
+					if err := element(string(text), place); err != nil {
+						return err
+					}
+				}
+				text = text[:0]
+			case len(text) == sheet.MaxRowBytes:
+				return fault.At(place, "this object is longer than the limit of %d MiB", sheet.MaxRowBytes>>20)
+			default:
+				if nesting.step(c); len(text) == 0 {
+					place = lines.Place()
+				}
+				text = append(text, c)
+			}
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	} else if nesting.depth >= 0 {
+		return fault.At(lines.Place(), "the list never closes").WithHint("the file may be cut short")
+	}
+	return nil
+}
+
+// jsonNesting follows JSON text byte by byte.
+type jsonNesting struct {
+	depth           int
+	quoted, escaped bool
+}
+
+func (n *jsonNesting) step(c byte) {
+	switch {
+	case n.quoted:
+		n.quoted, n.escaped = n.escaped || c != '"', !n.escaped && c == '\\'
+	case c == '"':
+		n.quoted = true
+	case c == '[' || c == '{':
+		n.depth++
+	case c == ']' || c == '}':
+		n.depth--
+	}
+}
+
+// nonFinite has the words that Python writes for numbers that JSON lacks, each with the text that stands for it here.
+var nonFinite = [...][2]string{{"NaN", "nan"}, {"Infinity", "inf"}, {"-Infinity", "-inf"}}
+
+// prepareJSON checks the nesting, because the parser recurses, and puts the words of nonFinite in quotes.
+func prepareJSON(text string) (string, error) {
+	var nesting jsonNesting
+	var mended []byte
+	done := 0
+	for i := range len(text) {
+		c := text[i]
+		if nesting.step(c); nesting.depth > maxJSONDepth {
+			return "", errTooDeep
+		} else if nesting.quoted || c != 'N' && c != 'I' && c != '-' || i < done {
+			continue
+		}
+		for _, word := range nonFinite {
+			if strings.HasPrefix(text[i:], word[0]) {
+				mended, done = append(append(mended, text[done:i]...), `"`+word[1]+`"`...), i+len(word[0])
+			}
+		}
+	}
+	if done == 0 {
+		return text, nil
+	}
+	return string(mended) + text[done:], nil
+}

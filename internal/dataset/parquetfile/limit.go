@@ -1,0 +1,43 @@
+package parquetfile
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	layout "github.com/parquet-go/parquet-go/format"
+)
+
+// A file streams, so only a page and a row's value have to fit in memory. A few bytes can stand for either.
+const (
+	mostBytes  = 1 << 30
+	mostValues = mostBytes / 8
+	mostRows   = 1<<31 - 1
+)
+
+var errLargeValue = fmt.Errorf("a value is larger than the limit of %d GiB", mostBytes>>30)
+
+// checkPages reads the headers of a column's pages, since the library unpacks a page of any size.
+func (f *File) checkPages(column int) error {
+	buffer := bufio.NewReaderSize(nil, 256)
+	for _, group := range f.Metadata().RowGroups {
+		chunk := &group.Columns[column].MetaData
+		at := cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset)
+		for end := at + chunk.TotalCompressedSize; at < end && chunk.NumValues > 0; {
+			buffer.Reset(io.NewSectionReader(f, at, end-at))
+			var page layout.PageHeader
+			reader := new(thrift.CompactProtocol).NewReader(buffer)
+			if err := thrift.NewDecoder(reader).Decode(&page); err != nil {
+				return err
+			}
+			values := max(page.DataPageHeader.V.NumValues, page.DataPageHeaderV2.V.NumValues, page.DictionaryPageHeader.V.NumValues)
+			if max(page.UncompressedPageSize, page.CompressedPageSize) > mostBytes || values > mostValues {
+				return fmt.Errorf("a page unpacks to more than the limit of %d GiB or %d values; write the file with smaller pages", mostBytes>>30, mostValues)
+			}
+			at += int64(reader.BytesRead()) + int64(max(0, page.CompressedPageSize))
+		}
+	}
+	return nil
+}

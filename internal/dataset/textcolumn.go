@@ -1,0 +1,48 @@
+package dataset
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"assay/internal/spec"
+)
+
+// textColumn is what a column's text shows, in a sheet or in JSON: that it is dates, or that it spells a label in two ways.
+type textColumn struct {
+	dates  dateEvidence
+	labels spellings
+	kept   bool
+}
+
+// keepAsWritten drops what was seen of ids, and of the columns with a declared type.
+func keepAsWritten(db *spec.Database, names []string, columns []textColumn) {
+	kept := slices.Clone(db.ID)
+	for _, c := range db.Columns {
+		if c.Type != nil && len(c.From) == 0 {
+			kept = append(kept, c.Name)
+		}
+	}
+	for _, name := range kept {
+		if i := MatchColumn(name.Value, names); i >= 0 {
+			columns[i] = textColumn{dateEvidence{settled: true}, spellings{settled: true}, true}
+		}
+	}
+}
+
+// verdict notes a column of dates in the survey, or gives a warning.
+func (c *textColumn) verdict(file spec.Table, survey *Survey, index int) (isDates bool, warning string, err error) {
+	name := survey.Columns[index].Name
+	if isDates, warning, err = c.dates.verdict(file, name); isDates {
+		survey.Dates = append(survey.Dates, DateColumn{index, c.dates.isMonthFirst(file.Options.Dates)})
+	} else if first, second := c.labels.first, c.labels.second; warning == "" && second.line > 0 {
+		warning = fmt.Sprintf("%s:%d: in the column %q, %+q differs from %+q on line %d only in how it is written; correct it, or %s if they are two values",
+			filepath.Base(file.Path.Value), second.line, name, second.cell, first.cell, first.line, file.Options.KeepAsText(name))
+	}
+	return isDates, warning, err
+}
+
+func readAsText(file spec.Table, column string, cause sighting) string {
+	return fmt.Sprintf("%s:%d: the column %q is read as text because of %.40q; correct that cell, or %s",
+		filepath.Base(file.Path.Value), cause.line, column, cause.cell, file.Options.KeepAsText(column))
+}

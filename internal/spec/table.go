@@ -1,0 +1,169 @@
+package spec
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"assay/internal/fault"
+)
+
+// Table is one file of rows. With one file per set, Set names it and fills the column "set".
+type Table struct {
+	Path    Text // absolute
+	Set     string
+	Options TableOptions
+}
+
+// TableOptions settle what a table file leaves ambiguous. Zero values mean "work it out".
+type TableOptions struct {
+	Sheet     string
+	Header    *bool    // false: the columns are c1, c2, …, unless Names is given
+	Names     []string // column names for a file without a header
+	Skip      *int     // lines above the header
+	Separator string
+	Decimal   string
+	Encoding  string
+	Dates     string   // DayFirst or MonthFirst
+	Text      []string // columns to keep as written, where there is no `columns:` to say so
+
+	Flags     bool  `json:"-"` // they are given on a command line, and messages spell them so
+	Strict    bool  `json:"-"` // nobody would see a warning, so a doubt is an error
+	MostBytes int64 `json:"-"` // lowers the limit on an unpacked workbook
+}
+
+// The values of `dates`.
+const (
+	DayFirst   = "day-first"
+	MonthFirst = "month-first"
+)
+
+const mostSkipped = 1 << 20
+
+// tableKeys may stand beside `table`.
+var tableKeys = []string{"sheet", "header", "skip", "separator", "decimal", "encoding", "dates"}
+
+// String has all that decides what is read.
+func (o TableOptions) String() string {
+	text, _ := json.Marshal(o)
+	return string(text)
+}
+
+// Spell writes a setting as the user would give it.
+func (o TableOptions) Spell(key string, value any) string {
+	text := fmt.Sprint(value)
+	if !isName(text) {
+		text = fmt.Sprintf("%q", text)
+	}
+	if o.Flags {
+		return "`--" + key + " " + text + "`"
+	}
+	return "`" + key + ": " + text + "`"
+}
+
+// KeepAsText says how to have a column read as it is written.
+func (o TableOptions) KeepAsText(column string) string {
+	if o.Flags {
+		return "add " + o.Spell("text", column)
+	}
+	return "declare the column as string"
+}
+
+// ParseTableOptions reads the settings of a command line, by their keys. A list has commas between its entries.
+func ParseTableOptions(settings map[string]string) (TableOptions, error) {
+	r, n := &reader{}, &node{kind: mappingNode}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		value := &node{text: settings[key], place: fault.Place{File: "--" + key}}
+		if key == "text" || key == "header" && strings.Contains(value.text, ",") {
+			value.kind = listNode
+			for name := range strings.SplitSeq(value.text, ",") {
+				value.items = append(value.items, &node{text: strings.TrimSpace(name), place: value.place})
+			}
+		}
+		n.entries = append(n.entries, entry{Text{key, value.place}, value})
+	}
+	r.only(n, "a table", append([]string{"text"}, tableKeys...)...)
+	options := r.tableOptions(n, TableOptions{Flags: true})
+	for _, name := range r.texts(n.get("text"), "text") {
+		options.Text = append(options.Text, name.Value)
+	}
+	return options, r.err
+}
+
+// setTable reads a set's file: a path, or `table` with settings of its own.
+func (r *reader) setTable(set entry, shared TableOptions) Table {
+	path := set.value
+	if n := set.value; n.isMapping() {
+		r.only(n, "a set's table", append([]string{"table"}, tableKeys...)...)
+		if path, shared = n.get("table"), r.tableOptions(n, shared); path == nil {
+			r.fail(fault.At(n.place, "the set %q does not name its file", set.key.Value).WithHint("add `table: FILE`"))
+		}
+	}
+	return Table{Set: r.name(set.key, "a set").Value, Path: r.existing(r.text(path, "a set's table")), Options: shared}
+}
+
+// tableOptions lays the settings in n over some options.
+func (r *reader) tableOptions(n *node, options TableOptions) TableOptions {
+	for _, e := range n.entries {
+		switch key, place := e.key.Value, e.value.place; key {
+		case "sheet":
+			options.Sheet = r.text(e.value, key).Value
+		case "header":
+			options.Header, options.Names = r.header(e.value)
+		case "skip":
+			options.Skip = new(int(r.integer(e.value, key, 0, mostSkipped)))
+		case "separator":
+			options.Separator = r.separator(e.value)
+		case "decimal":
+			if options.Decimal = r.text(e.value, key).Value; options.Decimal != "." && options.Decimal != "," {
+				r.fail(fault.At(place, "the decimal mark cannot be %q", options.Decimal).WithHint(`write "." or ","`))
+			}
+		case "encoding":
+			options.Encoding = r.text(e.value, key).Value
+		case "dates":
+			if options.Dates = r.text(e.value, key).Value; options.Dates != DayFirst && options.Dates != MonthFirst {
+				r.fail(fault.At(place, "dates cannot be %q", options.Dates).WithHint("write %s or %s", DayFirst, MonthFirst))
+			}
+		}
+	}
+	return options
+}
+
+// withoutTable refuses settings where there is no file for them.
+func (r *reader) withoutTable(n *node, keys ...string) {
+	for _, key := range keys {
+		if option := n.get(key); option != nil {
+			r.fail(fault.At(option.place, "%q applies only to a table", key).WithHint("remove it"))
+		}
+	}
+}
+
+func (r *reader) separator(n *node) string {
+	separator := r.text(n, "separator").Value
+	switch {
+	case separator == `\t` || separator == "tab":
+		return "\t"
+	case separator == "space":
+		return " "
+	case utf8.RuneCountInString(separator) > 1:
+		r.fail(fault.At(n.place, "a separator is one character, not %q", separator).WithHint(`write one such as ";", tab or space`))
+	}
+	return separator
+}
+
+func (r *reader) header(n *node) (present *bool, names []string) {
+	if n.kind != listNode {
+		return new(r.boolean(n, "header")), nil
+	}
+	seen := map[string]bool{}
+	for _, name := range r.someTexts(n, "header") {
+		if seen[name.Value] {
+			r.fail(fault.At(name.Place, "the header names %q twice", name.Value).WithHint("rename one"))
+		}
+		seen[name.Value], names = true, append(names, name.Value)
+	}
+	return new(false), names
+}

@@ -1,0 +1,200 @@
+"""Past each limit in docs/limits.md, a refusal comes quickly and in little memory."""
+
+import gzip
+import http.client
+import json
+import os
+import resource
+import struct
+import zipfile
+import zlib
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from serving import Caller, serving
+
+MIB = 1 << 20
+# Processor time, which a loaded machine does not stretch.
+SECONDS, MEMORY = 20, 1024 * MIB
+SCORE = "s: {algorithm: assay:classification, inputs: {predicted: test.x, truth: test.x}}"
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+    resource.setrlimit(resource.RLIMIT_DATA, (2 * MEMORY, 2 * MEMORY))
+
+
+def refusal(project, *arguments):
+    process = project.start(*arguments, preexec_fn=capped)
+    message = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    process.communicate()
+    assert process.returncode in (1, 2) and message.count("\n") < 12, message[:2000]
+    assert usage.ru_maxrss * 1024 < MEMORY
+    return message
+
+
+def database(text):
+    return lambda project: project.write("database.yaml", text)
+
+
+def sets(text, rows=6):
+    def write(project):
+        project.rows(rows)
+        project.write("database.yaml", f"table: items.csv\nprotocols: {{p: {{{text}}}}}\n")
+
+    return write
+
+
+def pairs(keys, rows):
+    def write(project):
+        sets(f"test: all, t: {{pairs: [test, test], {keys}}}", rows)(project)
+        inputs = "{score: left.x, reference: left.x, probe: right.x}"
+        project.blocks(f"s: {{algorithm: assay:verification, over: t, inputs: {inputs}}}")
+
+    return write
+
+
+def table(name, fill):
+    def write(project):
+        fill(project / name)
+        project.write("database.yaml", f"table: {name}\nprotocols: {{p: {{test: all}}}}\n")
+
+    return write
+
+
+def packed(byte, mebibytes):
+    return lambda path: path.write_bytes(gzip.compress(byte * MIB) * mebibytes)
+
+
+def swollen_workbook(path):
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("xl/sharedStrings.xml", "w") as member,
+    ):
+        for _ in range(257):
+            member.write(b" " * MIB)
+
+
+def swollen_page(path):
+    """The header of its page starts with the unpacked size, which becomes 2 GiB."""
+    pq.write_table(pa.table({"x": [0] * 10}), path, compression="none", use_dictionary=False)
+    content = path.read_bytes()
+    end = next(n for n in range(7, 12) if content[n] < 0x80) + 1
+    page = content[:7] + b"\xfe\xff\xff\xff\x0f" + content[end:]
+    footer = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    path.write_bytes(page[:footer] + content[footer:])
+
+
+def huge_image(project):
+    header = b"IHDR" + struct.pack(">IIBBBBB", 60_000, 60_000, 8, 2, 0, 0, 0)
+    chunk = struct.pack(">I", 13) + header + struct.pack(">I", zlib.crc32(header))
+    (project / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunk)
+    project.write("database.yaml", 'files: "*.png"\n')
+    project.blocks("m: {algorithm: assay:manual, params: {format: image}, inputs: {x: file}}")
+    return "set", "m", "a.png", "a.png"
+
+
+def huge_file(project):
+    arguments = huge_image(project)
+    with (project / "b.npy").open("w") as sparse:
+        sparse.truncate(17 << 30)
+    return *arguments[:-1], "b.npy"
+
+
+def packed_model(project):
+    with zipfile.ZipFile(project / "m.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("model.json", " " * MIB)
+    project.run()
+    return "model", "import", "m.zip"
+
+
+def chain(length, folds):
+    def write(project):
+        sets(f"folds: {{k: {folds}}}", folds)(project)
+        first = "b0: &b {algorithm: assay:manual, params: {format: int64}, inputs: {x: test.x}}"
+        rest = [f"b{n}: {{<<: *b, inputs: {{x: b{n - 1}}}}}" for n in range(1, length)]
+        project.edit("database.yaml", "protocols", "id: name\nprotocols")
+        project.blocks("\n".join([first, *reversed(rest)]))
+
+    return write
+
+
+ALIASES = "a0: &a0 [x, x]\n" + "".join(
+    f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60)
+)
+FILES = {
+    "larger than 1 MiB": database("#" * (MIB + 1)),
+    "more than 10000 keys": database("".join(f"k{n}: 1\n" for n in range(50_000))),
+    "nest more than 64": database("a: " + "[" * 100_000),
+    "aliases expand to more": database(ALIASES),
+    "nests more than 32": database(
+        f"table: items.csv\ncolumns:\n  x: {'list<' * 50_000}bool{'>' * 50_000}"
+    ),
+    "filter nests more than 64": sets(f"test: {'(' * 100_000}x{')' * 100_000}"),
+    "10000 terms": sets(f"test: {'x + ' * 100_000}x > 0"),
+    "limit of 256 MiB": table("t.csv.gz", packed(b"x", 4096)),
+    "more than 1048576 cells": table("t.csv.gz", packed(b",", 32)),
+    "more than 16 deep": table("t.jsonl", lambda path: path.write_text('{"x":' + "[" * 10**6)),
+    "unpacks to over 256 MiB": table("t.xlsx", swollen_workbook),
+    "a page unpacks to more than": table("t.parquet", swollen_page),
+    "the limit is 268435456": huge_image,
+    "limit of 16 GiB": huge_file,
+    "no uncompressed member": packed_model,
+    "more than 250000000 pairs": pairs("description: all", 16_000),
+    "the limit is 10000000000": pairs("where: left.x == right.x", 100_001),
+    "more than 2000 deep": chain(2010, 2),
+    "more than 100000 blocks": chain(20, 10_000),
+}
+
+
+@pytest.mark.parametrize("message", FILES)
+def test_files(project, message):
+    project.blocks(SCORE)
+    arguments = FILES[message](project) or ["run"]
+    assert message in refusal(project, *arguments).replace(str(project.folder), "")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("limits"), "--rate", "2") as running:
+        yield running
+
+
+@pytest.mark.parametrize(("path", "limit"), [("/runs", 1), ("/objects", 192)])
+def test_a_large_request_is_refused_before_it_is_sent(server, path, limit):
+    connection = http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=60)
+    headers = {"Authorization": f"Bearer {server.owner.token}", "Content-Length": limit * MIB + 1}
+    connection.request("POST", "/api/v1" + path, headers=headers)
+    reply = connection.getresponse()
+    assert reply.status == 413
+    assert f"limit of {limit} MiB" in json.load(reply)["message"]
+    connection.close()
+
+
+def test_an_object_has_so_many_files_and_blocks(server):
+    ann = server.user()
+    upload = {"kind": "library", "name": "wide", "main": "0.py"}
+    files = {f"{n}.py": "" for n in range(2001)}
+    assert "2000" in ann.refused("POST", "/objects", upload | {"files": files})["message"]
+    with pytest.raises(AssertionError, match="256"):
+        ann.experiment("".join(f"b{n}{SCORE}\n" for n in range(257)))
+
+
+def test_each_user_has_a_rate_and_strangers_share_that_of_their_address(server):
+    def exhaust(callers):
+        replies = (caller.call("GET", "/me") for caller in callers)
+        return next(reply for reply in replies if reply.status == 429)
+
+    ann, bob = server.user(), server.user()
+    laptop = Caller(server, ann.post("/tokens", {"label": "laptop"})["token"])
+    refused = exhaust([ann] * 1000)
+    assert refused.json["code"] == "throttled" and refused.headers["Retry-After"] == "1"
+    exhaust([laptop] * 30)
+    assert "sealed" in ann.project.assay("remote", "list", "database").stdout  # it waits
+
+    exhaust(Caller(server, f"guess{n}") for n in range(1000))
+    assert [bob.call("GET", "/me").status for _ in range(30)] == [200] * 30
+    assert {Caller(server).call("GET", "/healthz").status for _ in range(10)} == {200}
