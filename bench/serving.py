@@ -74,6 +74,7 @@ class Server:
     options: Options
     data: Path
     port: int
+    pid: int
 
     def admin(self, *words: str) -> str:
         command = [str(self.options.assay), "admin", *words, "--data", str(self.data)]
@@ -106,6 +107,6 @@ def serving(options: Options) -> Iterator[Server]:
             while not (announced := re.search(r'"url":".*?:(\d+)"', log.read_text())):
                 check(process.poll() is None, f"the server ended: {log.read_text()}")
                 time.sleep(0.05)
-            yield Server(options, data, int(announced[1]))
+            yield Server(options, data, int(announced[1]), process.pid)
         finally:
             process.terminate()

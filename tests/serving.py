@@ -83,15 +83,16 @@ class Caller:
         self.project.env |= {"ASSAY_SERVER": server.url, "ASSAY_TOKEN": token}
         self.project.env["XDG_CONFIG_HOME"] = str(self.project / ".config")
 
-    def call(self, method, path, body=None, headers=(), opener=None):
+    def request(self, method, path, body=None, headers=()):
         prefix = "" if path in ("/healthz", "/metrics") else "/api/v1"
         data = None if body is None else json.dumps(body).encode()
         headers = {"Content-Type": "application/json", **dict(headers)}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
-        request = urllib.request.Request(
-            self.server.url + prefix + path, data, headers, method=method
-        )
+        return urllib.request.Request(self.server.url + prefix + path, data, headers, method=method)
+
+    def call(self, method, path, body=None, headers=(), opener=None):
+        request = self.request(method, path, body, headers)
         try:
             answer = (opener or self.server.opener).open(request, timeout=200)
         except urllib.error.HTTPError as refusal:

@@ -187,9 +187,9 @@ def test_nobody_can_expose_anothers_work(server):
     assert "uses no algorithm" in refusal(open=["other"])
 
     admin = server.user(None, "--admin")
-    admin.ok("PUT", "/workers/local", {"state": "draining"})
+    admin.ok("PUT", "/servers/local", {"state": "draining"})
     user.post("/attestations", {"run": run, "open": ["*"]})
     maker.share(code, "everyone", "none")
-    admin.ok("PUT", "/workers/local", {"state": "active"})
+    admin.ok("PUT", "/servers/local", {"state": "active"})
     refused = until(lambda: user.get(f"/runs/{run}/attestation").get("refusal"))
     assert "is not yours" in json.dumps(refused)

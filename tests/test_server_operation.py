@@ -33,7 +33,7 @@ def test_a_waiting_run_says_why_and_users_take_turns(server):
     late = bob.submit(stuck[bob])
     assert (
         reason(ann, third) == "your slots (2) are all in use"
-        and reason(bob, late) == "all workers are busy"
+        and reason(bob, late) == "all servers are busy"
     )
     assert len(server.root.get("/jobs")["items"]) == 4
     ann.post(f"/runs/{first}/cancel")
@@ -43,14 +43,14 @@ def test_a_waiting_run_says_why_and_users_take_turns(server):
         "running",
     ]
 
-    server.admin("worker", "set", "local", "draining")
+    server.admin("server", "set", "local", "draining")
     server.root.post(f"/runs/{second}/cancel")
-    assert reason(ann, third) == "the worker local is draining" and bob.state(late) == "running"
-    server.admin("worker", "set", "local", "disabled")
-    until(lambda: reason(bob, late) == "the worker local is disabled")
+    assert reason(ann, third) == "the server local is draining" and bob.state(late) == "running"
+    server.admin("server", "set", "local", "disabled")
+    until(lambda: reason(bob, late) == "the server local is disabled")
     ann.post(f"/runs/{third}/cancel"), bob.post(f"/runs/{late}/cancel")
     until(lambda: not any(server.data.glob("store/work/*")))
-    server.admin("worker", "set", "local", "active")
+    server.admin("server", "set", "local", "active")
 
 
 def test_queues_are_granted_and_limit_each_block(server):

@@ -118,8 +118,8 @@ def table(w):
         "POST /runs": (None, {"experiment": name_of(w.experiment)}, RUN_VIEWERS),
         "GET /queues": (None, None, USERS),
         "PUT /queues/{name}": ("/queues/extra", w.queue, ADMIN),
-        "GET /workers": (None, None, ADMIN),
-        "PUT /workers/{name}": ("/workers/local", {"state": "active"}, ADMIN),
+        "GET /servers": (None, None, ADMIN),
+        "PUT /servers/{name}": ("/servers/local", {"state": "active"}, ADMIN),
         "GET /jobs": (None, None, ADMIN),
     }
 

@@ -22,7 +22,7 @@ type (
 	health struct {
 		Status string `json:"status"`
 	}
-	workerState struct {
+	newState struct {
 		State queue.State `json:"state" enum:"active,draining,disabled"`
 	}
 	text struct {
@@ -49,11 +49,11 @@ func (s *server) operationRoutes() {
 	route(s, operation("PUT /queues/{name} set-queue Make, change, drain or disable a queue"), func(ctx context.Context, caller user, in *named[queue.Settings]) (*queue.Queue, error) {
 		return q.Set(ctx, caller, in.Name, in.Body)
 	})
-	route(s, operation("GET /workers list-workers List workers"), func(ctx context.Context, caller user, _ *nothing) (*records.Page[queue.Worker], error) {
-		return q.Workers(ctx, caller)
+	route(s, operation("GET /servers list-servers List servers"), func(ctx context.Context, caller user, _ *nothing) (*records.Page[queue.Server], error) {
+		return q.Servers(ctx, caller)
 	})
-	action(s, operation("PUT /workers/{name} set-worker Drain, disable or enable a worker"), func(ctx context.Context, caller user, in *named[workerState]) error {
-		return q.SetWorker(ctx, caller, in.Name, in.Body.State)
+	action(s, operation("PUT /servers/{name} set-server Drain, disable or enable a server"), func(ctx context.Context, caller user, in *named[newState]) error {
+		return q.SetServer(ctx, caller, in.Name, in.Body.State)
 	})
 	route(s, operation("GET /jobs list-jobs List all runs that have not ended"), paged(s.Runs.Jobs))
 }

@@ -72,16 +72,16 @@ func (a *admin) queueCommands() *cobra.Command {
 	}))
 }
 
-func (a *admin) workerCommands() *cobra.Command {
-	return commandGroup("worker", "Manage workers",
-		a.command("set NAME STATE", "Make a worker active, draining or disabled", 2, func(ctx context.Context, args []string) (report, error) {
-			return said(nil, "%s is %s", args[0], args[1]), a.Queues.SetWorker(ctx, account.Operator(), args[0], queue.State(args[1]))
+func (a *admin) serverCommands() *cobra.Command {
+	return commandGroup("server", "Manage servers",
+		a.command("set NAME STATE", "Make a server active, draining or disabled", 2, func(ctx context.Context, args []string) (report, error) {
+			return said(nil, "%s is %s", args[0], args[1]), a.Queues.SetServer(ctx, account.Operator(), args[0], queue.State(args[1]))
 		}),
-		a.command("list", "List workers", 0, func(ctx context.Context, _ []string) (report, error) {
-			workers, err := everything(func(records.Paging) (*records.Page[queue.Worker], error) {
-				return a.Queues.Workers(ctx, account.Operator())
+		a.command("list", "List servers", 0, func(ctx context.Context, _ []string) (report, error) {
+			servers, err := everything(func(records.Paging) (*records.Page[queue.Server], error) {
+				return a.Queues.Servers(ctx, account.Operator())
 			})
-			return listed(workers, []string{"WORKER", "STATE", "RUNNING", "SLOTS", "CORES", "SEEN"}, func(w *queue.Worker) []any {
+			return listed(servers, []string{"SERVER", "STATE", "RUNNING", "SLOTS", "CORES", "SEEN"}, func(w *queue.Server) []any {
 				return []any{w.Name, w.State, w.Running, w.Slots, w.Cores, humanize.Time(w.Seen)}
 			}), err
 		}))

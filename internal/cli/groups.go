@@ -15,7 +15,7 @@ func groupCommands(root *cobra.Command) {
 		{"Provenance and upkeep", "provenance graph du gc check doctor"},
 		{"Certificates", "attest key verify certificate"},
 		{"Using a server", "login push pull share remote search follow notices report challenge attestation site"},
-		{"Running a server", "serve admin demo"},
+		{"Running a server", "serve worker admin demo"},
 	} {
 		root.AddGroup(&cobra.Group{ID: group[0], Title: group[0] + ":"})
 		for _, command := range root.Commands() {

@@ -43,7 +43,7 @@ func serveCommand() *cobra.Command {
 	var f serveFlags
 	command := &cobra.Command{
 		Use:     "serve",
-		Short:   "Run a server: the REST interface and a worker",
+		Short:   "Run a server: its pages, its REST interface and its runs",
 		Example: "  assay serve --data /srv/assay\n  assay serve --data /srv/assay --listen :443 --tls-cert cert.pem --tls-key key.pem",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return f.serve(command.Context()) },

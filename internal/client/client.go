@@ -80,6 +80,14 @@ func (c *Client) Remember() error {
 
 // open sends a request to a path below the API's prefix, and gives a refusal as a fault.
 func (c *Client) open(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
+	request, err := c.request(ctx, method, path, in)
+	if err != nil {
+		return nil, err
+	}
+	return c.answer(http.DefaultClient, request)
+}
+
+func (c *Client) request(ctx context.Context, method, path string, in any) (*http.Request, error) {
 	var text []byte
 	if in != nil {
 		var err error
@@ -93,9 +101,13 @@ func (c *Client) open(ctx context.Context, method, path string, in any) (io.Read
 	}
 	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(c.Token))
 	request.Header.Set("Content-Type", "application/json")
-	reply, err := send(request)
+	return request, nil
+}
+
+func (c *Client) answer(through *http.Client, request *http.Request) (io.ReadCloser, error) {
+	reply, err := send(through, request)
 	if err != nil {
-		return nil, cmp.Or[error](ctx.Err(), fault.New(fault.Platform, "%w: %w", errUnreachable, err).WithHint("check that it runs, and ASSAY_SERVER"))
+		return nil, cmp.Or[error](request.Context().Err(), fault.New(fault.Platform, "%w: %w", errUnreachable, err).WithHint("check that it runs, and ASSAY_SERVER"))
 	} else if reply.StatusCode < http.StatusMultipleChoices {
 		return reply.Body, nil
 	}
@@ -108,10 +120,10 @@ func (c *Client) open(ctx context.Context, method, path string, in any) (io.Read
 }
 
 // send waits while the server says that requests come too fast. It has then done nothing, so any can be sent again.
-func send(request *http.Request) (*http.Response, error) {
+func send(through *http.Client, request *http.Request) (*http.Response, error) {
 	const mostWaits = 60
 	for waits := 0; ; waits++ {
-		reply, err := http.DefaultClient.Do(request)
+		reply, err := through.Do(request)
 		if err != nil || reply.StatusCode != http.StatusTooManyRequests || reply.Header.Get("Retry-After") == "" || waits == mostWaits {
 			return reply, err
 		}

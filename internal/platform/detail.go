@@ -94,7 +94,7 @@ func (p *Platform) Metrics(ctx context.Context, caller *account.User, w io.Write
 		{"assay_runs", "state", `SELECT state, count(*) FROM runs GROUP BY state`},
 		{"assay_objects", "kind", `SELECT kind, count(*) FROM objects GROUP BY kind`},
 		{"assay_releases", "state", `SELECT state, count(*) FROM releases GROUP BY state`},
-		{"assay_worker_slots", "state", `SELECT state, sum(slots) FROM workers GROUP BY state`},
+		{"assay_server_slots", "state", `SELECT state, sum(slots) FROM servers GROUP BY state`},
 	} {
 		samples, err := records.All(ctx, p.DB, func(s *sample) []any { return []any{&s.label, &s.value} }, gauge[2])
 		if err != nil {
@@ -105,5 +105,6 @@ func (p *Platform) Metrics(ctx context.Context, caller *account.User, w io.Write
 			fmt.Fprintf(w, "%s{%s=%q} %d\n", gauge[0], gauge[1], each.label, each.value)
 		}
 	}
+	fmt.Fprintf(w, "# TYPE assay_worker_shards_total counter\nassay_worker_shards_total %d\n", p.Host.Fleet.Pool.Shards.Load())
 	return nil
 }

@@ -6,7 +6,8 @@
 //	catalogue  versions of objects, their parts and their sharing
 //	privacy    what a plan may take in and what may come out
 //	database   installed data and its owner's policy
-//	queue      queues and workers
+//	queue      queues and servers
+//	fleet      workers, which compute for them
 //	execute    one attempt on the engine
 //	run        submission, turns, outcomes and releases
 //
@@ -26,6 +27,7 @@ import (
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/database"
 	"assay/internal/platform/execute"
+	"assay/internal/platform/fleet"
 	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
 	"assay/internal/platform/run"
@@ -75,7 +77,7 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 	p.Accounts = &account.Accounts{DB: p.DB}
 	p.Catalogue, p.Queues = &catalogue.Catalogue{DB: p.DB, Accounts: p.Accounts}, &queue.Queues{Accounts: p.Accounts}
 	p.Databases = &database.Databases{Catalogue: p.Catalogue, Folder: filepath.Join(dir, databasesFolder), Server: p.Settings.Name}
-	p.Host = &execute.Host{Databases: p.Databases, Queues: p.Queues, Dir: dir}
+	p.Host = &execute.Host{Databases: p.Databases, Queues: p.Queues, Fleet: &fleet.Fleet{DB: p.DB, Log: log, Server: p.Settings.Name}, Dir: dir}
 	p.Catalogue.Cached, p.Runs = p.Host.RunBytes, &run.Runs{Host: p.Host, Log: log}
 	if p.Host.Secret, err = p.DB.Secret(ctx); err == nil {
 		err = p.Queues.Prepare(ctx)
@@ -94,7 +96,7 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 // Close closes the installation.
 func (p *Platform) Close() error { return p.DB.Close() }
 
-// Work makes this process one of the installation's workers, with so many runs at once, until stop is called.
+// Work makes this process one of the installation's servers, with so many runs at once, until stop is called.
 func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Duration) error, err error) {
 	lock, err := lockFolder(p.Dir)
 	if err != nil {
@@ -114,6 +116,7 @@ func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Du
 			p.Log.Error("no code can run", "error", err)
 		}
 	})
+	background.Go(func() { p.Host.Fleet.Tend(ctx) })
 	for _, service := range services {
 		if service.Work != nil {
 			background.Go(func() { service.Work(ctx, p) })

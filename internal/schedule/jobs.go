@@ -22,12 +22,12 @@ type Turn struct {
 // Kind implements river.JobArgs.
 func (Turn) Kind() string { return "turn" }
 
-// Jobs carries turns to workers, each of which has a River queue. Its name is new at each start, so a
+// Jobs carries turns to servers, each of which has a River queue. Its name is new at each start, so a
 // process that was given up for dead cannot take the turns of its successor.
 type Jobs struct{ client *river.Client[*sql.Tx] }
 
-// NewJobs migrates River's tables. Once started, it calls work for each turn of one worker.
-func NewJobs(ctx context.Context, db *sql.DB, onPostgres bool, log *slog.Logger, worker string, work func(context.Context, Turn)) (*Jobs, error) {
+// NewJobs migrates River's tables. Once started, it calls work for each turn of one server.
+func NewJobs(ctx context.Context, db *sql.DB, onPostgres bool, log *slog.Logger, server string, work func(context.Context, Turn)) (*Jobs, error) {
 	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(db)
 	if onPostgres {
 		driver = riverdatabasesql.New(db)
@@ -44,22 +44,22 @@ func NewJobs(ctx context.Context, db *sql.DB, onPostgres bool, log *slog.Logger,
 		return nil
 	}))
 	client, err := river.NewClient(driver, &river.Config{
-		Logger: log, Workers: workers, Queues: map[string]river.QueueConfig{worker: {MaxWorkers: river.QueueNumWorkersMax}},
+		Logger: log, Workers: workers, Queues: map[string]river.QueueConfig{server: {MaxWorkers: river.QueueNumWorkersMax}},
 		JobTimeout: -1, MaxAttempts: 1, // limits are each block's, and another attempt needs another turn
 		PollOnly: true, FetchCooldown: time.Millisecond, FetchPollInterval: 25 * time.Millisecond,
 	})
 	return &Jobs{client}, err
 }
 
-// Give queues a turn for a worker, if tx commits.
-func (j *Jobs) Give(ctx context.Context, tx *sql.Tx, worker string, turn Turn) error {
-	_, err := j.client.InsertTx(ctx, tx, turn, &river.InsertOpts{Queue: worker})
+// Give queues a turn for a server, if tx commits.
+func (j *Jobs) Give(ctx context.Context, tx *sql.Tx, server string, turn Turn) error {
+	_, err := j.client.InsertTx(ctx, tx, turn, &river.InsertOpts{Queue: server})
 	return err
 }
 
-// Forget drops the jobs of a worker that has died. River would wait for a time limit, and a run has none.
-func (j *Jobs) Forget(ctx context.Context, tx *sql.Tx, worker string) error {
-	_, err := tx.ExecContext(ctx, `DELETE FROM river_job WHERE queue = $1`, worker)
+// Forget drops the jobs of a server that has died. River would wait for a time limit, and a run has none.
+func (j *Jobs) Forget(ctx context.Context, tx *sql.Tx, server string) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM river_job WHERE queue = $1`, server)
 	return err
 }
 

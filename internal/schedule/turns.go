@@ -1,4 +1,4 @@
-// Package schedule decides whose turn it is, and has River carry each turn to a worker.
+// Package schedule decides whose turn it is, and has River carry each turn to a server.
 //
 // Decide is a pure function of what runs and what waits. Its caller applies the decision and inserts
 // the jobs in one transaction, so a run is either waiting with a reason or has exactly one live job.
@@ -16,8 +16,8 @@ type Run struct {
 	Queues   []string // all that its blocks use
 	Priority int      // among its user's runs
 	Alone    bool     // nothing else of its user's may run beside it
-	Among    []string // the workers that hold its database; nil for all
-	Worker   string   // "" while it waits
+	Among    []string // the servers that hold its database; nil for all
+	Server   string   // "" while it waits
 }
 
 // User is a user's share.
@@ -26,34 +26,35 @@ type User struct {
 	Served          string // sorts by the time of the last turn
 }
 
-// Capacity is how many runs a queue or a worker takes at once.
+// Capacity is how many runs a queue or a server takes at once.
 type Capacity struct {
 	Name   string
 	Slots  int
-	Closed string // why it starts nothing, if so
+	Among  []string // for a queue on workers, the servers to which some are connected; nil for any other
+	Closed string   // why it starts nothing, if so
 }
 
 // World is all that a decision depends on.
 type World struct {
 	Runs            []Run
 	Users           map[string]User
-	Queues, Workers []Capacity
+	Queues, Servers []Capacity
 }
 
 type turns struct {
 	World
-	byUser, byQueue, byWorker map[string]int
+	byUser, byQueue, byServer map[string]int
 	alone                     map[string]bool // by user
 	lastTurn                  map[string]int  // within this decision
 }
 
-// Decide gives the runs to start, each with its worker, and why every other waits. Users take turns: the
+// Decide gives the runs to start, each with its server, and why every other waits. Users take turns: the
 // next is the one with the highest priority, then the fewest runs going, then the longest since a turn.
 func Decide(world World) (starts []Run, reasons map[string]string) {
 	t := &turns{world, map[string]int{}, map[string]int{}, map[string]int{}, map[string]bool{}, map[string]int{}}
 	var waiting []Run
 	for _, run := range world.Runs {
-		if run.Worker == "" {
+		if run.Server == "" {
 			waiting = append(waiting, run)
 		} else {
 			t.count(run)
@@ -72,7 +73,7 @@ func Decide(world World) (starts []Run, reasons map[string]string) {
 			return starts, reasons
 		}
 		run := waiting[next]
-		run.Worker, _ = t.place(run)
+		run.Server, _ = t.place(run)
 		t.count(run)
 		starts, waiting = append(starts, run), slices.Delete(waiting, next, next+1)
 		t.lastTurn[run.User] = len(starts)
@@ -81,7 +82,7 @@ func Decide(world World) (starts []Run, reasons map[string]string) {
 
 func (t *turns) count(run Run) {
 	t.byUser[run.User]++
-	t.byWorker[run.Worker]++
+	t.byServer[run.Server]++
 	t.alone[run.User] = t.alone[run.User] || run.Alone
 	for _, queue := range run.Queues {
 		t.byQueue[queue]++
@@ -97,8 +98,9 @@ func (t *turns) compare(a, b Run) int {
 		cmp.Compare(t.lastTurn[a.User], t.lastTurn[b.User]), cmp.Compare(x.Served, y.Served), cmp.Compare(a.User, b.User))
 }
 
-// place gives the least busy worker, or else what the run waits for.
-func (t *turns) place(run Run) (worker, reason string) {
+// place gives the least busy server, or else what the run waits for.
+func (t *turns) place(run Run) (server, reason string) {
+	servers := t.Servers
 	for _, queue := range t.Queues {
 		if !slices.Contains(run.Queues, queue.Name) {
 			continue
@@ -106,6 +108,11 @@ func (t *turns) place(run Run) (worker, reason string) {
 			return "", fmt.Sprintf("the queue %s is %s", queue.Name, queue.Closed)
 		} else if t.byQueue[queue.Name] >= queue.Slots {
 			reason = fmt.Sprintf("the queue %s is full", queue.Name)
+		}
+		if queue.Among != nil {
+			if servers = slices.DeleteFunc(slices.Clone(servers), func(s Capacity) bool { return !slices.Contains(queue.Among, s.Name) }); len(servers) == 0 {
+				return "", fmt.Sprintf("no worker serves the queue %s", queue.Name)
+			}
 		}
 	}
 	if slots := t.Users[run.User].Slots; t.byUser[run.User] >= slots {
@@ -115,24 +122,24 @@ func (t *turns) place(run Run) (worker, reason string) {
 	} else if reason != "" {
 		return "", reason
 	}
-	none := "there is no worker"
+	none := "there is no server"
 	if run.Among != nil {
-		none = "no worker holds the database"
+		none = "no server holds the database"
 	}
 	reason, mostFree := none, 0
-	for _, each := range t.Workers {
+	for _, each := range servers {
 		if run.Among != nil && !slices.Contains(run.Among, each.Name) {
 			continue
-		} else if free := each.Slots - t.byWorker[each.Name]; each.Closed == "" && free > mostFree {
-			worker, mostFree = each.Name, free
+		} else if free := each.Slots - t.byServer[each.Name]; each.Closed == "" && free > mostFree {
+			server, mostFree = each.Name, free
 		} else if each.Closed == "" {
-			reason = "all workers are busy"
+			reason = "all servers are busy"
 		} else if reason == none {
-			reason = fmt.Sprintf("the worker %s is %s", each.Name, each.Closed)
+			reason = fmt.Sprintf("the server %s is %s", each.Name, each.Closed)
 		}
 	}
-	if worker != "" {
-		return worker, ""
+	if server != "" {
+		return server, ""
 	}
 	return "", reason
 }

@@ -13,7 +13,7 @@ import (
 func TestUsersTakeTurns(t *testing.T) {
 	world := World{
 		Users:   map[string]User{"ann": {Slots: 9}, "bob": {Slots: 9}, "dean": {Slots: 9, Priority: 1}},
-		Workers: []Capacity{{Name: "w", Slots: 6}},
+		Servers: []Capacity{{Name: "w", Slots: 6}},
 		Runs: []Run{
 			{ID: "a1", User: "ann"}, {ID: "a2", User: "ann"}, {ID: "a3", User: "ann", Priority: 1}, {ID: "a4", User: "ann"},
 			{ID: "b1", User: "bob"}, {ID: "b2", User: "bob"}, {ID: "d1", User: "dean"},
@@ -24,32 +24,32 @@ func TestUsersTakeTurns(t *testing.T) {
 	for _, run := range starts {
 		order = append(order, run.ID)
 	}
-	if got := strings.Join(order, " "); got != "d1 a3 b1 a1 b2 a2" || reasons["a4"] != "all workers are busy" {
+	if got := strings.Join(order, " "); got != "d1 a3 b1 a1 b2 a2" || reasons["a4"] != "all servers are busy" {
 		t.Errorf("started %s, and the rest wait for %v", got, reasons)
 	}
 }
 
 func TestARunThatIsAloneWaitsOnlyForItsUser(t *testing.T) {
-	world := World{Users: map[string]User{"ann": {Slots: 9}, "bob": {Slots: 9}}, Workers: []Capacity{{Name: "w", Slots: 9}}}
+	world := World{Users: map[string]User{"ann": {Slots: 9}, "bob": {Slots: 9}}, Servers: []Capacity{{Name: "w", Slots: 9}}}
 	for _, first := range []bool{true, false} {
-		world.Runs = []Run{{ID: "1", User: "ann", Alone: first, Worker: "w"}, {ID: "2", User: "ann", Alone: !first}, {ID: "3", User: "bob", Alone: true}}
+		world.Runs = []Run{{ID: "1", User: "ann", Alone: first, Server: "w"}, {ID: "2", User: "ann", Alone: !first}, {ID: "3", User: "bob", Alone: true}}
 		if starts, reasons := Decide(world); len(starts) != 1 || starts[0].ID != "3" || reasons["2"] == "" {
 			t.Errorf("started %v", starts)
 		}
 	}
 }
 
-func TestARunGoesOnlyToAWorkerThatHoldsItsDatabase(t *testing.T) {
+func TestARunGoesOnlyToAServerThatHoldsItsDatabase(t *testing.T) {
 	starts, reasons := Decide(World{
 		Users:   map[string]User{"ann": {Slots: 9}},
-		Workers: []Capacity{{Name: "idle", Slots: 9}, {Name: "small", Slots: 1}, {Name: "away", Slots: 9, Closed: "silent"}},
+		Servers: []Capacity{{Name: "idle", Slots: 9}, {Name: "small", Slots: 1}, {Name: "away", Slots: 9, Closed: "silent"}},
 		Runs: []Run{
 			{ID: "1", User: "ann", Among: []string{"small"}}, {ID: "2", User: "ann", Among: []string{"small", "away"}},
 			{ID: "3", User: "ann", Among: []string{"away"}}, {ID: "4", User: "ann", Among: []string{}},
 		},
 	})
-	wanted := map[string]string{"2": "all workers are busy", "3": "the worker away is silent", "4": "no worker holds the database"}
-	if len(starts) != 1 || starts[0].Worker != "small" || !maps.Equal(reasons, wanted) {
+	wanted := map[string]string{"2": "all servers are busy", "3": "the server away is silent", "4": "no server holds the database"}
+	if len(starts) != 1 || starts[0].Server != "small" || !maps.Equal(reasons, wanted) {
 		t.Errorf("started %v, and the rest wait for %v", starts, reasons)
 	}
 }
@@ -60,11 +60,11 @@ func TestEveryRunStartsWithinLimitsOrHasAReason(t *testing.T) {
 		world, limits := World{Users: map[string]User{}}, map[string]int{}
 		for i := range 3 {
 			world.Users[fmt.Sprint("u", i)] = User{Slots: slots.Draw(t, "slots"), Priority: slots.Draw(t, "priority")}
-			world.Queues = append(world.Queues, Capacity{fmt.Sprint("q", i), slots.Draw(t, "slots"), closed.Draw(t, "closed")})
-			world.Workers = append(world.Workers, Capacity{fmt.Sprint("w", i), slots.Draw(t, "slots"), closed.Draw(t, "closed")})
+			world.Queues = append(world.Queues, Capacity{fmt.Sprint("q", i), slots.Draw(t, "slots"), nil, closed.Draw(t, "closed")})
+			world.Servers = append(world.Servers, Capacity{fmt.Sprint("w", i), slots.Draw(t, "slots"), nil, closed.Draw(t, "closed")})
 			limits[fmt.Sprint("u", i)] = world.Users[fmt.Sprint("u", i)].Slots
 		}
-		for _, each := range slices.Concat(world.Queues, world.Workers) {
+		for _, each := range slices.Concat(world.Queues, world.Servers) {
 			if each.Closed == "" {
 				limits[each.Name] = each.Slots
 			}
@@ -75,7 +75,7 @@ func TestEveryRunStartsWithinLimitsOrHasAReason(t *testing.T) {
 		}
 		starts, reasons := Decide(world)
 		for _, run := range starts {
-			for _, name := range append([]string{run.User, run.Worker}, run.Queues...) {
+			for _, name := range append([]string{run.User, run.Server}, run.Queues...) {
 				if limits[name]--; limits[name] < 0 {
 					t.Fatalf("%s is over its limit", name)
 				}

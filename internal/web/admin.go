@@ -18,7 +18,7 @@ func init() {
 	const section = "Administration"
 	links = append(links, link{Label: section, Path: "/admin", order: 95, admin: true})
 	pages = append(pages,
-		page{path: "/admin", section: section, show: showWork, actions: map[string]handler{"worker": setWorker, "cancel": cancelJob}},
+		page{path: "/admin", section: section, show: showWork, actions: map[string]handler{"set": setServer, "cancel": cancelJob}},
 		page{path: "/admin/queues", section: section, show: showQueues, actions: map[string]handler{"set": setQueue}},
 		page{path: "/admin/environments", section: section, show: showEnvironments},
 		page{path: "/admin/users", section: section, show: showUsers, actions: map[string]handler{"add": addUser, "set": setStanding}},
@@ -27,16 +27,16 @@ func init() {
 }
 
 func showWork(v *visit) error {
-	workers, refused := v.Queues.Workers(v.ctx, v.User)
+	servers, refused := v.Queues.Servers(v.ctx, v.User)
 	jobs, err := v.Runs.Jobs(v.ctx, v.User, v.paging())
 	if err = cmp.Or(refused, err); err != nil {
 		return err
 	}
-	return v.show("admin_work", "Workers and jobs", data{"Workers": workers, "Jobs": jobs})
+	return v.show("admin_work", "Servers and jobs", data{"Servers": servers, "Jobs": jobs})
 }
 
-func setWorker(v *visit) error {
-	return v.done(v.Queues.SetWorker(v.ctx, v.User, v.form("worker"), queue.State(v.form("state"))), "", "")
+func setServer(v *visit) error {
+	return v.done(v.Queues.SetServer(v.ctx, v.User, v.form("name"), queue.State(v.form("state"))), "", "")
 }
 
 func cancelJob(v *visit) error {

@@ -83,7 +83,7 @@ func (a *attempt) runWithinMemory(ctx context.Context) error {
 	}
 	for pause, fresh := time.Second, len(a.Experiment.Blocks); ; {
 		err := a.run(ctx)
-		a.bench.stopWorkers()
+		a.stopWorkers()
 		displaced, crowded := a.claim.displaced.Swap(false), a.claim.crowded.Swap(false)
 		switch {
 		case err == nil || ctx.Err() != nil:

@@ -8,6 +8,7 @@ import (
 	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
 	"assay/internal/runner"
+	"assay/internal/runner/remote"
 )
 
 // checkPlace refuses a queue that would take a sequestered database where its owner has not allowed.
@@ -25,7 +26,19 @@ func checkPlace(q *queue.Queue, db *database.Installed) error {
 
 // place gives what computes a block: processes that no other name shares, on its queue's back end.
 func (a *attempt) place(name string, c *code) runner.Executor {
+	if c.queue.On == queue.OnWorkers {
+		return a.onWorkers(name, c)
+	}
 	return a.executor(name, c)
+}
+
+// stopWorkers ends the run's processes, wherever they are.
+func (a *attempt) stopWorkers() {
+	a.bench.stopWorkers()
+	for _, executor := range a.remotes.Range {
+		executor.(*remote.Executor).Close()
+	}
+	a.remotes.Clear()
 }
 
 // executor gives processes on this machine, whose memory counts toward the code's queue.

@@ -15,6 +15,7 @@ import (
 	"assay/internal/platform/account"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/database"
+	"assay/internal/platform/fleet"
 	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
 	"assay/internal/sandbox"
@@ -25,6 +26,7 @@ import (
 type Host struct {
 	*database.Databases
 	Queues *queue.Queues
+	Fleet  *fleet.Fleet
 	Dir    string // the server's, which no worker may read
 	Secret string
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -52,7 +53,9 @@ type attempt struct {
 	own      *store.Space
 	shared   tab
 	claim    claim
-	folder   string // has the experiment's files
+	remotes  sync.Map // by name
+	audited  sync.Map // the workers that the log says have had the data
+	folder   string   // has the experiment's files
 }
 
 // Run does a job.
@@ -112,7 +115,7 @@ func (a *attempt) run(ctx context.Context) error {
 			a.Models, err = a.models(plan)
 		}
 		if err == nil && a.hooks.After != nil {
-			a.bench.stopWorkers() // it may start another run, which would wait for their memory
+			a.stopWorkers() // it may start another run, which would wait for their memory
 			err = a.hooks.After(plan)
 		}
 		return err

@@ -1,4 +1,4 @@
-// Package queue holds what administrators say about resources: queues with their limits, and workers.
+// Package queue holds what administrators say about resources: queues with their limits, and servers.
 package queue
 
 import (
@@ -19,10 +19,10 @@ import (
 // Default is the queue of a block that names none.
 const Default = "default"
 
-// State says whether a queue or a worker takes work.
+// State says whether a queue, a server or a worker takes work.
 type State string
 
-// The states. A draining queue refuses new runs, and a draining worker starts none. To disable either also
+// The states. A draining queue refuses new runs, and a draining server starts none. To disable either also
 // puts its running work back to wait.
 const (
 	Active   State = "active"
@@ -30,7 +30,7 @@ const (
 	Disabled State = "disabled"
 )
 
-// Queues is the queues and workers of one installation.
+// Queues is the queues and servers of one installation.
 type Queues struct{ *account.Accounts }
 
 // Queue is a name for some limits.
@@ -106,7 +106,7 @@ func (q *Queues) List(ctx context.Context, caller *account.User) (_ *records.Pag
 
 // Set makes a queue or changes it.
 func (q *Queues) Set(ctx context.Context, caller *account.User, name string, settings Settings) (*Queue, error) {
-	err := cmp.Or(caller.MustAdminister(), records.CheckName("a queue", name), settings.State.check())
+	err := cmp.Or(caller.MustAdminister(), records.CheckName("a queue", name), settings.State.Check())
 	for i := 0; i < len(settings.Grants) && err == nil; i++ {
 		err = q.CheckPrincipal(ctx, settings.Grants[i])
 	}
@@ -121,7 +121,7 @@ func (q *Queues) Set(ctx context.Context, caller *account.User, name string, set
 		name, records.JSON(settings))
 }
 
-func (s State) check() error {
+func (s State) Check() error {
 	if s != Active && s != Draining && s != Disabled {
 		return fault.New(fault.Invalid, "there is no state %q", s).WithHint("write active, draining or disabled")
 	}

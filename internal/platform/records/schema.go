@@ -111,7 +111,7 @@ CREATE TABLE audit (
 CREATE INDEX audit_by_data ON audit (data, id);
 
 CREATE TABLE queues (name TEXT PRIMARY KEY, settings TEXT NOT NULL);
-CREATE TABLE workers (
+CREATE TABLE servers (
 	name    TEXT PRIMARY KEY,
 	state   TEXT NOT NULL,
 	slots   BIGINT NOT NULL,
@@ -121,7 +121,7 @@ CREATE TABLE workers (
 	place   TEXT NOT NULL,
 	trouble TEXT NOT NULL
 );
-CREATE TABLE holdings (object TEXT NOT NULL REFERENCES databases, worker TEXT NOT NULL, PRIMARY KEY (object, worker));
+CREATE TABLE holdings (object TEXT NOT NULL REFERENCES databases, server TEXT NOT NULL, PRIMARY KEY (object, server));
 CREATE TABLE leases (id TEXT PRIMARY KEY, subject TEXT NOT NULL, alone BOOLEAN NOT NULL, expires BIGINT NOT NULL);
 CREATE TABLE runs (
 	id         TEXT PRIMARY KEY,
@@ -136,7 +136,7 @@ CREATE TABLE runs (
 	priority   BIGINT NOT NULL,
 	state      TEXT NOT NULL,
 	reason     TEXT NOT NULL DEFAULT '',
-	worker     TEXT NOT NULL DEFAULT '',
+	server     TEXT NOT NULL DEFAULT '',
 	attempt    BIGINT NOT NULL DEFAULT 0,
 	faults     BIGINT NOT NULL DEFAULT 0,
 	not_before BIGINT NOT NULL DEFAULT 0,

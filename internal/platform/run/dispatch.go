@@ -11,7 +11,7 @@ import (
 	"assay/internal/schedule"
 )
 
-const requeue = `UPDATE runs SET state = 'waiting', worker = '' WHERE state = 'running' AND `
+const requeue = `UPDATE runs SET state = 'waiting', server = '' WHERE state = 'running' AND `
 
 // change does work and gives out the turns that follow from it, in one transaction.
 func (rs *Runs) change(ctx context.Context, work func(context.Context) error) error {
@@ -61,8 +61,8 @@ type pending struct {
 // dispatch gives the turns that are under way afterwards.
 func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error) {
 	runs, err := records.All(ctx, rs.DB, func(p *pending) []any {
-		return []any{&p.ID, &p.User, records.JSON(&p.Queues), &p.Priority, &p.Alone, &p.Worker, &p.dataset, &p.attempt, &p.reason, &p.notBefore, &p.user.Slots, &p.user.Priority, &p.user.Served}
-	}, `SELECT id, owner, queues, r.priority, sealed, worker, dataset, attempt, reason, not_before, slots, u.priority, served
+		return []any{&p.ID, &p.User, records.JSON(&p.Queues), &p.Priority, &p.Alone, &p.Server, &p.dataset, &p.attempt, &p.reason, &p.notBefore, &p.user.Slots, &p.user.Priority, &p.user.Served}
+	}, `SELECT id, owner, queues, r.priority, sealed, server, dataset, attempt, reason, not_before, slots, u.priority, served
 		FROM runs r JOIN users u ON name = owner WHERE r.site = '' AND `+unfinished)
 	if err != nil || len(runs) == 0 {
 		return nil, err
@@ -77,13 +77,13 @@ func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error)
 		if rs.DB.Shared {
 			run.Among = append([]string{}, holders[run.dataset]...)
 		}
-		if run.Worker != "" && disabled(world, run.Run) {
-			run.Worker, err = "", cmp.Or(err, rs.DB.Exec(ctx, requeue+`id = $1`, run.ID))
+		if run.Server != "" && disabled(world, run.Run) {
+			run.Server, err = "", cmp.Or(err, rs.DB.Exec(ctx, requeue+`id = $1`, run.ID))
 		}
-		if byID[run.ID], world.Users[run.User] = run, run.user; run.Worker != "" {
+		if byID[run.ID], world.Users[run.User] = run, run.user; run.Server != "" {
 			current = append(current, schedule.Turn{Run: run.ID, Attempt: run.attempt})
 		}
-		if run.Worker != "" || run.notBefore <= records.Now() {
+		if run.Server != "" || run.notBefore <= records.Now() {
 			world.Runs = append(world.Runs, run.Run)
 		}
 	}
@@ -91,9 +91,9 @@ func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error)
 	for _, run := range starts {
 		turn := schedule.Turn{Run: run.ID, Attempt: byID[run.ID].attempt + 1}
 		current, err = append(current, turn), cmp.Or(err,
-			rs.DB.Exec(ctx, `UPDATE runs SET state = 'running', reason = '', worker = $2, attempt = $3 WHERE id = $1`, run.ID, run.Worker, turn.Attempt),
+			rs.DB.Exec(ctx, `UPDATE runs SET state = 'running', reason = '', server = $2, attempt = $3 WHERE id = $1`, run.ID, run.Server, turn.Attempt),
 			rs.DB.Exec(ctx, `UPDATE users SET served = $2 WHERE name = $1`, run.User, records.NewID()),
-			records.WithTx(ctx, func(tx *sql.Tx) error { return rs.jobs.Give(ctx, tx, lives[run.Worker], turn) }))
+			records.WithTx(ctx, func(tx *sql.Tx) error { return rs.jobs.Give(ctx, tx, lives[run.Server], turn) }))
 	}
 	for id, reason := range reasons {
 		if reason != byID[id].reason {
@@ -103,27 +103,31 @@ func (rs *Runs) dispatch(ctx context.Context) (current []schedule.Turn, _ error)
 	return current, err
 }
 
-// capacities also gives each worker's life, by its name.
+// capacities also gives each server's life, by its name.
 func (rs *Runs) capacities(ctx context.Context) (schedule.World, map[string]string, error) {
 	world, lives := schedule.World{Users: map[string]schedule.User{}}, map[string]string{}
-	workers, now, unread := rs.Queues.AllWorkers(ctx)
-	for _, worker := range workers {
-		closed := worker.Trouble
-		switch own := worker.Life == rs.life; {
-		case worker.State != queue.Active:
-			closed = string(worker.State)
+	servers, now, unread := rs.Queues.AllServers(ctx)
+	for _, server := range servers {
+		closed := server.Trouble
+		switch own := server.Life == rs.life; {
+		case server.State != queue.Active:
+			closed = string(server.State)
 		case own: // what it last announced may be old, since a full disk stops that too
 			closed = rs.trouble()
-		case closed == "" && now.Sub(worker.Seen) > doubtAfter:
+		case closed == "" && now.Sub(server.Seen) > doubtAfter:
 			closed = silent
 		}
-		world.Workers, lives[worker.Name] = append(world.Workers, schedule.Capacity{Name: worker.Name, Slots: worker.Slots, Closed: closed}), worker.Life
+		world.Servers, lives[server.Name] = append(world.Servers, schedule.Capacity{Name: server.Name, Slots: server.Slots, Closed: closed}), server.Life
 	}
 	queues, err := rs.Queues.All(ctx)
 	for _, each := range queues {
-		if world.Queues = append(world.Queues, schedule.Capacity{Name: each.Name, Slots: each.Slots}); each.State == queue.Disabled {
-			world.Queues[len(world.Queues)-1].Closed = string(queue.Disabled)
+		capacity := schedule.Capacity{Name: each.Name, Slots: each.Slots}
+		if each.State == queue.Disabled {
+			capacity.Closed = string(queue.Disabled)
+		} else if each.On == queue.OnWorkers && err == nil {
+			capacity.Among, err = rs.Fleet.ServersOf(ctx, each.Name)
 		}
+		world.Queues = append(world.Queues, capacity)
 	}
 	return world, lives, cmp.Or(unread, err)
 }
@@ -134,5 +138,5 @@ func disabled(world schedule.World, run schedule.Run) bool {
 			return c.Closed == string(queue.Disabled) && slices.Contains(names, c.Name)
 		})
 	}
-	return among(world.Workers, run.Worker) || among(world.Queues, run.Queues...)
+	return among(world.Servers, run.Server) || among(world.Queues, run.Queues...)
 }

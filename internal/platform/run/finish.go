@@ -87,7 +87,7 @@ func (rs *Runs) retry(ctx context.Context, run *Run, turn schedule.Turn, end *en
 		err = rs.DB.Audit(ctx, run.Database, records.Entry{Actor: run.Owner, Action: "met a platform fault", Run: run.ID, Leaving: true})
 	}
 	if faults < mostFaults && turn.Attempt < mostAttempts {
-		return cmp.Or(err, rs.update(ctx, turn, `state = 'waiting', worker = '', faults = $3, reason = $4, not_before = $5`, faults, reason, records.Now()+2))
+		return cmp.Or(err, rs.update(ctx, turn, `state = 'waiting', server = '', faults = $3, reason = $4, not_before = $5`, faults, reason, records.Now()+2))
 	}
 	if err := cmp.Or(err, rs.update(ctx, turn, `state = 'failed', charged = FALSE`)); err != nil {
 		return err

@@ -2,7 +2,7 @@
 // a run made reaches a person.
 //
 // A run is a row that is waiting, running or ended. Each change is one transaction that names the attempt,
-// so a worker that was killed, cancelled or replaced changes nothing. On a sequestered database the row's
+// so a server that was killed, cancelled or replaced changes nothing. On a sequestered database the row's
 // outcome holds only what privacy allows, and the rest is kept apart for the release queue.
 package run
 
@@ -37,7 +37,7 @@ type Runs struct {
 	// LostAfter is how long another server may be silent before its runs are put back. 0 is UsualSilence.
 	LostAfter time.Duration
 
-	life    string         // this process's, as a worker
+	life    string         // this process's, as a server
 	jobs    *schedule.Jobs // nil unless this process serves
 	leaving atomic.Bool
 	feeds   feeds
@@ -165,7 +165,7 @@ type Job struct {
 	Owner  string   `json:"owner"`
 	State  State    `json:"state"`
 	Reason string   `json:"reason,omitempty"`
-	Worker string   `json:"worker,omitempty"`
+	Server string   `json:"server,omitempty"`
 	Queues []string `json:"queues"`
 }
 
@@ -175,9 +175,9 @@ func (rs *Runs) Jobs(ctx context.Context, caller *account.User, paging records.P
 		return nil, err
 	}
 	return records.List[Job]{
-		Query: `SELECT id, owner, state, reason, worker, queues FROM runs WHERE ` + unfinished, Key: "id",
+		Query: `SELECT id, owner, state, reason, server, queues FROM runs WHERE ` + unfinished, Key: "id",
 		Fields: func(j *Job) []any {
-			return []any{&j.ID, &j.Owner, &j.State, &j.Reason, &j.Worker, records.JSON(&j.Queues)}
+			return []any{&j.ID, &j.Owner, &j.State, &j.Reason, &j.Server, records.JSON(&j.Queues)}
 		},
 	}.Page(ctx, rs.DB, paging)
 }

@@ -32,7 +32,7 @@ const (
 // A pulse is what a serving process remembers from one beat to the next.
 type pulse struct {
 	*Runs
-	worker          queue.Worker
+	server          queue.Server
 	last, announced time.Time
 	steadySince     time.Time                   // it has beaten without a gap since then
 	missing         map[schedule.Turn]time.Time // the turns that are its own by the records and not under way
@@ -43,7 +43,7 @@ type pulse struct {
 func (rs *Runs) Serve(ctx context.Context, slots int) (stop func(grace time.Duration) error, err error) {
 	host, _ := os.Hostname()
 	rs.life, rs.LostAfter = records.NewID(), cmp.Or(rs.LostAfter, UsualSilence)
-	p := &pulse{Runs: rs, worker: queue.Worker{Name: rs.Server, Slots: slots, Cores: runtime.NumCPU(), Life: rs.life, Place: host + ":" + rs.Dir}}
+	p := &pulse{Runs: rs, server: queue.Server{Name: rs.Server, Slots: slots, Cores: runtime.NumCPU(), Life: rs.life, Place: host + ":" + rs.Dir}}
 	if err := rs.openJobs(ctx); err != nil {
 		return nil, err
 	} else if err := p.beat(ctx); err != nil {
@@ -115,8 +115,8 @@ func (p *pulse) beat(ctx context.Context) error {
 		if time.Since(p.last) > p.LostAfter*2/3 {
 			p.steadySince = time.Now()
 		}
-		p.worker.Trouble = p.trouble()
-		return cmp.Or(p.buryOthers(ctx), p.Queues.Announce(ctx, p.worker), p.findLostTurns(ctx),
+		p.server.Trouble = p.trouble()
+		return cmp.Or(p.buryOthers(ctx), p.Queues.Announce(ctx, p.server), p.findLostTurns(ctx),
 			p.DB.Exec(ctx, `DELETE FROM relayed WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run AND runs.attempt = relayed.attempt AND state = 'running')`))
 	})
 	if err != nil || !due {
@@ -130,16 +130,16 @@ func (p *pulse) beat(ctx context.Context) error {
 
 // buryOthers ends the lives that are over, and refuses to go on beside a live server of the same name.
 func (p *pulse) buryOthers(ctx context.Context) error {
-	workers, now, err := p.Queues.AllWorkers(ctx)
-	for _, other := range workers {
-		quiet, namesake := now.Sub(other.Seen) > p.LostAfter, other.Name == p.worker.Name
+	servers, now, err := p.Queues.AllServers(ctx)
+	for _, other := range servers {
+		quiet, namesake := now.Sub(other.Seen) > p.LostAfter, other.Name == p.server.Name
 		switch {
 		case other.Life == "" || other.Life == p.life:
-		case !p.DB.Shared, p.last.IsZero() && other.Place == p.worker.Place, quiet && (namesake || time.Since(p.steadySince) > p.LostAfter):
+		case !p.DB.Shared, p.last.IsZero() && other.Place == p.server.Place, quiet && (namesake || time.Since(p.steadySince) > p.LostAfter):
 			p.Log.Warn("a server is gone, and its runs are put back", "server", other.Name, "runs", other.Running)
 			// A run that is there at many deaths may be their cause, so it gives way for longer each time.
 			err = cmp.Or(err, p.DB.Exec(ctx, `UPDATE runs SET not_before = $2 + 5 * (attempt - 5), reason = 'the server keeps stopping during this run'
-				WHERE state = 'running' AND worker = $1 AND attempt > 5`, other.Name, records.Now()), p.takeBack(ctx, other.Life, silent))
+				WHERE state = 'running' AND server = $1 AND attempt > 5`, other.Name, records.Now()), p.takeBack(ctx, other.Life, silent))
 		case namesake:
 			return fault.New(fault.Invalid, "a server named %s is running at %s", other.Name, other.Place).
 				WithHint("give this one another name with `assay admin configure --name`; if that one is dead, wait %s", p.LostAfter)
@@ -148,15 +148,15 @@ func (p *pulse) buryOthers(ctx context.Context) error {
 	return err
 }
 
-// takeBack ends a worker's life, and has its runs wait again.
+// takeBack ends a server's life, and has its runs wait again.
 func (rs *Runs) takeBack(ctx context.Context, life, how string) error {
-	return cmp.Or(rs.DB.Exec(ctx, requeue+`worker IN (SELECT name FROM workers WHERE life = $1)`, life), rs.Queues.Retire(ctx, life, how),
+	return cmp.Or(rs.DB.Exec(ctx, requeue+`server IN (SELECT name FROM servers WHERE life = $1)`, life), rs.Queues.Retire(ctx, life, how),
 		records.WithTx(ctx, func(tx *sql.Tx) error { return rs.jobs.Forget(ctx, tx, life) }))
 }
 
 // findLostTurns puts back those that never arrived, as when a connection broke while River fetched them.
 func (p *pulse) findLostTurns(ctx context.Context) error {
-	own, err := p.turns(ctx, `worker = $1`, p.worker.Name)
+	own, err := p.turns(ctx, `server = $1`, p.server.Name)
 	underWay, missing := p.underWay(), map[schedule.Turn]time.Time{}
 	for _, turn := range own {
 		if underWay[turn] != nil {

@@ -1,0 +1,74 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"assay/internal/fault"
+	"assay/internal/platform"
+	"assay/internal/platform/fleet"
+	"assay/internal/runner/remote"
+)
+
+// JoinPath is where a worker posts its offer, and has the connection upgraded to remote.Protocol.
+const JoinPath = "/workers/join"
+
+const mostOfferBytes = 1 << 20
+
+func init() { routeGroups = append(routeGroups, (*server).workerRoutes) }
+
+type workerName struct {
+	Name string `json:"name" path:"name" maxLength:"64"`
+}
+
+func (s *server) workerRoutes() {
+	f := s.Host.Fleet
+	route(s, operation("GET /workers list-workers List workers"), paged(f.List))
+	route(s, operation("POST /workers add-worker Make a worker's token"), func(ctx context.Context, caller user, in *body[workerName]) (*fleet.Worker, error) {
+		return f.Add(ctx, caller, in.Body.Name)
+	})
+	action(s, operation("PUT /workers/{name} set-worker Drain, disable or enable a worker"), func(ctx context.Context, caller user, in *named[newState]) error {
+		return f.Set(ctx, caller, in.Name, in.Body.State)
+	})
+	action(s, operation("DELETE /workers/{name} remove-worker Revoke a worker's token"), func(ctx context.Context, caller user, in *workerName) error {
+		return f.Remove(ctx, caller, in.Name)
+	})
+}
+
+// MountJoin lets workers join. That is no REST operation, since the connection goes on in another protocol.
+func MountJoin(site *http.ServeMux, p *platform.Platform) {
+	site.HandleFunc("POST "+Prefix+JoinPath, (&server{Platform: p}).join)
+}
+
+func (s *server) join(w http.ResponseWriter, r *http.Request) {
+	var offer remote.Offer
+	var use func(io.ReadWriteCloser)
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(remote.Silence))
+	text, err := io.ReadAll(io.LimitReader(r.Body, mostOfferBytes))
+	if r.Header.Get("Upgrade") != remote.Protocol || err != nil || json.Unmarshal(text, &offer) != nil {
+		err = fault.New(fault.Invalid, "this server takes workers that speak %s", remote.Protocol).
+			WithHint("run the same version of Assay on both, and have any proxy pass on the Upgrade header")
+	} else {
+		use, err = s.Host.Fleet.Admit(r.Context(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), offer)
+	}
+	if err != nil {
+		s.problemOf(r.Context(), err).write(humago.NewContext(nil, r, w))
+		return
+	}
+	connection, _, err := control.Hijack() // a worker sends nothing more before the answer
+	if err != nil {
+		return
+	}
+	defer connection.Close()
+	if _, err := fmt.Fprintf(connection, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\n", remote.Protocol); err == nil {
+		use(connection)
+	}
+}

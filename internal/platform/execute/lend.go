@@ -1,0 +1,88 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/runner"
+	"assay/internal/runner/remote"
+	"assay/internal/sandbox"
+)
+
+// A lender empties its folder, so it never uses the one that it is given.
+const lenderFolder = "assay-worker"
+
+// Lender is a machine that runs servers' code as they would themselves, and has none of their records.
+type Lender struct {
+	// Dir is its own, and no code may read it.
+	Dir string
+
+	host   *Host
+	offer  remote.Offer
+	token  string
+	memory pool
+	lock   *os.File
+}
+
+// NewLender claims a folder below parent, until Close. It refuses a machine that cannot isolate code.
+func NewLender(ctx context.Context, parent string, offer remote.Offer, tokenFile string) (*Lender, error) {
+	l := &Lender{offer: offer, memory: pool{held: map[any]holding{}}}
+	parent, err := filepath.Abs(parent)
+	if l.token, _ = filepath.Abs(tokenFile); err == nil {
+		err = os.MkdirAll(filepath.Join(parent, lenderFolder), 0o700)
+	}
+	if err == nil {
+		l.Dir, err = filepath.EvalSymlinks(filepath.Join(parent, lenderFolder))
+	}
+	if err == nil {
+		l.lock, err = os.Open(l.Dir)
+	}
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "cannot use the worker's folder: %w", err).WithHint("give --data a folder that you can write to")
+	} else if syscall.Flock(int(l.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		return nil, fault.New(fault.Invalid, "another worker is using %s", parent).WithHint("stop it, or give another folder")
+	}
+	l.host = &Host{Dir: l.Dir}
+	return l, cmp.Or(os.RemoveAll(l.host.codeFolder()), l.host.Warm(ctx))
+}
+
+// Close gives up the folder.
+func (l *Lender) Close() error { return l.lock.Close() }
+
+func (l *Lender) local(folder string, share sandbox.Share) *runner.Local {
+	options := l.host.options(func() (string, error) { return folder, nil }, 1)
+	options.Cores, options.Share, options.Hide = l.offer.Cores, share, append(options.Hide, l.token)
+	return runner.NewLocal(options)
+}
+
+// Software implements remote.Machine.
+func (l *Lender) Software(ctx context.Context, source *runner.Source) (string, error) {
+	found, err := l.host.softwareFor(ctx, l.local(l.host.codeFolder(), nil), source)
+	if err != nil {
+		return "", err
+	}
+	return found.portable, nil
+}
+
+// Processes implements remote.Machine.
+func (l *Lender) Processes(folder string) remote.Processes {
+	p := &lent{claim: claim{since: time.Now()}}
+	p.Local = l.local(folder, l.memory.shareFor(&p.claim, l.offer.Memory))
+	return p
+}
+
+type lent struct {
+	*runner.Local
+	claim claim
+}
+
+func (p *lent) Open(ctx context.Context, task *runner.Task) (runner.Session, error) {
+	return guarded{p.Local, &code{}}.Open(ctx, task) // to take this host's paths out of what the code says
+}
+
+func (p *lent) Crowded() bool { return p.claim.crowded.Load() || p.claim.displaced.Load() }

@@ -1,0 +1,34 @@
+package execute
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"assay/internal/platform/records"
+	"assay/internal/runner"
+	"assay/internal/runner/remote"
+)
+
+// onWorkers gives processes on the workers of the code's queue.
+func (a *attempt) onWorkers(name string, c *code) runner.Executor {
+	order := remote.Order{User: a.User.Name, Queue: c.queue.Name, Software: c.software, Cores: c.queue.Cores, Memory: c.queue.Memory, Notice: a.notice}
+	if c.environment != nil {
+		order.Environment = c.environment.String()
+	}
+	if !a.Database.Open {
+		order.Database, order.Allowed, order.Sending = a.Database.Name, a.Database.Policy.Workers, a.auditWorker
+	}
+	executor, _ := a.remotes.LoadOrStore(fmt.Sprintln(name, order.Queue, order.Environment, order.Software), a.host.Fleet.Pool.Executor(a.executor(name, c), order))
+	return executor.(*remote.Executor)
+}
+
+// auditWorker says once in the log that the run's data goes to a worker.
+func (a *attempt) auditWorker(worker string) error {
+	audit, _ := a.audited.LoadOrStore(worker, sync.OnceValue(func() error {
+		return a.host.DB.Audit(context.Background(), a.Database.Name, records.Entry{
+			Actor: a.User.Name, Action: "used a worker", Detail: map[string]string{"worker": worker, "experiment": a.Object.String()},
+		})
+	}))
+	return audit.(func() error)()
+}

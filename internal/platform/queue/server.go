@@ -1,0 +1,72 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+// Server is a process that does runs.
+type Server struct {
+	Name    string    `json:"name"`
+	State   State     `json:"state"`
+	Slots   int       `json:"slots" doc:"The most runs at once."`
+	Cores   int       `json:"cores"`
+	Seen    time.Time `json:"seen"`
+	Running int       `json:"running"`
+	Trouble string    `json:"trouble,omitempty" doc:"Why it starts nothing, though it is active."`
+
+	Life  string `json:"-"` // new at each start; "" once it has stopped or been given up
+	Place string `json:"-"` // its host and folder
+}
+
+// Announce says that a server lives. It keeps the state that an administrator gave it.
+func (q *Queues) Announce(ctx context.Context, w Server) error {
+	now, err := q.DB.Clock(ctx)
+	if err != nil {
+		return err
+	}
+	return q.DB.Exec(ctx, `INSERT INTO servers VALUES ($1, 'active', $2, $3, $4, $5, $6, $7) ON CONFLICT (name) DO UPDATE SET slots = excluded.slots,
+		cores = excluded.cores, seen = excluded.seen, life = excluded.life, place = excluded.place, trouble = excluded.trouble`,
+		w.Name, w.Slots, w.Cores, now, w.Life, w.Place, w.Trouble)
+}
+
+// Retire says that a server's life has ended, and how.
+func (q *Queues) Retire(ctx context.Context, life, how string) error {
+	return q.DB.Exec(ctx, `UPDATE servers SET life = '', trouble = $2 WHERE life = $1`, life, how)
+}
+
+// AllServers lists them with no check of the caller, and gives the time by their clock.
+func (q *Queues) AllServers(ctx context.Context) (_ []*Server, now time.Time, _ error) {
+	all, unread := records.All(ctx, q.DB, func(w *Server) []any {
+		return []any{&w.Name, &w.State, &w.Slots, &w.Cores, records.Time(&w.Seen), &w.Trouble, &w.Life, &w.Place, &w.Running}
+	}, `SELECT name, state, slots, cores, seen, trouble, life, place,
+		(SELECT count(*) FROM runs WHERE runs.state = 'running' AND server = name) FROM servers ORDER BY name`)
+	seconds, err := q.DB.Clock(ctx)
+	return all, time.Unix(seconds, 0), cmp.Or(unread, err)
+}
+
+// Servers lists them for an administrator.
+func (q *Queues) Servers(ctx context.Context, caller *account.User) (*records.Page[Server], error) {
+	if err := caller.MustAdminister(); err != nil {
+		return nil, err
+	}
+	all, _, err := q.AllServers(ctx)
+	return &records.Page[Server]{Items: all}, err
+}
+
+// SetServer drains, disables or enables a server.
+func (q *Queues) SetServer(ctx context.Context, caller *account.User, name string, state State) error {
+	if err := cmp.Or(caller.MustAdminister(), state.Check()); err != nil {
+		return err
+	}
+	found, err := q.DB.Changed(ctx, `UPDATE servers SET state = $2 WHERE name = $1`, name, state)
+	if !found && err == nil {
+		err = fault.New(records.NotFound, "there is no server %.80q", name)
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"assay/internal/runner"
+)
+
+// Sessions beyond those that can work now wait for hosts that may yet join.
+const spareSlots = 16
+
+// Order says whose work an executor does, and which hosts may do it.
+type Order struct {
+	User, Queue string
+	Environment string // "" for a host's own software
+	// Software is what a host's own look at the code's software must give.
+	Software string
+	// Cores and Memory are the queue's limits. A task that has all of that memory has not asked for any.
+	Cores  int
+	Memory int64
+	// Database is set if the data is sequestered. It then goes only to Allowed hosts that hold it.
+	Database string
+	Allowed  []string
+	// Sending, if set, is called before a host gets anything. An error ends the work.
+	Sending func(host string) error
+	Notice  func(text string)
+}
+
+// Executor computes on a pool's hosts, in processes that no other executor shares. It describes code here.
+type Executor struct {
+	runner.Executor
+	Order
+	pool   *Pool
+	tenant string
+
+	// The pool's mutex guards these.
+	seats map[*host]int
+	most  map[*host]int    // seats, where its memory has been too full
+	unfit map[*host]string // what a host has refused for
+	told  string
+}
+
+// Executor makes one, which must be closed.
+func (p *Pool) Executor(here runner.Executor, order Order) *Executor {
+	return &Executor{Executor: here, Order: order, pool: p, tenant: rand.Text(), seats: map[*host]int{}, most: map[*host]int{}, unfit: map[*host]string{}}
+}
+
+// Close ends its processes on all hosts.
+func (e *Executor) Close() {
+	e.pool.mutex.Lock()
+	defer e.pool.mutex.Unlock()
+	for h := range e.seats {
+		go func() {
+			if stream, err := h.streams.Open(); err == nil { // a host that is gone has ended them itself
+				_, _ = newLink(stream, stream).send(&message{Dismiss: e.tenant}), stream.Close()
+			}
+		}()
+	}
+	clear(e.seats)
+}
+
+// A need is what one session takes of a host.
+type need struct {
+	threads, cores, gpus int
+	memory               int64
+}
+
+func (e *Executor) needOf(task *runner.Task) need {
+	n := need{threads: min(max(1, task.Threads), e.Cores), cores: task.Needs.Cores, gpus: task.Needs.GPUs}
+	if task.Needs.Memory < e.Memory {
+		n.memory = task.Needs.Memory
+	}
+	return n
+}
+
+// width is in cores. A task with GPUs takes them all, so that no two such tasks meet on a card.
+func (n need) width(h *host) int {
+	if n.gpus > 0 {
+		return h.Cores
+	}
+	return min(n.threads, h.Cores)
+}
+
+// lacks says why a host cannot do some work, or gives "".
+func (e *Executor) lacks(h *host, n need) string {
+	switch {
+	case !slices.Contains(h.Queues, e.Queue):
+		return "serves other queues"
+	case e.Database != "" && !slices.Contains(e.Allowed, h.name):
+		return "is not allowed the database by its owner"
+	case e.Database != "" && !slices.Contains(h.Databases, e.Database):
+		return "does not hold the database"
+	case e.Environment != "" && !slices.Contains(h.Environments, "*") && !slices.Contains(h.Environments, e.Environment):
+		return "does not offer the environment"
+	case n.cores > h.Cores:
+		return "has too few cores"
+	case n.gpus > h.GPUs:
+		return "has too few GPUs"
+	case n.memory > h.Memory:
+		return "has too little memory"
+	}
+	return e.unfit[h]
+}
+
+func (e *Executor) hasRoomOn(h *host) bool { return e.most[h] == 0 || e.seats[h] < e.most[h] }
+
+// explain says what work waits for, if no host could do it.
+func (e *Executor) explain(n need) {
+	e.pool.mutex.Lock()
+	var reasons []string
+	for _, h := range e.pool.hosts {
+		if lack := e.lacks(h, n); lack == "" && !h.paused {
+			e.pool.mutex.Unlock()
+			return
+		} else if slices.Contains(h.Queues, e.Queue) && len(reasons) < 5 {
+			reasons = append(reasons, fmt.Sprintf("; %s %s", h.name, cmp.Or(lack, "is draining")))
+		}
+	}
+	text := "waiting for a worker of the queue " + e.Queue + strings.Join(reasons, "")
+	repeated := text == e.told
+	e.told = text
+	if e.pool.mutex.Unlock(); !repeated {
+		e.Notice(text)
+	}
+}
+
+// Slots implements runner.Executor.
+func (e *Executor) Slots(task *runner.Task) int {
+	e.pool.mutex.Lock()
+	defer e.pool.mutex.Unlock()
+	slots, n := 0, e.needOf(task)
+	for _, h := range e.pool.hosts {
+		if e.lacks(h, n) == "" {
+			slots += h.Cores / n.width(h)
+		}
+	}
+	return 2*slots + spareSlots
+}
+
+// Open implements runner.Executor.
+func (e *Executor) Open(ctx context.Context, task *runner.Task) (runner.Session, error) {
+	s := &session{executor: e, task: task}
+	if err := s.persist(ctx, func() error { return nil }); err != nil {
+		return nil, err
+	}
+	return s, nil
+}

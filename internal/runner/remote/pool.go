@@ -1,0 +1,185 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/yamux"
+)
+
+// ErrTaken says that a live host has the name already.
+var ErrTaken = errors.New("a worker of that name is connected already")
+
+// Pool is the hosts that are connected to one server. A free core goes to the user who holds the fewest.
+type Pool struct {
+	// Shards counts those that hosts have answered.
+	Shards atomic.Int64
+
+	mutex   sync.Mutex
+	hosts   []*host
+	waiting map[string][]*seat // by user, the earliest first
+	held    map[string]int     // cores, by user
+}
+
+type host struct {
+	Offer
+	name    string
+	streams *yamux.Session
+	used    int
+	paused  bool
+}
+
+// A seat is a session's claim on some cores of a host.
+type seat struct {
+	*Executor
+	need  need
+	host  *host // nil while it waits
+	given chan struct{}
+}
+
+// Vacant reports whether a host may join under a name. One that holds it and is silent is dropped.
+func (p *Pool) Vacant(name string) error {
+	for _, h := range p.named(name) {
+		if _, err := h.streams.Ping(); err == nil {
+			return ErrTaken
+		}
+		_ = h.streams.Close()
+	}
+	return nil
+}
+
+// Join uses a host until its connection ends. joined is called once it is in the pool, where it starts paused.
+func (p *Pool) Join(name string, offer Offer, connection io.ReadWriteCloser, joined func()) error {
+	streams, err := yamux.Client(connection, multiplexing())
+	if err != nil {
+		return err
+	}
+	h := &host{Offer: offer, name: name, streams: streams, paused: true}
+	p.change(func() { p.hosts = append(p.hosts, h) })
+	joined()
+	<-streams.CloseChan()
+	p.change(func() { p.hosts = slices.DeleteFunc(p.hosts, func(other *host) bool { return other == h }) })
+	return nil
+}
+
+func (p *Pool) named(name string) []*host {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return slices.DeleteFunc(slices.Clone(p.hosts), func(h *host) bool { return h.name != name })
+}
+
+// Presence is a connected host.
+type Presence struct {
+	Offer
+	Name   string
+	Used   int // cores
+	Paused bool
+}
+
+// Present lists the connected hosts.
+func (p *Pool) Present() (all []Presence) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, h := range p.hosts {
+		all = append(all, Presence{h.Offer, h.name, h.used, h.paused})
+	}
+	return all
+}
+
+// Pause keeps further shards from the hosts that paused names, and lets the others have them.
+func (p *Pool) Pause(paused func(name string) bool) {
+	p.change(func() {
+		for _, h := range p.hosts {
+			h.paused = paused(h.name)
+		}
+	})
+}
+
+// Drop ends a host's connection. Its shards go to others.
+func (p *Pool) Drop(name string) {
+	for _, h := range p.named(name) {
+		_ = h.streams.Close()
+	}
+}
+
+// change does something under the lock, and then gives out what has become free.
+func (p *Pool) change(do func()) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.held == nil {
+		p.held, p.waiting = map[string]int{}, map[string][]*seat{}
+	}
+	do()
+	for _, h := range p.hosts {
+		for h.used < h.Cores && !h.paused && !h.streams.IsClosed() {
+			next := p.next(h, "")
+			// Narrower seats do not pass one that is due, or it might wait for ever.
+			if next == nil || h.used+next.need.width(h) > h.Cores {
+				break
+			}
+			p.unqueue(next)
+			next.host = h
+			next.count(1)
+			close(next.given)
+		}
+	}
+}
+
+// next gives the waiting seat that is due on a host, leaving out one user's.
+func (p *Pool) next(h *host, except string) (due *seat) {
+	for user, seats := range p.waiting {
+		if user == except || due != nil && p.held[user] >= p.held[due.User] {
+			continue
+		} else if i := slices.IndexFunc(seats, func(s *seat) bool { return s.hasRoomOn(h) && s.lacks(h, s.need) == "" }); i >= 0 {
+			due = seats[i]
+		}
+	}
+	return due
+}
+
+func (p *Pool) unqueue(s *seat) {
+	if p.waiting[s.User] = slices.DeleteFunc(p.waiting[s.User], func(other *seat) bool { return other == s }); len(p.waiting[s.User]) == 0 {
+		delete(p.waiting, s.User)
+	}
+}
+
+func (s *seat) count(sign int) {
+	s.host.used += sign * s.need.width(s.host)
+	s.pool.held[s.User] += sign * s.need.width(s.host)
+	s.seats[s.host] += sign
+}
+
+// sit waits for a host that suits a need.
+func (e *Executor) sit(ctx context.Context, n need) (*seat, error) {
+	s := &seat{Executor: e, need: n, given: make(chan struct{})}
+	e.pool.change(func() { e.pool.waiting[e.User] = append(e.pool.waiting[e.User], s) })
+	e.explain(n)
+	select {
+	case <-s.given:
+		return s, nil
+	case <-ctx.Done():
+		s.leave()
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (s *seat) leave() {
+	s.pool.change(func() {
+		if s.pool.unqueue(s); s.host != nil {
+			s.count(-1)
+		}
+	})
+}
+
+// wanted reports whether the seat should be given up between two shards.
+func (s *seat) wanted() bool {
+	p := s.pool
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	other := p.next(s.host, s.User)
+	return s.host.paused || other != nil && p.held[other.User]+other.need.width(s.host) < p.held[s.User]
+}
