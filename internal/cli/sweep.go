@@ -118,7 +118,7 @@ func (f *sweepFlags) run(command *cobra.Command, e *openExperiment) error {
 	}
 	table := newLiveTable(e.progress)
 	if f.Slurm != nil {
-		table.notices = true
+		f.options.Width, table.notices = trialsOnSlurm, true
 	}
 	f.options.Tell, f.options.Emit = table.tell, table.show
 	search, err := sweep.New(command.Context(), e.Engine, e.request, f.definition, f.options)

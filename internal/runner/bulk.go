@@ -105,10 +105,10 @@ func (s *Shard) Slice(inputs []format.Field, first, end int) *Shard {
 func (a Argument) slice(t *format.Type, first, end int) Argument {
 	part, places := Argument{Values: format.NewColumn(t, format.Wide)}, map[int]int32{}
 	var row []byte
-	for source := first; source < end; source++ {
-		source := source
+	for item := first; item < end; item++ {
+		source := item
 		if a.Index != nil {
-			source = int(a.Index[source])
+			source = int(a.Index[item])
 			place, sent := places[source]
 			if !sent {
 				place = int32(part.Values.Len())

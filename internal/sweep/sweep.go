@@ -45,6 +45,7 @@ type Definition struct {
 // Options say how far a sweep goes this time, and who is told.
 type Options struct {
 	Trials   int      // to draw, beside hand-picked ones; 0: the whole grid, else as last time or defaultTrials
+	Width    int      // trials at once where the definition leaves that open; 0: one for each core
 	Picks    []string // hand-picked points, each as "NAME=VALUE NAME=VALUE"
 	Average  []string // dimensions to average over, not to choose among
 	ReportOn string   // a protocol or named fold that only the winner meets
@@ -141,7 +142,7 @@ func (s *Sweep) chooseMethod() (err error) {
 		s.Parallel = max(1, s.Parallel)
 		s.parallel = s.Parallel
 	} else {
-		s.parallel, s.Parallel = cmp.Or(s.Parallel, runtime.GOMAXPROCS(0)), 0
+		s.parallel, s.Parallel = cmp.Or(s.Parallel, s.options.Width, runtime.GOMAXPROCS(0)), 0
 	}
 	return nil
 }

@@ -26,8 +26,11 @@ func checkPlace(q *queue.Queue, db *database.Installed) error {
 
 // place gives what computes a block: processes that no other name shares, on its queue's back end.
 func (a *attempt) place(name string, c *code) runner.Executor {
-	if c.queue.On == queue.OnWorkers {
+	switch c.queue.On {
+	case queue.OnWorkers:
 		return a.onWorkers(name, c)
+	case queue.OnSlurm:
+		return a.onSlurm(a.executor(name, c), c)
 	}
 	return a.executor(name, c)
 }

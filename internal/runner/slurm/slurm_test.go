@@ -210,3 +210,11 @@ func TestAServersJobRefusesANodeWithoutASandbox(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestAWorkerThatTheKernelKilledForMemoryHasNotCrashed(t *testing.T) {
+	killed, aborted := &runner.Crash{How: "died of SIGKILL (killed)"}, &runner.Crash{How: "died of SIGABRT (aborted)"}
+	calm, pressed := &node{kills: memoryKills()}, &node{kills: "fewer than now"}
+	if fault.From(pressed.explain(killed)).Code != fault.Limit || !errors.Is(pressed.explain(aborted), aborted) || !errors.Is(calm.explain(killed), killed) {
+		t.Error("a crash and a lack of memory were confused")
+	}
+}

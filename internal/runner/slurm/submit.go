@@ -96,7 +96,7 @@ func (a *array) extent() string {
 // write fills an array's folder with jobs of a size, for as many of the items as one array takes.
 func (f *filling) write(ctx context.Context, a *array, items []int32, size int, sampling bool) error {
 	var keys bytes.Buffer
-	for len(items) > 0 && len(a.jobs) < f.limits.jobs && !(f.plan.Pilot && len(a.jobs) > 0) {
+	for len(items) > 0 && len(a.jobs) < f.limits.jobs && (!f.plan.Pilot || len(a.jobs) == 0) {
 		j := &job{array: a, index: len(a.jobs), sample: sampling && len(a.jobs) == 0}
 		path := inputsOf(a.folder, j.index)
 		err := writeSynced(path, func(w io.Writer) (err error) {
@@ -131,7 +131,7 @@ func (f *filling) write(ctx context.Context, a *array, items []int32, size int, 
 // writeInputs gives a job its shards, and gives back the items that are left.
 func (f *filling) writeInputs(ctx context.Context, w io.Writer, j *job, items []int32, size int) (rest []int32, _ error) {
 	var record bytes.Buffer
-	for written := 0; len(items) > 0 && len(j.items) < size && !(f.plan.Pilot && written > pilotBytes); written += record.Len() {
+	for written := 0; len(items) > 0 && len(j.items) < size && (!f.plan.Pilot || written < pilotBytes); written += record.Len() {
 		count := min(len(items), size-len(j.items))
 		if j.sample && len(j.items) == 0 {
 			count = min(len(items), len(f.Sample))
