@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import subprocess
 import termios
 from contextlib import suppress
 
@@ -264,3 +265,18 @@ def test_progress_is_live_on_a_terminal(lab):
         "square: 12",
         "sum: 1",
     ]
+
+
+def test_a_shell_is_offered_the_experiments_own_names(project):
+    project.assay("init", "study")
+
+    def offered(*words):
+        return project.assay("__complete", *words, cwd=project / "study").stdout.split()
+
+    assert "sweep" in offered("sw")
+    assert "standard" in offered("run", "--protocol", "")
+    assert "guess.order=" in offered("sweep", "experiment.yaml", "--over", "")
+    assert offered("get", "")[:3] == ["centres", "guess", "score"]
+    subprocess.run(
+        ["bash", "-n"], input=project.assay("completion", "bash").stdout.encode(), check=True
+    )

@@ -134,7 +134,11 @@ def test_a_half_filled_sheet_sets_what_it_has(nb, text):
 
 @pytest.mark.parametrize(
     ("rows", "message"),
-    [("a,1\nb,heavy", "weights.csv:3"), ("a,1\nz,2", 'no item "z"'), ("a,1\na,1", "also that of line 2")],
+    [
+        ("a,1\nb,heavy", "weights.csv:3"),
+        ("a,1\nz,2", 'no item "z"'),
+        ("a,1\na,1", "also that of line 2"),
+    ],
 )
 def test_a_wrong_sheet_sets_nothing(nb, rows, message):
     t = nb(MASKS)

@@ -57,6 +57,7 @@ func Main() int {
 		root.AddCommand(command())
 	}
 	groupCommands(root)
+	addCompletions(root)
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/spec"
+)
+
+// addCompletions has shells offer an experiment's own names. That reads its files, and runs none of its code.
+func addCompletions(root *cobra.Command) {
+	for _, command := range root.Commands() {
+		if command.Flags().Lookup("protocol") == nil {
+			continue
+		}
+		// Where there is no such flag, there is nothing to complete.
+		_ = command.RegisterFlagCompletionFunc("protocol", fromExperiment(protocolNames, 0))
+		_ = command.RegisterFlagCompletionFunc("set", fromExperiment(parameterNames, cobra.ShellCompDirectiveNoSpace))
+		_ = command.RegisterFlagCompletionFunc("over", fromExperiment(parameterNames, cobra.ShellCompDirectiveNoSpace))
+		command.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
+		if command.Flags().Lookup("file") != nil {
+			command.ValidArgsFunction = fromExperiment(blockNames, 0)
+		}
+	}
+}
+
+func fromExperiment(names func(*spec.Experiment) []string, directive cobra.ShellCompDirective) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		file := argument(args, 0)
+		if flag := command.Flags().Lookup("file"); flag != nil {
+			file = flag.Value.String()
+		}
+		experiment, err := spec.LoadExperiment(experimentFile(cmp.Or(file, ".")))
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return names(experiment), directive | cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func protocolNames(experiment *spec.Experiment) (names []string) {
+	for _, protocol := range experiment.Database.Protocols {
+		names = append(names, protocol.Name.Value)
+	}
+	return names
+}
+
+func blockNames(experiment *spec.Experiment) (names []string) {
+	for _, block := range experiment.Blocks {
+		names = append(names, block.Name.Value)
+	}
+	return names
+}
+
+func parameterNames(experiment *spec.Experiment) []string {
+	names := []string{"seed="}
+	for _, block := range experiment.Blocks {
+		names = append(names, block.Name.Value+".algorithm=")
+		for _, param := range block.Params {
+			names = append(names, block.Name.Value+"."+param.Name.Value+"=")
+		}
+	}
+	return names
+}
