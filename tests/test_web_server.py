@@ -178,6 +178,14 @@ def test_an_administrator_keeps_the_server_up(server, visit):
     admin.look("admin-upkeep")
     assert user.call("GET", "/keys").content.count(b"BEGIN PUBLIC KEY") >= 1
 
+    admin.go("/admin/users?edit=owner")
+    admin.press("Reset the password")
+    admin.sees("only the server's operator can reset", ".fault")
+    admin.go(f"/admin/users?edit={user.name}")
+    admin.press("Reset the password")
+    user.token = admin.page.inner_text("#secret")
+    assert "chief cleared your password" in user.get("/notices")["items"][0]["text"]
+
 
 def test_a_sweep_from_the_browser(server, visit):
     user = server.user()

@@ -23,6 +23,7 @@ import (
 	"assay/internal/platform/database"
 	"assay/internal/platform/execute"
 	"assay/internal/platform/privacy"
+	"assay/internal/platform/run"
 )
 
 func init() { commands = append(commands, demoCommand) }
@@ -43,7 +44,7 @@ var demoExamples = []example{
 }
 
 func demoCommand() *cobra.Command {
-	f := serveFlags{slots: 2}
+	f := serveFlags{slots: 2, lostAfter: run.UsualSilence}
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Start a server that is filled with the examples, and is gone when you stop it",

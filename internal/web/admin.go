@@ -20,8 +20,8 @@ func init() {
 	pages = append(pages,
 		page{path: "/admin", section: section, show: showWork, actions: map[string]handler{"set": setServer, "cancel": cancelJob}},
 		page{path: "/admin/queues", section: section, show: showQueues, actions: map[string]handler{"set": setQueue}},
-		page{path: "/admin/environments", section: section, show: showEnvironments},
-		page{path: "/admin/users", section: section, show: showUsers, actions: map[string]handler{"add": addUser, "set": setStanding}},
+		page{path: "/admin/environments", section: section, show: showEnvironments, actions: map[string]handler{"install": installEnvironment}},
+		page{path: "/admin/users", section: section, show: showUsers, actions: map[string]handler{"add": addUser, "set": setStanding, "reset": resetUser}},
 		page{path: "/admin/invitations", section: section, show: showInvitations, actions: map[string]handler{"invite": invite, "withdraw": withdraw}},
 	)
 }
