@@ -1,18 +1,14 @@
-"""Two servers that run on each other's sequestered data. North reaches south through a wire."""
+"""Two servers that run on each other's sequestered data."""
 
-import base64
 import json
-from itertools import count
-from types import SimpleNamespace
 
+import numpy
 import pytest
 from browsing import Visitor, chromium
 from certificates import claim, statement
 from guides import Guide
-from pairing import Impostor, Wire, b64, deliver
 from serving import (
     GUESS,
-    ITEMS,
     MARK,
     ODD,
     Caller,
@@ -20,69 +16,27 @@ from serving import (
     name_of,
     path_of,
     scalars,
-    serving,
     set_policy,
     until,
 )
-
-# `odd` guesses 7 of north's 9 test labels, and 8 of south's.
-SOUTHERN = ITEMS.replace("item13,13,2", "item13,13,1")
-NORTH, SOUTH = 0.7778, 0.8889
-SLEEPY = "@algorithm\ndef odd(x: int) -> int:\n    time.sleep(600)\n    return x\n"
-NUMBERS = count()
+from two_sites import (
+    NORTH,
+    SOUTH,
+    SOUTHERN,
+    grant,
+    jobs,
+    keys,
+    refusal,
+    southern,
+    spent,
+    two_sites,
+)
 
 
 @pytest.fixture(scope="module")
 def w(tmp_path_factory):
-    with (
-        serving(tmp_path_factory.mktemp("north")) as north,
-        serving(tmp_path_factory.mktemp("south")) as south,
-        Wire(south.url) as wire,
-    ):
-        w = SimpleNamespace(north=north, south=south, wire=wire)
-        for server in (north, south):
-            server.root = server.user("root", "--admin")
-        w.ann, w.bob, w.dana = north.user("ann"), north.user("bob"), south.user("dana")
-        pair(north, "south", south, wire.url)
-        pair(south, "north", north)
-        yield w
-
-
-def keys(server):
-    return Caller(server).call("GET", "/keys").content.decode()
-
-
-def pair(server, name, other, address=None):
-    pairing = {"address": address or other.url, "keys": keys(other)}
-    return server.root.ok("PUT", f"/sites/{name}", pairing)
-
-
-def southern(w, *granted, flags=(), **policy):
-    """Install another database at south, and give its name there."""
-    installed = w.south.install(f"data{next(NUMBERS)}", "--owner", "dana", *flags, items=SOUTHERN)
-    set_policy(w.dana, installed["name"], least_time=0.1, **policy)
-    for who in granted:
-        w.dana.share(installed, who)
-    return installed["name"]
-
-
-def spent(w, database):
-    spending = w.dana.get(f"/databases/{database}/disclosure")["spending"]
-    return {each["user"]: each["runs"] for each in spending}
-
-
-def waits(user, run, words):
-    until(lambda: words in user.get(f"/runs/{run}").get("reason", ""))
-
-
-def jobs(server):
-    return server.root.get("/jobs")["items"]
-
-
-def refusal(user, database, **more):
-    with pytest.raises(AssertionError) as refused:
-        user.submit(user.experiment(database=database, **more))
-    return str(refused.value)
+    with two_sites(tmp_path_factory) as world:
+        yield world
 
 
 def test_the_page_as_it_is_written(w):
@@ -115,11 +69,7 @@ def test_the_page_as_it_is_written(w):
     assert not guide.commands
 
     w.ann.project.assay("verify", "result.json", "--key", words["north.pem"], status=1)
-    w.dana.share(
-        {"kind": "database", "owner": "dana", "name": "digits", "version": 1},
-        "everyone@north",
-        "none",
-    )
+    grant(w.dana, "digits", "everyone@north", "none")
 
 
 def test_one_algorithm_on_each_others_data_takes_its_place_at_home(w):
@@ -183,6 +133,7 @@ def test_a_report_is_marked_and_locked_by_a_second_run_there(w):
     assert veiled["data"] == {
         "name": f"{database}@south/1",
         "protocol": "standard",
+        "decimals": 4,
         "site": "south",
     }
     assert user.name not in json.dumps(veiled)
@@ -195,10 +146,13 @@ def test_a_report_is_marked_and_locked_by_a_second_run_there(w):
     verify = ("verify", "cert", "--key", "north", "--site-key")
     assert "holds the data signed these results" in user.project.assay(*verify, "south").stdout
     user.project.assay(*verify, "north", status=1)
+    user.project.code(ODD)
+    user.project.blocks(GUESS)
+    user.project.write("items.csv", SOUTHERN)
+    user.project.assay(*verify, "south", "--rerun", "experiment.yaml", "--quiet")
 
-    chancy = "@algorithm\ndef odd(x: int) -> int:\n    return x % 2 if time.time() < 0 else 0\n"
-    run = user.run(code=chancy, database=database + "@south")["id"]
-    set_policy(w.dana, database, decimals=1)
+    run = user.run(database=database + "@south")["id"]
+    set_policy(w.dana, database, decimals=1)  # so the second run shows another number
     check = user.post("/attestations", {"run": run})["check_run"]
     user.wait(check)
     assert "no longer gives" in user.get(f"/runs/{run}/attestation")["refusal"]["message"]
@@ -240,9 +194,7 @@ def test_a_visitor_has_only_what_is_granted(w):
 
     w.wire.meddle = lambda *_: (502, b"")  # so home goes by the grant that it last heard of
     run = user.submit(experiment)
-    w.dana.share(
-        {"kind": "database", "owner": "dana", "name": database, "version": 1}, visitor, "none"
-    )
+    grant(w.dana, database, visitor, "none")
     w.wire.meddle = None
     assert "that you may use" in failure(user.wait(run)["outcome"])
     assert spent(w, database) == {}
@@ -264,7 +216,7 @@ def test_a_site_has_one_budget_however_many_users_it_makes(w):
 
 def test_nothing_of_the_data_or_the_logs_comes_home(w):
     user = w.north.user()
-    database = southern(w, f"{user.name}@north", flags=()) + "@south"
+    database = southern(w, f"{user.name}@north") + "@south"
     opened = southern(w, f"{user.name}@north", flags=["--open"])
     set_policy(w.dana, database.split("@")[0], sample=opened)
     code = """
@@ -384,175 +336,30 @@ def test_an_approved_analyzer_that_is_handed_out_releases_its_results(w):
     assert scalars(user.run(blocks, database=database + "@south")) == {"hits": 8}
 
 
-def test_a_changed_or_old_reply_is_not_believed_and_a_replay_spends_nothing(w):
+def test_a_model_travels_and_an_environment_waits_for_the_holders_approval(w):
     user = w.north.user()
-    database = southern(w, f"{user.name}@north")
-    experiment = user.experiment(database=database + "@south")
-    user.wait(user.submit(experiment))
-    old = w.wire.last("standings")[2]
+    database = southern(w, f"{user.name}@north") + "@south"
+    code = """
+    @algorithm
+    def fit(x: Many[int]) -> int:
+        return 2
 
-    def changed(_, status, reply):
-        envelope = json.loads(reply)
-        payload = base64.b64decode(envelope["payload"]).replace(b'"answer"', b' "answer"')
-        return status, json.dumps(envelope | {"payload": b64(payload)}).encode()
+    @algorithm
+    def odd(x: int, model: int) -> int:
+        return x % model
+    """
+    run = user.run("fit: {algorithm: steps.py:fit, inputs: {x: train.x}}", code, "open")["id"]
+    model = user.post(f"/runs/{run}/models", {"block": "fit", "name": "two"})
+    blocks = f"model: {{algorithm: assay:model, params: {{id: {name_of(model)}}}}}" + GUESS
+    files = {"needs.txt": f"numpy=={numpy.__version__}\n"}
+    experiment = user.experiment(blocks, code, database, files, environment="needs.txt")
+    name = f"{user.name}@north/needs/1"
+    assert f"{name} has not been approved" in failure(user.wait(user.submit(experiment))["outcome"])
+    w.south.admin("environment", "approve", name)
+    assert scalars(user.wait(user.submit(experiment))["outcome"])["accuracy"] == SOUTH
 
-    def lost(ask, status, reply):
-        return (502, b"") if ask == "run" else (status, reply)
-
-    w.wire.meddle = lambda *_: (307, b"", ("Location", w.south.url + "/api/v1/site-messages"))
-    run = user.submit(experiment)
-    waits(user, run, "status 307")
-    for meddle in (changed, lambda *_: (200, old)):
-        w.wire.meddle, seen = meddle, len(w.wire.passed)
-        until(lambda seen=seen: len(w.wire.passed) > seen + 1)
-        waits(user, run, "did not sign for this request")
-    w.wire.meddle = lost
-    assert scalars(user.wait(run)["outcome"])["accuracy"] == SOUTH
-    w.wire.meddle = None
-
-    header, body, _ = w.wire.last("run")
-    assert [deliver(w.south.url, header, body)[0] for _ in range(3)] == [200] * 3
-    assert deliver(w.south.url, header, body.replace(user.name.encode(), b"ann"))[0] == 400
-    assert deliver(w.north.url, header, body)[0] == 401
-    assert spent(w, database) == {f"{user.name}@north": 2} and not jobs(w.south)
-
-
-def test_a_message_must_be_fresh_addressed_and_signed_by_a_pinned_key(w):
-    (to,) = (each["key_id"] for each in w.ann.get("/sites")["items"] if each["name"] == "south")
-    with Impostor() as east:
-
-        def status(sender=east, **changes):
-            return deliver(w.south.url, *sender.message(to, "databases", "ann", **changes))[0]
-
-        assert status() == 401
-        w.south.root.ok("PUT", "/sites/east", {"address": east.url, "keys": east.pem})
-        forger = Impostor()
-        forger.id = east.id
-        assert [status(), status(forger), status(signed=1), status(signed=2**40)] == [
-            200,
-            401,
-            401,
-            401,
-        ]
-        assert deliver(w.south.url, *east.message(east.id, "databases", "ann"))[0] == 401
-
-        def ask(*question):
-            return statement(deliver(w.south.url, *east.message(to, *question))[1])
-
-        database = southern(w, "ann@east", "bob@north")
-        assert ask("databases", "bob")["answer"] is None
-        assert "cannot name" in ask("databases", "bob@north")["refusal"]["message"]
-        (offer,) = ask("databases", "ann")["answer"]
-        order = {
-            "run": "a",
-            "user": "ann",
-            "database": f"dana/{database}/1",
-            "database_id": offer["id"],
-        }
-        refused = ask("run", {"order": order, "pieces": [{"kind": "experiment"}]})["answer"][
-            "result"
-        ]
-        assert "not those of the order" in failure(statement(json.dumps(refused)))
-        assert (
-            "another order" in ask("run", {"order": order | {"user": "bob"}})["refusal"]["message"]
-        )
-        assert ask("cancel", order | {"run": "b"})["answer"]
-        assert ask("run", {"order": order | {"run": "b"}})["answer"]["state"] == "cancelled"
-        theirs = w.ann.get("/runs")["items"][:1]
-        assert all(
-            each == {} for each in ask("standings", [r["id"] for r in theirs])["answer"].values()
-        )
-        w.south.root.ok("DELETE", "/sites/east")
-        assert status() == 401
-
-    pairing = {"address": "http://HOST", "keys": east.pem}
-    assert "in the clear" in w.south.root.refused("PUT", "/sites/east", pairing)["message"]
-    for pem, words in (keys(w.south), "own key"), (keys(w.north), "paired as north"), ("x", "PEM"):
-        pairing = {"address": w.north.url, "keys": pem}
-        assert words in w.south.root.refused("PUT", "/sites/east", pairing)["message"]
-    assert "address" not in w.ann.get("/sites")["items"][0]
-
-
-def test_a_result_counts_only_for_the_order_and_the_site_that_it_names(w):
-    (home,) = (each["key_id"] for each in w.dana.get("/sites")["items"])
-    outline = {"sequestered": True, "columns": [], "protocols": {}, "runs_left": 9}
-    offer = {"id": "a", "owner": "o", "name": "d", "version": 1, "outline": outline}
-    lie, orders, user = {}, [], w.north.user()
-
-    def say(ask, question):
-        if ask != "run":
-            return [offer] if ask == "databases" else {run: {} for run in question}
-        orders.append(order := question["order"] | lie.get("order", {}))
-        results = [{"name": "score", "scalars": [["accuracy", 0.5]]}]
-        result = {"for": home, "state": "succeeded", "results": results} | lie | {"order": order}
-        return {
-            "state": "succeeded",
-            "result": lie.get("signer", west).seal("result", result | {"signer": 0}),
-        }
-
-    with Impostor() as west:
-        west.say = say
-        w.north.root.ok("PUT", "/sites/west", {"address": west.url, "keys": west.pem})
-        lie = {"order": {"digest": "0" * 64}}
-        run = user.submit(user.experiment(database="d@west"))
-        ragged = {"name": "score", "tables": [{"name": "t", "columns": [], "rows": [[1]]}]}
-        for lie in (  # noqa: B007, B020
-            lie,
-            {"order": {"request": {"experiment": f"{user.name}/trial/1", "settings": ["seed=1"]}}},
-            {"order": {"user": "ann"}},
-            {"signer": Impostor()},
-            {"results": [ragged]},
-            {"for": west.id},
-        ):
-            seen = len(orders)
-            until(lambda seen=seen: len(orders) > seen + 1)
-            waits(user, run, "gave a result that")
-        lie = {}
-        assert scalars(user.wait(run)["outcome"]) == {"accuracy": 0.5}
-        offer["id"] = "b"
-        assert "not the database that it was" in refusal(user, "d@west")
-        w.north.root.ok("DELETE", "/sites/west")
-
-
-def test_cancelling_crosses_both_ways(w):
-    user = w.north.user()
-    experiment = user.experiment(code=SLEEPY, database=southern(w, f"{user.name}@north") + "@south")
-    for at_home in (True, False):
-        run = user.submit(experiment)
-        until(lambda run=run: user.state(run) == "running")
-        (job,) = jobs(w.south)
-        (user if at_home else w.south.root).post(f"/runs/{run if at_home else job['id']}/cancel")
-        assert user.wait(run)["state"] == "cancelled"
-        until(lambda: not jobs(w.south))
-
-
-def test_runs_outlast_the_death_of_either_server_and_a_new_key(w):
-    user = w.north.user()
-    database = southern(w, f"{user.name}@north")
-    experiment = user.experiment(database=database + "@south")
-    w.south.root.ok("PUT", "/workers/local", {"state": "draining"})
-    arrived, dropped = user.submit(experiment), user.submit(experiment)
-    waits(user, dropped, "at the site south")
-    w.south.kill()
-    unsent = user.submit(experiment)
-    user.post(f"/runs/{dropped}/cancel")
-    waits(user, unsent, "the site south answers with the status 502")
-    w.north.kill()
-    w.south.start()
-    w.south.admin("site", "key", "--rotate", "-o", "new.pem")
-    w.north.start()
-    waits(user, unsent, "its pinned key did not sign")
-    w.north.root.call("POST", "/keys")
-    pair(w.north, "south", w.south, w.wire.url)
-    waits(user, unsent, "does not accept this server's signature")
-    pair(w.south, "north", w.north)
-    waits(user, unsent, "at the site south")
-    until(lambda: len(jobs(w.south)) == 2)
-    w.south.root.ok("PUT", "/workers/local", {"state": "active"})
-    assert [scalars(user.wait(run)["outcome"])["accuracy"] for run in (arrived, unsent)] == [
-        SOUTH
-    ] * 2
-    assert spent(w, database) == {f"{user.name}@north": 2}
+    w.south.admin("user", "set", f"{user.name}@north", "--disabled")
+    assert user.get("/sites/south/databases")["items"] == []
 
 
 def test_the_pages(w):
@@ -610,25 +417,3 @@ def test_the_pages(w):
             person.go(path)
             person.sees("south", "tbody")
             person.look("site-" + (path[1:] or "runs"))
-
-
-def test_unpairing_ends_runs_grants_and_consents(w):
-    user = w.north.user()
-    database = southern(w, "everyone@north")
-    done = user.run(database=database + "@south")["id"]
-    code = user.algorithm("consented", ODD)
-    user.post(path_of(code) + "/consents", {"site": "south", "given": True})
-    run = user.submit(user.experiment(code=SLEEPY, database=database + "@south"))
-    until(lambda: user.state(run) == "running")
-    w.south.root.ok("DELETE", "/sites/north")
-    assert not jobs(w.south)
-    waits(user, run, "does not accept")
-    w.north.root.ok("DELETE", "/sites/south")
-    assert "has been unpaired" in failure(user.wait(run)["outcome"])
-    assert [hit["run"] for hit in user.get("/search?where=site=south")["hits"]] == [done]
-
-    pair(w.north, "south", w.south, w.wire.url)
-    pair(w.south, "north", w.north)
-    assert user.get("/sites/south/databases")["items"] == []
-    assert user.get(path_of(code) + "/consents")["sites"] == []
-    assert w.dana.get(f"/databases/{database}/audit")["items"][0]["action"].startswith("unpaired")

@@ -108,7 +108,9 @@ func printRemoteRun(ended *run.Run, output *outputFlags, asJSON, quiet bool) err
 	if sample := outcome.Sample; sample != nil {
 		printReplay(sample)
 	}
-	if len(outcome.Held) > 0 {
+	if len(outcome.Held) > 0 && ended.Site != "" {
+		warn("the results of %s stay at the site %s, since no approval covers them", strings.Join(outcome.Held, ", "), ended.Site)
+	} else if len(outcome.Held) > 0 {
 		warn("the results of %s wait for the database's owner; `assay remote releases %s` shows how they stand", strings.Join(outcome.Held, ", "), ended.ID)
 	}
 	for i := 0; i < len(manifest.Results) && output.folder != "" && failure == nil; i++ {
@@ -116,6 +118,9 @@ func printRemoteRun(ended *run.Run, output *outputFlags, asJSON, quiet bool) err
 	}
 	if asJSON {
 		shown := map[string]any{"id": ended.ID, "status": manifest.Status, "experiment": manifest.Experiment, "results": manifest.PlainResults(), "blocks": manifest.BlocksByName()}
+		if ended.Site != "" {
+			shown["site"] = ended.Site
+		}
 		if failure != nil {
 			shown["error"] = fault.From(failure)
 		}

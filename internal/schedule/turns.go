@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Run is an experiment that runs or waits. IDs sort by the time of submission.
@@ -19,6 +20,9 @@ type Run struct {
 	Among    []string // the servers that hold its database; nil for all
 	Server   string   // "" while it waits
 }
+
+// party is whose turn a run takes. Another site can make users (USER@SITE) at will, so they all count as one.
+func (r Run) party() string { return r.User[max(strings.IndexByte(r.User, '@'), 0):] }
 
 // User is a user's share.
 type User struct {
@@ -76,14 +80,14 @@ func Decide(world World) (starts []Run, reasons map[string]string) {
 		run.Server, _ = t.place(run)
 		t.count(run)
 		starts, waiting = append(starts, run), slices.Delete(waiting, next, next+1)
-		t.lastTurn[run.User] = len(starts)
+		t.lastTurn[run.party()] = len(starts)
 	}
 }
 
 func (t *turns) count(run Run) {
-	t.byUser[run.User]++
+	t.byUser[run.party()]++
 	t.byServer[run.Server]++
-	t.alone[run.User] = t.alone[run.User] || run.Alone
+	t.alone[run.party()] = t.alone[run.party()] || run.Alone
 	for _, queue := range run.Queues {
 		t.byQueue[queue]++
 	}
@@ -94,8 +98,8 @@ func (t *turns) compare(a, b Run) int {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
 	}
 	x, y := t.Users[a.User], t.Users[b.User]
-	return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(t.byUser[a.User], t.byUser[b.User]),
-		cmp.Compare(t.lastTurn[a.User], t.lastTurn[b.User]), cmp.Compare(x.Served, y.Served), cmp.Compare(a.User, b.User))
+	return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(t.byUser[a.party()], t.byUser[b.party()]),
+		cmp.Compare(t.lastTurn[a.party()], t.lastTurn[b.party()]), cmp.Compare(x.Served, y.Served), cmp.Compare(a.User, b.User))
 }
 
 // place gives the least busy server, or else what the run waits for.
@@ -115,9 +119,9 @@ func (t *turns) place(run Run) (server, reason string) {
 			}
 		}
 	}
-	if slots := t.Users[run.User].Slots; t.byUser[run.User] >= slots {
+	if slots := t.Users[run.User].Slots; t.byUser[run.party()] >= slots {
 		return "", fmt.Sprintf("your slots (%d) are all in use", slots)
-	} else if t.alone[run.User] || run.Alone && t.byUser[run.User] > 0 {
+	} else if t.alone[run.party()] || run.Alone && t.byUser[run.party()] > 0 {
 		return "", "a run on a sequestered database and your other runs take turns"
 	} else if reason != "" {
 		return "", reason

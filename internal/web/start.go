@@ -34,7 +34,7 @@ func (v *visit) readStart() (_ *start, err error) {
 	if s.Object, err = v.Catalogue.Get(v.ctx, v.User, v.ref(), catalogue.View); err != nil {
 		return nil, err
 	}
-	opened, err := v.Catalogue.Open(v.ctx, v.User, s.Object)
+	opened, err := v.Catalogue.OpenToRun(v.ctx, v.User, s.Object)
 	if err != nil {
 		return nil, err
 	}

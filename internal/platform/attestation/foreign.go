@@ -25,7 +25,7 @@ func (as *Attestations) foreignFinding(ctx context.Context, r *record, check *ru
 		return nil, err
 	}
 	claim := &certificate.Claim{Seed: job.Experiment.Seed, Limit: job.Limit, Settings: job.Settings}
-	claim.Data.Site, claim.Data.SignedResult = check.Site, string(signed)
+	claim.Data.Site, claim.Data.SignedResult, claim.Data.Decimals = check.Site, string(signed), job.Database.Policy.Decimals
 	_, claim.Data.Name, _ = strings.Cut(job.Database.String(), "/")
 	if protocol := job.Experiment.ChosenProtocol(); protocol != nil {
 		claim.Data.Protocol = protocol.Name.Value

@@ -33,6 +33,7 @@ type Offer struct {
 	Version     int     `json:"version"`
 	Description string  `json:"description" doc:"Markdown."`
 	Outline     Outline `json:"outline"`
+	Decimals    int     `json:"decimals,omitempty" doc:"To which sequestered results are rounded."`
 }
 
 // Ref names an offer of some site's in the catalogue here.
@@ -96,7 +97,7 @@ func (d *Databases) mirror(ctx context.Context, user string, ref catalogue.Ref, 
 		VALUES ($1, 'database', $2, $3, $4, $5, $6, $1, 0, '', FALSE, $7) ON CONFLICT (id) DO UPDATE SET description = excluded.description`,
 		id, ref.Owner, ref.Name, ref.Version, offer.Description, offer.ID, records.Now())
 	exec(`INSERT INTO databases VALUES ($1, $2) ON CONFLICT (object) DO UPDATE SET installation = excluded.installation`, id, records.JSON(mirrored))
-	exec(`INSERT INTO policies VALUES ($1, $2) ON CONFLICT DO NOTHING`, ref.Name, records.JSON(privacy.Policy{}))
+	exec(`INSERT INTO policies VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET policy = excluded.policy`, ref.Name, records.JSON(privacy.Policy{Decimals: offer.Decimals}))
 	exec(`INSERT INTO shares VALUES ($1, $2, 1) ON CONFLICT DO NOTHING`, id, user)
 	exec(`INSERT INTO allowances VALUES ($1, $2, $3) ON CONFLICT (data, holder) DO UPDATE SET runs_left = excluded.runs_left`,
 		ref.Name, user, *cmp.Or(offer.Outline.RunsLeft, new(0)))

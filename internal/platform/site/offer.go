@@ -105,9 +105,10 @@ func (s Sites) offers(ctx context.Context, site *Site, user string) ([]*database
 			return nil, err
 		}
 		outline.Sample = ""
-		offers = append(offers, &database.Offer{
-			ID: object.ID, Owner: object.Owner, Name: object.Name, Version: object.Version, Description: object.Description, Outline: *outline,
-		})
+		offer := &database.Offer{ID: object.ID, Owner: object.Owner, Name: object.Name, Version: object.Version, Description: object.Description, Outline: *outline}
+		if offers = append(offers, offer); !installed.Open {
+			offer.Decimals = installed.Policy.Decimals
+		}
 	}
 	return offers, nil
 }
