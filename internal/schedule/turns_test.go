@@ -30,10 +30,10 @@ func TestUsersTakeTurns(t *testing.T) {
 }
 
 func TestAnotherSitesUsersTakeTurnsAsOne(t *testing.T) {
-	world := World{Users: map[string]User{"ann@north": {Slots: 2}, "bob@north": {Slots: 2}, "north": {Slots: 2}}, Workers: []Capacity{{Name: "w", Slots: 9}}}
+	world := World{Users: map[string]User{"ann@north": {Slots: 2}, "bob@north": {Slots: 2}, "north": {Slots: 2}}, Servers: []Capacity{{Name: "w", Slots: 9}}}
 	for _, going := range [][]Run{
-		{{ID: "1", User: "ann@north", Alone: true, Worker: "w"}},
-		{{ID: "1", User: "ann@north", Worker: "w"}, {ID: "2", User: "ann@north", Worker: "w"}},
+		{{ID: "1", User: "ann@north", Alone: true, Server: "w"}},
+		{{ID: "1", User: "ann@north", Server: "w"}, {ID: "2", User: "ann@north", Server: "w"}},
 	} {
 		world.Runs = slices.Concat(going, []Run{{ID: "3", User: "bob@north"}, {ID: "4", User: "north"}})
 		if starts, _ := Decide(world); len(starts) != 1 || starts[0].ID != "4" {
