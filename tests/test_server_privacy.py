@@ -212,7 +212,7 @@ SCORE = "score: {algorithm: assay:classification, inputs: {predicted: %s, truth:
             "a: {algorithm: steps.py:weigh, params: {weights: ../../server.db}}",
             "not among the choices",
         ),
-        ("a: {algorithm: assay:manual}", "no built-in algorithm"),
+        ("a: {algorithm: assay:manual}", "manual values need an open database"),
     ],
 )
 def test_wiring_that_would_tell_a_secret_is_refused_at_no_cost(server, blocks, told):

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 from browsing import Visitor, chromium, expect
-from serving import DATABASE, GUESS, ITEMS, MARK, ODD, name_of, path_of, serving, set_policy, until
+from serving import DATABASE, failure, GUESS, ITEMS, MARK, ODD, name_of, path_of, serving, set_policy, until
 
 PASSWORD = "a long password"
 SLOW = """
@@ -174,9 +174,10 @@ def test_an_administrator_keeps_the_server_up(server, visit):
     assert user.run(database="open")["blocks"][0]["computed"] == 9
 
     admin.page.on("dialog", lambda dialog: dialog.accept())
+    user.call("GET", "/keys")
     admin.press("Use a new key")
     admin.look("admin-upkeep")
-    assert user.call("GET", "/keys").content.count(b"BEGIN PUBLIC KEY") >= 1
+    assert user.call("GET", "/keys").content.count(b"BEGIN PUBLIC KEY") == 2
 
     admin.go("/admin/users?edit=owner")
     admin.press("Reset the password")
@@ -284,6 +285,64 @@ def test_groups_pairs_and_tags_of_a_run(server, visit):
     stranger = visit(other)
     stranger.go(f"/items?run={other_run}&tag=odd")
     stranger.sees("No item matches")
+
+
+def test_a_mask_painted_on_a_server_reaches_only_its_painters_runs(server, visit):
+    for name in "ab":
+        server.operator.write(f"photos/{name}.pgm", f"P2 100 60 255 {f'{ord(name)} ' * 6000}")
+    server.install("photos", "--everyone", "--open", database='files: "{name}.pgm"\nid: name')
+    user, other = server.user(), server.user()
+    code = """
+    @algorithm
+    def area(mask: NDArray[np.bool_]) -> int:
+        return int(mask.sum())
+    """
+    blocks = """
+    mask: {algorithm: assay:manual, inputs: {photo: file}, params: {format: "bool[?,?]"}}
+    area: {algorithm: steps.py:area}
+    """
+    experiment = user.experiment(blocks, code, database="photos")
+    user.share(experiment, "everyone", parts="view")
+    visitor = visit(user)
+    visitor.go(f"/runs/{user.submit(experiment)}")
+    visitor.sees("2 manual values are pending")
+    visitor.press("Requests")
+    visitor.look("requests-server")
+    visitor.press("Start with the first")
+    visitor.page.locator("canvas").press("Space")
+    visitor.press("Set mask")
+    visitor.sees(f"by {user.name}", "[data-value=mask]")
+    visitor.look("item-painted")
+    painted = visitor.page.url
+
+    visitor.press("Next request")
+    visitor.page.get_by_text("Give it as JSON instead").click()
+    visitor.fill(**{"value:mask": str(server.operator / "photos/a.pgm")})
+    visitor.press("Set mask")
+    visitor.sees("cannot be read from a file", ".fault")
+    visitor.fill(**{"value:mask": "[[true, false]]"})
+    visitor.press("Set mask")
+    visitor.press("Next request")
+    visitor.press("Run again")
+    visitor.sees("2 computed", "[data-block=area]")
+
+    visitor.go(painted)
+    area = visitor.page.locator("[data-value=area] output")
+    before = int(area.inner_text())
+    visitor.page.locator("canvas").click(position={"x": 60, "y": 60})
+    visitor.press("Set mask")
+    visitor.sees("Not computed", "[data-value=area]")
+    run = user.wait(user.submit(experiment))
+    assert [block["computed"] for block in run["outcome"]["blocks"]] == [0, 1]
+    visitor.go(painted)
+    assert 0 < before < int(area.inner_text())
+
+    user.ok("DELETE", "/me/cache")
+    assert user.wait(user.submit(experiment))["state"] == "succeeded"
+    assert "2 manual values are pending" in failure(other.wait(other.submit(experiment))["outcome"])
+    attestation = user.post("/attestations", {"run": run["id"], "authors": ["Ada"]})
+    checked = user.wait(attestation["check_run"])
+    assert "neither attested nor entered" in failure(checked["outcome"])
 
 
 def test_a_sweep_spends_the_budget_once_though_the_server_stops(server):

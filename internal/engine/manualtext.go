@@ -14,7 +14,7 @@ import (
 var truths = map[string]bool{"true": true, "yes": true, "1": true, "false": false, "no": false, "0": false}
 
 // ParseManual reads a value as a person types it: text as it is, the path of an image, array or file
-// from folder, and anything else as JSON.
+// from folder, and anything else as JSON. With no folder, it reads no file.
 func ParseManual(text, folder string, t *format.Type) ([]byte, error) {
 	if t.Kind == format.Optional {
 		if text == "" || text == "null" {
@@ -25,7 +25,9 @@ func ParseManual(text, folder string, t *format.Type) ([]byte, error) {
 	}
 	var value any = text
 	if t.Kind == format.File || t.IsArray() && !strings.HasPrefix(strings.TrimSpace(text), "[") {
-		if !filepath.IsAbs(text) {
+		if folder == "" {
+			return nil, fault.New(fault.Invalid, "a value cannot be read from a file here").WithHint("write an array as nested lists, in JSON")
+		} else if !filepath.IsAbs(text) {
 			text = filepath.Join(folder, text)
 		}
 		return readManualFile(text, t)

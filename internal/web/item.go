@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -101,6 +102,8 @@ func (v *visit) addManualForm(shown *shownValue, c *cell, picture *preview) {
 	switch shown.Field = f; {
 	case t.Kind == format.Bool:
 		withOptions("true false", f)
+	case t.IsArray() && v.workspace == nil:
+		f.Kind, f.Help = "area", "Nested lists, as JSON."
 	case t.IsArray() || t.Kind == format.File:
 		f.Help = "The path of a file, or nested lists as JSON."
 	case t.Kind != format.String && !t.Kind.Numeric():
@@ -123,7 +126,7 @@ func (v *visit) addManualForm(shown *shownValue, c *cell, picture *preview) {
 func (v *visit) postedValue(name string, t *format.Type) ([]byte, error) {
 	painted := v.form("mask:" + name)
 	if painted == "" || v.form("value:"+name) != "" {
-		return engine.ParseManual(v.text("value:"+name), v.workspace.Folder, t)
+		return engine.ParseManual(v.text("value:"+name), cmp.Or(v.workspace, &Workspace{}).Folder, t) // a server has no folder
 	}
 	mask, err := maskOf(painted)
 	if err != nil {
@@ -136,7 +139,7 @@ func (v *visit) postedValue(name string, t *format.Type) ([]byte, error) {
 	return row, nil
 }
 
-// setManual also computes what follows from the value, for this item.
+// setManual also computes what follows from the value for this item, in a workspace's experiment.
 func setManual(v *visit) error {
 	id, name, notice := v.r.Form.Get("id"), v.form("name"), "It is set."
 	err := v.withShelf(false, func(s *shelf) error {
@@ -152,10 +155,14 @@ func setManual(v *visit) error {
 		positions, err := engine.Positions(n.Domain, []string{id})
 		if err != nil {
 			return err
+		} else if s.set != nil {
+			return s.set(s.values[i], id, positions[0], row)
 		}
 		return s.values[i].manual.Set(v.ctx, n, positions, [][]byte{row}, "")
 	})
-	if err == nil && v.form("table") == "" {
+	if v.workspace == nil {
+		notice += " The next run computes what follows from it."
+	} else if err == nil && v.form("table") == "" {
 		if unfinished := v.computeFor(id, name); unfinished != nil {
 			notice += " What follows from it could not all be computed: " + clip(fault.From(unfinished).Message, 300)
 		}

@@ -21,7 +21,7 @@ func init() {
 	pages = append(pages,
 		page{path: "/items", audience: local, section: "Items", show: showItems},
 		page{path: "/items", section: "Runs", show: showItems},
-		page{path: "/item", section: "Runs", show: showItem, actions: map[string]handler{"tag": tagItem, "untag": tagItem}},
+		page{path: "/item", section: "Runs", show: showItem, actions: map[string]handler{"set": setManual, "tag": tagItem, "untag": tagItem}},
 		page{path: "/requests", audience: local, section: "Requests", show: stored(showRequests)},
 	)
 }
@@ -127,12 +127,11 @@ func (v *visit) manualRequests(w *engine.Workspace) ([]manualRequest, error) {
 }
 
 func showRequests(v *visit, w *engine.Workspace) error {
-	const mostListed = 200
 	requests, err := v.manualRequests(w)
 	if err != nil {
 		return err
 	} else if i := slices.IndexFunc(requests, func(r manualRequest) bool { return r.Link != "" }); i >= 0 && v.form("next") != "" {
 		return v.done(nil, requests[i].Link, "")
 	}
-	return v.show("workspace_requests", "Requests", data{"Count": len(requests), "Requests": requests[:min(len(requests), mostListed)]})
+	return v.show("workspace_requests", "Requests", data{"Count": len(requests), "Requests": requests[:min(len(requests), requestsOnPage)]})
 }

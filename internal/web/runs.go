@@ -7,6 +7,7 @@ import (
 
 	"assay/internal/engine/graph"
 	"assay/internal/platform/catalogue"
+	"assay/internal/platform/execute"
 	"assay/internal/platform/records"
 	"assay/internal/platform/run"
 	"assay/internal/runner"
@@ -90,6 +91,7 @@ func showRun(v *visit) error {
 		d["Object"] = object
 		if opened, err := v.Catalogue.Open(v.ctx, v.User, object); err == nil {
 			d["Drawing"], d["Blocks"] = draw(v.wired(opened), told.annotate(outcomeOf(r).Blocks, live && own && !r.Sequestered)), blockNames(opened.Blocks)
+			d["Manual"] = own && !r.Sequestered && r.Site == "" && slices.ContainsFunc(opened.Blocks, execute.IsManual)
 		}
 	}
 	if r.Site != "" {

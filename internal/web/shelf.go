@@ -28,8 +28,9 @@ type shelf struct {
 
 	root   *descent.Domain
 	values []*shelfValue
-	tags   map[string][]string                 // the ids that have each
-	tag    func(id, tag string, on bool) error // nil where items have no ids of their own
+	tags   map[string][]string                                                  // the ids that have each
+	tag    func(id, tag string, on bool) error                                  // nil where items have no ids of their own
+	set    func(value *shelfValue, id string, position int32, row []byte) error // nil where the store keeps manual values
 }
 
 // keepTagsIn is for a workspace. A database's tags are a table of the items that have had one.
@@ -89,7 +90,7 @@ func (v *visit) withShelf(dry bool, use func(*shelf) error) error {
 	})
 }
 
-// withRunShelf is for a server, where no value can be computed or set.
+// withRunShelf is for a server, where only a run computes.
 func (v *visit) withRunShelf(use func(*shelf) error) error {
 	r, err := v.Runs.Get(v.ctx, v.User, v.form("run"))
 	if err != nil {
@@ -105,6 +106,13 @@ func (v *visit) withRunShelf(use func(*shelf) error) error {
 				return err
 			}
 			s.tag = func(id, tag string, on bool) error { return own.Set(v.ctx, id, tag, on) }
+		}
+		s.set = func(value *shelfValue, id string, position int32, row []byte) error {
+			drafted, err := ledger.Draft(value.node, position, id, row)
+			if err != nil {
+				return err
+			}
+			return v.Host.SetManual(v.ctx, v.User, r.Database, value.node.Name, drafted)
 		}
 		return use(s)
 	})

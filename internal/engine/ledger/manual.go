@@ -33,6 +33,8 @@ type Manual struct {
 	Adapt func(ctx context.Context, node *graph.Node, job *compute.Job, positions []int32, retired []*Entry) ([]store.Ref, error)
 	// Adapts names the parents whose changes Adapt can follow.
 	Adapts []string
+	// Hint says how pending values are supplied, where the command line does not do that.
+	Hint string
 
 	mutex     sync.Mutex
 	entries   map[string][]*Entry // by id, the oldest first

@@ -8,7 +8,6 @@ import (
 	"assay/internal/engine/compute"
 	"assay/internal/engine/descent"
 	"assay/internal/engine/graph"
-	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/store"
 )
@@ -41,10 +40,8 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 		now, err := parents(job, position)
 		if given = append(given, id); err != nil {
 			return err
-		} else if now == nil {
-			return fault.New(fault.Failed, "a parent of %s has no value for item %q", n.Name, id).WithHint("put or compute it first")
-		} else if err := format.Check(n.Type, rows[i]); err != nil {
-			return fault.New(fault.Invalid, "the value for item %q is no %s: %w", id, n.Type, err)
+		} else if err := checkValue(n, id, now, rows[i]); err != nil {
+			return err
 		}
 		if entry := m.current(id, n.Type, now); entry != nil && m.requested[id].ID == "" {
 			if old, err := m.space.AppendRow(nil, entry.Value); err == nil && slices.Equal(old, rows[i]) {

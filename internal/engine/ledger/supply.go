@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -41,7 +42,7 @@ func (m *Manual) Supply(ctx context.Context, n *graph.Node, job *compute.Job) (*
 	if err := errors.Join(m.request(ctx, supplied, false), m.request(ctx, pending.IDs, true)); err != nil || outcome.Missing == 0 {
 		return outcome, err
 	}
-	return outcome, fault.New(fault.Failed, "%w", pending).WithHint("`assay requests` lists them, and `assay set` supplies them")
+	return outcome, fault.New(fault.Failed, "%w", pending).WithHint("%s", cmp.Or(m.Hint, "`assay requests` lists them, and `assay set` supplies them"))
 }
 
 // fill gives positions the values that hold or can be adapted. It tells apart those that have their parents.

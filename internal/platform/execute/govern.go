@@ -30,7 +30,7 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 	}
 	private := map[*graph.Node]bool{}
 	for _, n := range plan.Nodes() {
-		if private[n] = a.publishedOf(n) != nil; private[n] || n.IsColumn() { // their values are already somewhere
+		if private[n] = a.publishedOf(n) != nil || plan.Manual[n.Name] != nil; private[n] || n.IsColumn() { // their values are already somewhere
 			continue
 		}
 		c := a.codeOf(n)

@@ -14,6 +14,7 @@ import (
 	"assay/internal/engine"
 	"assay/internal/engine/compute"
 	"assay/internal/engine/graph"
+	"assay/internal/engine/ledger"
 	"assay/internal/engine/recipe"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/database"
@@ -53,9 +54,10 @@ type attempt struct {
 	own      *store.Space
 	shared   tab
 	claim    claim
-	remotes  sync.Map // by name
-	audited  sync.Map // the workers that the log says have had the data
-	folder   string   // has the experiment's files
+	remotes  sync.Map                  // by name
+	audited  sync.Map                  // the workers that the log says have had the data
+	manual   map[string]*ledger.Manual // by block
+	folder   string                    // has the experiment's files
 }
 
 // Run does a job.
@@ -95,12 +97,15 @@ func (a *attempt) request(ctx context.Context) (on *engine.Engine, request engin
 	}
 	experiment := a.Experiment.Clone()
 	on.Records, experiment.Path = a.own, filepath.Join(a.folder, "experiment")
-	if len(a.published) > 0 {
+	if manual, err := a.checkManual(); err != nil {
+		return nil, request, err
+	} else if manual || len(a.published) > 0 {
 		if on.Records, err = a.importModels(ctx, experiment); err != nil {
 			return nil, request, err
 		}
 	}
-	request = engine.Request{Experiment: experiment, Limit: a.Limit, Emit: a.hooks.Emit, Govern: a.govern}
+	request = engine.Request{Experiment: experiment, Limit: a.Limit, Emit: a.hooks.Emit}
+	request.Govern = func(plan *engine.Plan) error { return cmp.Or(a.supplyManual(ctx, plan), a.govern(plan)) }
 	request.Algorithms, err = a.algorithms(ctx)
 	return on, request, err
 }
@@ -128,7 +133,7 @@ func (a *attempt) run(ctx context.Context) error {
 			block.Recipes = []string{} // a digest would confirm a guess at the code
 		}
 	}
-	return err
+	return cmp.Or(a.keepRequests(ctx), err)
 }
 
 // algorithms loads each distinct folder of code once.
@@ -139,7 +144,7 @@ func (a *attempt) algorithms(ctx context.Context) ([]*recipe.Algorithm, error) {
 		if c := a.code[block.Name.Value]; c != nil {
 			key := [3]string{c.algorithm.ID, c.files.Digest(), block.Environment.Value}
 			sharing[key] = append(sharing[key], i)
-		} else if a.published[block.Name.Value] != nil {
+		} else if a.published[block.Name.Value] != nil || IsManual(block) {
 			algorithms[i] = &recipe.Algorithm{Signature: &runner.Signature{}}
 		} else {
 			algorithms[i], errs[i] = builtIn(ctx, block)
@@ -169,7 +174,7 @@ func (a *attempt) algorithms(ctx context.Context) ([]*recipe.Algorithm, error) {
 	return algorithms, cmp.Or(errs...)
 }
 
-// builtIn knows only the analyzers, so manual values, which a workspace supplies, are refused.
+// builtIn knows only the analyzers.
 func builtIn(ctx context.Context, block *spec.Block) (*recipe.Algorithm, error) {
 	algorithms, err := new(recipe.Library).Describe(ctx, []*spec.Block{block})
 	if err != nil {

@@ -1,0 +1,85 @@
+package ledger
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"assay/internal/digest"
+	"assay/internal/engine/graph"
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+// Portable is a manual value apart from any store, for one who keeps it elsewhere.
+type Portable struct {
+	ID     string
+	Author string
+	Made   time.Time
+	Row    []byte
+	Basis  Basis
+}
+
+// Basis is what a value was set for. It holds while they are the same.
+type Basis struct {
+	Type    *format.Type
+	Parents map[string]digest.Content
+}
+
+// Draft checks a row as a manual node's value at a position, for the parents that it has now. It stores nothing.
+func Draft(n *graph.Node, position int32, id string, row []byte) (*Portable, error) {
+	job, err := n.Job([]int32{position})
+	if err != nil {
+		return nil, err
+	}
+	now, err := parents(job, position)
+	if err == nil {
+		err = checkValue(n, id, now, row)
+	}
+	drafted := &Portable{ID: id, Row: row, Basis: Basis{n.Type, map[string]digest.Content{}}}
+	for name, parent := range now {
+		drafted.Basis.Parents[name] = parent.Content
+	}
+	return drafted, err
+}
+
+func checkValue(n *graph.Node, id string, now map[string]Parent, row []byte) error {
+	if now == nil {
+		return fault.New(fault.Failed, "a parent of %s has no value for item %q", n.Name, id).WithHint("put or compute it first")
+	} else if err := format.Check(n.Type, row); err != nil {
+		return fault.New(fault.Invalid, "the value for item %q is no %s: %w", id, n.Type, err)
+	}
+	return nil
+}
+
+// Adopt takes values of one format, the oldest first, for the life of m. They enter no journal.
+func (m *Manual) Adopt(ctx context.Context, t *format.Type, values []*Portable) error {
+	unlock, err := m.space.LockJournal(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	keeper, err := m.keeper(t)
+	hasher := format.NewHasher(t, digest.Recipe{})
+	for i := 0; i < len(values) && err == nil; i++ {
+		err = keeper.add(new(hasher.Sum(values[i].Row)), values[i].Row)
+	}
+	if err == nil {
+		err = keeper.commit()
+	}
+	for i := 0; i < len(values) && err == nil; i++ {
+		entry := &Entry{values[i].Author, values[i].Made, t, keeper.refs[i], map[string]Parent{}}
+		for name, content := range values[i].Basis.Parents {
+			entry.Parents[name] = Parent{Content: content}
+		}
+		m.entries[values[i].ID] = append(m.entries[values[i].ID], entry)
+	}
+	return err
+}
+
+// Requested lists the ids of the items whose values are asked for.
+func (m *Manual) Requested() ([]string, error) {
+	err := m.Refresh()
+	return slices.Sorted(maps.Keys(m.requested)), err
+}
