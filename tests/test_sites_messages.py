@@ -179,7 +179,7 @@ def test_runs_outlast_the_death_of_either_server_and_a_new_key(w):
     user = w.north.user()
     database = southern(w, f"{user.name}@north")
     experiment = user.experiment(database=database + "@south")
-    w.south.root.ok("PUT", "/workers/local", {"state": "draining"})
+    w.south.root.ok("PUT", "/servers/local", {"state": "draining"})
     arrived, dropped = user.submit(experiment), user.submit(experiment)
     waits(user, dropped, "at the site south")
     w.south.kill()
@@ -197,7 +197,7 @@ def test_runs_outlast_the_death_of_either_server_and_a_new_key(w):
     pair(w.south, "north", w.north)
     waits(user, unsent, "at the site south")
     until(lambda: len(jobs(w.south)) == 2)
-    w.south.root.ok("PUT", "/workers/local", {"state": "active"})
+    w.south.root.ok("PUT", "/servers/local", {"state": "active"})
     assert [scalars(user.wait(run)["outcome"])["accuracy"] for run in (arrived, unsent)] == [
         SOUTH
     ] * 2
