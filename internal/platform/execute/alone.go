@@ -28,7 +28,7 @@ func (h *Host) toRead(ctx context.Context, user string) (release func(), err err
 	if mutex := h.aloneFor(user); mutex.TryLock() {
 		var leased func()
 		// A lease lapses while PostgreSQL is away, so the runs are asked too.
-		busy, err := records.Value[bool](ctx, h.DB, `SELECT TRUE FROM runs WHERE state = 'running' AND owner || '' = $1 AND sealed AND worker <> ''`, user)
+		busy, err := records.Value[bool](ctx, h.DB, `SELECT TRUE FROM runs WHERE state = 'running' AND owner || '' = $1 AND sealed AND server <> ''`, user)
 		if err == nil && !busy {
 			leased, err = h.DB.TryLease(ctx, codeOf(user), false)
 		}
