@@ -50,6 +50,8 @@ type backend interface {
 	remove(ctx context.Context, name string) error
 	// list gives all objects at any depth below a folder.
 	list(ctx context.Context, folder string) ([]Object, error)
+	// folders names those directly in a folder. Some may be empty.
+	folders(ctx context.Context, folder string) ([]string, error)
 }
 
 // A lasting failure is one that waiting does not mend.
@@ -102,6 +104,18 @@ func (b *Bucket) Claim(ctx context.Context, mark string, takeOver bool) error {
 			return err
 		}
 		return b.backend.put(ctx, markName, io.NewSectionReader(strings.NewReader(mark), 0, int64(len(mark))))
+	})
+}
+
+// Probe makes sure that the storage answers to this machine, whoever has claimed it.
+func (b *Bucket) Probe(ctx context.Context) error {
+	return b.insist(ctx, func() error {
+		if root, is := b.backend.(folder); is {
+			return root.exists()
+		} else if err := b.compareMark(ctx, ""); !errors.Is(err, errUnmarked) && !errors.Is(err, errForeign) {
+			return err
+		}
+		return nil
 	})
 }
 
@@ -210,4 +224,13 @@ func (b *Bucket) List(ctx context.Context, folder string) (objects []Object, _ e
 		return err
 	})
 	return objects, err
+}
+
+// Folders names those directly in a folder. Some may be empty.
+func (b *Bucket) Folders(ctx context.Context, folder string) (names []string, _ error) {
+	err := b.do(ctx, func() (err error) {
+		names, err = b.backend.folders(ctx, folder)
+		return err
+	})
+	return names, err
 }

@@ -36,6 +36,9 @@ func TestObjectsArePutListedAndRemoved(t *testing.T) {
 			t.Errorf("%s lists %v: %v", folder, listed, err)
 		}
 	}
+	if inside, err := b.Folders(ctx, "a"); !slices.Equal(inside, []string{"deep"}) {
+		t.Errorf("a has the folders %v: %v", inside, err)
+	}
 	if err := errors.Join(b.RemoveBelow(ctx, "a", nil), b.Remove(ctx, "a/1", "never/there")); err != nil {
 		t.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"syscall"
 )
@@ -25,6 +26,13 @@ func (f folder) mounted() error {
 	return judged(err)
 }
 
+func (f folder) exists() error {
+	if _, err := os.ReadDir(string(f)); err != nil {
+		return lasting{err}
+	}
+	return nil
+}
+
 func judged(err error) error {
 	for _, kind := range []error{fs.ErrPermission, syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.ENOTDIR} {
 		if errors.Is(err, kind) {
@@ -34,18 +42,28 @@ func judged(err error) error {
 	return err
 }
 
-func (f folder) put(_ context.Context, name string, content *io.SectionReader) error {
-	path := f.path(name)
-	if name == markName {
-		if _, err := os.Stat(string(f)); err != nil {
-			return lasting{err}
+// draftIn begins a file, in a folder that another may remove for being empty just as it is made.
+func draftIn(dir string) (draft *os.File, err error) {
+	for range 100 {
+		if err = os.MkdirAll(dir, 0o700); err == nil {
+			draft, err = os.CreateTemp(dir, "*.partial")
 		}
-	} else if err := f.mounted(); err != nil {
-		return err
-	} else if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return judged(err)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+			break
+		}
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "*.partial")
+	return draft, err
+}
+
+func (f folder) put(_ context.Context, name string, content *io.SectionReader) error {
+	path, ready := f.path(name), f.mounted
+	if name == markName {
+		ready = f.exists
+	}
+	if err := ready(); err != nil {
+		return err
+	}
+	draft, err := draftIn(filepath.Dir(path))
 	if err != nil {
 		return judged(err)
 	}
@@ -85,7 +103,24 @@ func (f folder) remove(_ context.Context, name string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return f.mounted()
 	}
+	// Empty folders go, as in S3.
+	for above := path.Dir(name); err == nil && above != "." && os.Remove(f.path(above)) == nil; {
+		above = path.Dir(above)
+	}
 	return judged(err)
+}
+
+func (f folder) folders(_ context.Context, in string) (names []string, _ error) {
+	entries, err := os.ReadDir(f.path(in))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, f.mounted()
+	}
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, judged(err)
 }
 
 func (f folder) list(_ context.Context, below string) (objects []Object, _ error) {

@@ -133,16 +133,30 @@ func (s *s3) remove(ctx context.Context, name string) error {
 }
 
 func (s *s3) list(ctx context.Context, below string) (objects []Object, _ error) {
-	prefix := s.key(below) + "/"
-	err := s.watched(ctx, func(ctx context.Context, dog watchdog) error {
-		for found := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+	err := s.each(ctx, below, true, func(name string, modified time.Time) { objects = append(objects, Object{below + "/" + name, modified}) })
+	return objects, err
+}
+
+func (s *s3) folders(ctx context.Context, in string) (names []string, _ error) {
+	err := s.each(ctx, in, false, func(name string, _ time.Time) {
+		if name, is := strings.CutSuffix(name, "/"); is && name != "" {
+			names = append(names, name)
+		}
+	})
+	return names, err
+}
+
+// each gives names from below a folder.
+func (s *s3) each(ctx context.Context, folder string, deep bool, use func(name string, modified time.Time)) error {
+	prefix := s.key(folder) + "/"
+	return s.watched(ctx, func(ctx context.Context, dog watchdog) error {
+		for found := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: deep}) {
 			if found.Err != nil {
 				return found.Err
 			}
 			dog.timer.Reset(longestStall)
-			objects = append(objects, Object{below + "/" + strings.TrimPrefix(found.Key, prefix), found.LastModified})
+			use(strings.TrimPrefix(found.Key, prefix), found.LastModified)
 		}
 		return nil
 	})
-	return objects, err
 }

@@ -80,7 +80,7 @@ func adminCommand() *cobra.Command {
 	a := &admin{}
 	command := commandGroup("admin", "Manage a server from its own machine, whether it runs or not",
 		a.userCommands(), a.siteCommands(), a.inviteCommand(), a.databaseCommands(), a.queueCommands(), a.serverCommands(), a.workerCommands(), a.jobsCommand(), a.environmentCommands(), a.gcCommand(),
-		a.configureCommand(), a.moveCommand(),
+		a.configureCommand(), a.moveCommand(), a.storageCommands(),
 		a.command("backup FOLDER", "Copy the records and the databases to a new folder", 1, func(ctx context.Context, args []string) (report, error) {
 			return said(nil, "saved in %s", args[0]), a.Backup(ctx, args[0])
 		}),

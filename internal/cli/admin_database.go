@@ -31,6 +31,7 @@ func (a *admin) databaseCommands() *cobra.Command {
 		for _, warning := range warnings {
 			fmt.Fprintln(os.Stderr, "warning: "+runner.Printable(warning))
 		}
+		a.settleStorage(ctx)
 		return said(installed.Object, "installed %s with %d items; experiments write `database: %s`", installed.Object, installed.Count, installed.Name), nil
 	})
 	add.Example = "  assay admin database add digits.yaml --name digits --secret test.label --everyone --data /srv/assay"
@@ -66,7 +67,11 @@ func (a *admin) policyCommand() (command *cobra.Command) {
 		ifGiven(command, "least-time", given.LeastTime, &db.Policy.LeastTime)
 		ifGiven(command, "sample", given.Sample, &db.Policy.Sample)
 		ifGiven(command, "workers", given.Workers, &db.Policy.Workers)
+		ifGiven(command, "storage", given.Storage, &db.Policy.Storage)
 		policy, err := a.Databases.SetPolicy(ctx, account.Operator(), args[0], db.Policy)
+		if err == nil && command.Flags().Changed("storage") {
+			a.settleStorage(ctx)
+		}
 		return report{value: policy}, err
 	})
 	flags := command.Flags()
@@ -74,6 +79,7 @@ func (a *admin) policyCommand() (command *cobra.Command) {
 	flags.IntVar(&given.Decimals, "decimals", 0, "round results to `N` decimals")
 	flags.IntVar(&given.MostResults, "most-results", 0, "release at most `N` numbers from a run")
 	flags.Float64Var(&given.LeastTime, "least-time", 0, "no run seems to take fewer `seconds`")
+	flags.BoolVar(&given.Storage, "storage", false, "let it and its values lie in the shared storage; --storage=false removes them")
 	flags.StringVar(&given.Sample, "sample", "", "replay failed runs on the open database of this `name`")
 	flags.StringSliceVar(&given.Workers, "workers", nil, "the workers that may get the data; slurm stands for the cluster")
 	return command

@@ -3,7 +3,6 @@ package platform
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -11,6 +10,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/platform/database"
 	"assay/internal/platform/records"
+	"assay/internal/store"
 )
 
 // Backup copies all that is precious to a new folder, while the server runs. The records go first: a
@@ -20,7 +20,7 @@ func (p *Platform) Backup(ctx context.Context, to string) error {
 		if err := p.DB.CopyTo(ctx, filepath.Join(draft, recordsFile)); err != nil {
 			return err
 		}
-		return copyDatabases(ctx, p.Dir, draft)
+		return copyDatabases(ctx, p.Dir, draft, p.Databases.Storage)
 	})
 }
 
@@ -33,7 +33,7 @@ func Restore(ctx context.Context, backup, dir string) error {
 		if err := database.CopyFile(filepath.Join(backup, recordsFile), filepath.Join(draft, recordsFile)); err != nil {
 			return err
 		}
-		return copyDatabases(ctx, backup, draft)
+		return copyDatabases(ctx, backup, draft, nil)
 	})
 }
 
@@ -42,7 +42,10 @@ func fill(folder string, write func(draft string) error) error {
 	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
 		return fault.New(fault.Invalid, "%s is not empty", folder).WithHint("name a new folder")
 	}
-	draft, err := os.MkdirTemp(filepath.Dir(filepath.Clean(folder)), ".partial")
+	draft, err := filepath.Abs(folder) // SQLite's address needs a whole path
+	if err == nil {
+		draft, err = os.MkdirTemp(filepath.Dir(draft), ".partial")
+	}
 	if err != nil {
 		return fault.New(fault.Invalid, "cannot write beside %s: %w", folder, err)
 	}
@@ -55,24 +58,12 @@ func fill(folder string, write func(draft string) error) error {
 }
 
 // copyDatabases copies those that the records in the target name.
-func copyDatabases(ctx context.Context, from, to string) (err error) {
+func copyDatabases(ctx context.Context, from, to string, storage *store.Shared) error {
 	db, err := records.Open(ctx, filepath.Join(to, recordsFile))
 	if err != nil {
 		return err
 	}
-	if err := databasesIn(from, db).CheckWhole(ctx); err != nil {
-		return errors.Join(err, db.Close())
-	}
-	type installation struct{ Folder string }
-	all, err := records.All(ctx, db, func(i *installation) []any { return []any{records.JSON(i)} }, `SELECT installation FROM databases`)
-	err = errors.Join(err, db.Close())
-	for i := 0; i < len(all) && err == nil; i++ {
-		err = fs.WalkDir(os.DirFS(from), databasesFolder+"/"+all[i].Folder, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			return database.CopyFile(filepath.Join(from, path), filepath.Join(to, path))
-		})
-	}
-	return err
+	databases := databasesIn(from, db)
+	databases.Storage = storage
+	return errors.Join(databases.CopyTo(ctx, filepath.Join(to, databasesFolder)), db.Close())
 }

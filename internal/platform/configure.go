@@ -7,7 +7,9 @@ import (
 	"syscall"
 	"time"
 
+	"assay/internal/bucket"
 	"assay/internal/fault"
+	"assay/internal/patience"
 	"assay/internal/platform/records"
 )
 
@@ -31,6 +33,15 @@ func Configure(ctx context.Context, dir string, change func(*Settings)) (Setting
 	defer lock.Close()
 	if changed.Catalogue != old.Catalogue {
 		if err := checkCatalogue(ctx, dir, old, changed); err != nil {
+			return old, err
+		}
+	}
+	if changed.Storage != old.Storage && changed.Storage != "" {
+		storage, err := bucket.Open(changed.Storage)
+		if err == nil {
+			err = storage.Probe(patience.With(ctx, 0, nil))
+		}
+		if err != nil {
 			return old, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
 	"assay/internal/platform/run"
+	"assay/internal/store"
 )
 
 // Move takes a folder's records to an empty PostgreSQL database or, given "", to SQLite in the folder.
@@ -40,6 +41,11 @@ func Move(ctx context.Context, dir, to string) (Settings, error) {
 		return databasesIn(dir, db).CheckWhole(ctx) // no other server can serve it from SQLite
 	}); err != nil {
 		return old, err
+	}
+	if old.Storage != "" { // a move that ends here goes on when it is asked for again
+		if err := store.CopyCatalogue(ctx, old.values(dir), moved.values(dir)); err != nil {
+			return old, err
+		}
 	}
 	return moved, moved.write(dir)
 }

@@ -16,6 +16,7 @@
 package platform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -76,11 +77,11 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 	}
 	p.Accounts = &account.Accounts{DB: p.DB}
 	p.Catalogue, p.Queues = &catalogue.Catalogue{DB: p.DB, Accounts: p.Accounts}, &queue.Queues{Accounts: p.Accounts}
-	p.Databases = &database.Databases{Catalogue: p.Catalogue, Folder: filepath.Join(dir, databasesFolder), Server: p.Settings.Name}
+	p.Databases = &database.Databases{Catalogue: p.Catalogue, Folder: filepath.Join(dir, databasesFolder), Server: p.Settings.Name, Log: log}
 	p.Host = &execute.Host{Databases: p.Databases, Queues: p.Queues, Fleet: &fleet.Fleet{DB: p.DB, Log: log, Server: p.Settings.Name}, Dir: dir}
 	p.Catalogue.Cached, p.Runs = p.Host.RunBytes, &run.Runs{Host: p.Host, Log: log}
 	if p.Host.Secret, err = p.DB.Secret(ctx); err == nil {
-		err = p.Queues.Prepare(ctx)
+		err = cmp.Or(p.Queues.Prepare(ctx), p.openStorage(ctx))
 	}
 	for _, service := range services {
 		if err == nil && service.Open != nil {
@@ -94,7 +95,12 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 }
 
 // Close closes the installation.
-func (p *Platform) Close() error { return p.DB.Close() }
+func (p *Platform) Close() (err error) {
+	if p.Databases.Storage != nil {
+		err = p.Databases.Storage.Close()
+	}
+	return errors.Join(err, p.DB.Close())
+}
 
 // Work makes this process one of the installation's servers, with so many runs at once, until stop is called.
 func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Duration) error, err error) {
@@ -103,7 +109,7 @@ func (p *Platform) Work(ctx context.Context, slots int) (stop func(grace time.Du
 		return nil, err
 	}
 	var stopRuns func(time.Duration) error
-	if err = p.Host.Tidy(); err == nil {
+	if err = cmp.Or(p.admitStorage(ctx), p.Host.Tidy(ctx)); err == nil {
 		stopRuns, err = p.Runs.Serve(ctx, slots)
 	}
 	if err != nil {

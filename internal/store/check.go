@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"assay/internal/fault"
 )
@@ -18,9 +19,6 @@ type Damage struct {
 func (s *Space) Check(ctx context.Context) (segments int, damage []Damage, _ error) {
 	var findings []string
 	var err error
-	if r, shared := s.store.medium.(*remote); shared {
-		r.cache.forgetBelow(folderOf(s)) // so that what is read is the storage's
-	}
 	if !s.store.catalogue.postgres {
 		if findings, err = selectAll(s.store.catalogue, only[string], `PRAGMA integrity_check`); err != nil {
 			return 0, nil, err
@@ -47,6 +45,9 @@ func (s *Space) Check(ctx context.Context) (segments int, damage []Damage, _ err
 		case err == nil:
 			err = ctx.Err()
 		case errors.Is(err, ErrLost):
+			if s.store.IsShared() {
+				path = strings.TrimPrefix(path, s.store.Dir+"/")
+			}
 			damage, err = append(damage, Damage{path + " was damaged or gone", true}), nil
 		case entries[i].origin == Manual:
 			damage, err = append(damage, Damage{What: fault.From(err).Message}), nil

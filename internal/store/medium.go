@@ -26,6 +26,8 @@ type medium interface {
 	// blobSize is 0 for a blob that is gone.
 	blobSize(s *Space, content *digest.Content) (int64, error)
 
+	// spaces names those that have files.
+	spaces() ([]string, error)
 	// sweep removes the files that the catalogue does not lead to.
 	sweep(ctx context.Context, s *Space) error
 	// drop removes a space's files, and calls forget to remove it from the catalogue.

@@ -9,6 +9,8 @@ import (
 	"assay/internal/digest"
 )
 
+func (r *remote) spaces() ([]string, error) { return r.Bucket.Folders(r.ctx, "spaces") }
+
 func (r *remote) sweep(ctx context.Context, s *Space) error {
 	if err := r.sweepBlobs(ctx, s); err != nil {
 		return err

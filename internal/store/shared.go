@@ -69,6 +69,11 @@ func (sh *Shared) Tidy(ctx context.Context) error {
 	return errors.Join(os.RemoveAll(sh.cache.drafts()), sh.catalogue.until(ctx).exec(`DELETE FROM leases WHERE machine = $1`, sh.Machine))
 }
 
+// Uncached gives the same connection with no cache, so that what is read is the bucket's.
+func (sh *Shared) Uncached() *Shared {
+	return &Shared{sh.Sharing, sh.catalogue, newCache(filepath.Join(sh.cache.drafts(), "none"), 0)}
+}
+
 // Uncache removes this machine's copies of the chosen spaces' files.
 func (sh *Shared) Uncache(chosen func(space string) bool) {
 	folders, _ := os.ReadDir(filepath.Join(sh.Cache, "spaces"))

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"os"
 	"path/filepath"
@@ -41,17 +42,24 @@ func (s *Store) Space(name string) *Space {
 	return s.spaces[name]
 }
 
-// Spaces names those that hold anything.
+// Spaces names those that hold anything, in the catalogue or among the files.
 func (s *Store) Spaces() ([]string, error) {
-	names, err := selectAll(s.catalogue, only[string], `SELECT space FROM `+strings.Join(spaceTables, ` UNION SELECT space FROM `))
-	if !s.IsShared() {
-		folders, _ := os.ReadDir(filepath.Join(s.Dir, "spaces"))
-		for _, folder := range folders {
-			names = append(names, folder.Name())
-		}
+	names, unread := selectAll(s.catalogue, only[string], `SELECT space FROM `+strings.Join(spaceTables, ` UNION SELECT space FROM `))
+	folders, err := s.medium.spaces()
+	return slices.Compact(slices.Sorted(slices.Values(append(names, folders...)))), cmp.Or(unread, err)
+}
+
+func (d disk) spaces() (names []string, _ error) {
+	folders, _ := os.ReadDir(filepath.Join(d.dir, "spaces"))
+	for _, folder := range folders {
+		names = append(names, folder.Name())
 	}
-	slices.Sort(names)
-	return slices.Compact(names), err
+	return names, nil
+}
+
+// SpacesStarting names those with a prefix that have had values. It asks only the catalogue.
+func (s *Store) SpacesStarting(prefix string) ([]string, error) {
+	return selectAll(s.catalogue, only[string], `SELECT DISTINCT space FROM shelves WHERE space >= $1 AND space < $2`, prefix, prefix+"~")
 }
 
 // Scratch gives a new, empty cache space on this machine, which the caller drops when done.

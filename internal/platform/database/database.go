@@ -6,6 +6,7 @@ package database
 
 import (
 	"context"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"assay/internal/platform/records"
 	"assay/internal/protocol"
 	"assay/internal/spec"
+	"assay/internal/store"
 )
 
 // Databases is the installed data.
@@ -26,6 +28,9 @@ type Databases struct {
 	*catalogue.Catalogue
 	Folder string
 	Server string // the name of the one whose folder that is
+	// Storage is nil unless the installation has shared storage.
+	Storage *store.Shared
+	Log     *slog.Logger
 
 	arranged sync.Map // by installation and secrets
 }
@@ -49,7 +54,8 @@ type Installed struct {
 	installation
 	Policy privacy.Policy
 
-	databases *Databases
+	databases     *Databases
+	elsewhereKept bool // by another server, so that its files are here only while it is in Use
 }
 
 // Of gives the data of a database object.
@@ -62,6 +68,7 @@ func (d *Databases) Of(ctx context.Context, object *catalogue.Object) (*Installe
 		return nil, records.Missing("database", object.String())
 	}
 	installed.Object, installed.databases = object, d
+	installed.elsewhereKept = installed.Foreign == nil && !d.keeps(installed.Folder)
 	return installed, nil
 }
 
@@ -83,7 +90,10 @@ func (i *Installed) Sample(ctx context.Context) (*Installed, error) {
 }
 
 func (i *Installed) path(name string) string {
-	return filepath.Join(i.databases.Folder, i.Folder, name)
+	if i.elsewhereKept {
+		return filepath.Join(i.databases.fetchedPath(i.Folder), name)
+	}
+	return filepath.Join(i.databases.keptPath(i.Folder), name)
 }
 
 // Spec gives the protocols, as an experiment needs them.
@@ -200,5 +210,10 @@ func (d *Databases) Archive(ctx context.Context, caller *account.User, ref catal
 	case !i.Packed:
 		return "", fault.New(records.Conflict, "the database %s cannot be pulled, since its files were not all in one folder", i.Object)
 	}
+	release, err := i.Use(ctx)
+	if err != nil {
+		return "", err
+	}
+	release() // collection spares what has just been used
 	return i.path(archiveName), nil
 }

@@ -3,50 +3,20 @@ package database
 import (
 	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"assay/internal/fault"
 	"assay/internal/platform/records"
 )
 
 // Held gives the ids of the installed databases that this server can run on.
 func (d *Databases) Held(ctx context.Context) (held []string, _ error) {
-	all, err := d.folders(ctx)
+	all, err := d.placings(ctx, "")
 	for _, each := range all {
-		if d.has(each) {
+		if d.reaches(each) {
 			held = append(held, each.id)
 		}
 	}
 	return held, err
-}
-
-// CheckWhole refuses a server's folder that lacks an installed database.
-func (d *Databases) CheckWhole(ctx context.Context) error {
-	all, err := d.folders(ctx)
-	for _, each := range all {
-		if !d.has(each) {
-			return fault.New(records.Conflict, "this server lacks the files of the database %s", each.name).
-				WithHint("copy the folder %s from a server that holds it", filepath.Join(filepath.Base(d.Folder), each.Folder))
-		}
-	}
-	return err
-}
-
-type located struct {
-	id, name string
-	Folder   string
-}
-
-func (d *Databases) folders(ctx context.Context) ([]*located, error) {
-	return records.All(ctx, d.DB, func(l *located) []any { return []any{&l.id, &l.name, records.JSON(l)} },
-		`SELECT id, name || '/' || version, installation FROM databases JOIN objects ON id = object`)
-}
-
-func (d *Databases) has(l *located) bool {
-	_, err := os.Stat(filepath.Join(d.Folder, l.Folder))
-	return err == nil
 }
 
 // AnnounceHeld tells the other servers what this one holds. The last holder of a database stays so though

@@ -31,7 +31,7 @@ func (i *Installed) Arrange(ctx context.Context, space *store.Space) (*Arranged,
 		return &Arranged{Source: stored}, nil
 	}
 	marks, _ := json.Marshal(i.Policy.Secrets)
-	if known, found := i.databases.arranged.Load(i.Folder + string(marks)); found {
+	if known, found := i.databases.arranged.Load(stored.folder + string(marks)); found {
 		return known.(*Arranged), nil
 	}
 	hidden, err := i.hidden(ctx, space, stored)
@@ -60,7 +60,7 @@ func (i *Installed) Arrange(ctx context.Context, space *store.Space) (*Arranged,
 		}
 	}
 	arranged := &Arranged{&snapshot{stored.folder, i.Schema, i.Folder + string(marks), order}, hidden}
-	i.databases.arranged.Store(i.Folder+string(marks), arranged)
+	i.databases.arranged.Store(stored.folder+string(marks), arranged)
 	return arranged, nil
 }
 

@@ -2,15 +2,10 @@ package execute
 
 import (
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
 	"runtime"
-	"strings"
+	"slices"
 	"sync"
-	"time"
 
-	"assay/internal/digest"
 	"assay/internal/platform/database"
 	"assay/internal/runner"
 	"assay/internal/sandbox"
@@ -20,27 +15,60 @@ import (
 // A bench is one run's hold on the store, and its workers. Each run opens the store as another process
 // would, so no mapping, spool or warm worker outlives it.
 type bench struct {
-	store   *store.Store
+	stores  stores
+	store   *store.Store // the one in which its database's values may lie
 	options runner.Options
 
 	mutex  sync.Mutex
 	locals map[string]*runner.Local
 
 	scratches []*store.Space
+	releases  []func()
 }
-
-func (h *Host) openStore() (*store.Store, error) { return store.Open(filepath.Join(h.Dir, "store")) }
 
 func (h *Host) options(folder func() (string, error), cores int) runner.Options {
-	return runner.Options{Folder: folder, Hide: []string{h.Dir}, Cores: min(cores, runtime.GOMAXPROCS(0)), Sealed: true}
+	hide := []string{h.Dir}
+	if h.Storage != nil {
+		hide = append(hide, h.Storage.Bucket.Private()...)
+	}
+	return runner.Options{Folder: folder, Hide: hide, Cores: min(cores, runtime.GOMAXPROCS(0)), Sealed: true}
 }
 
-func (h *Host) newBench(cores int) (*bench, error) {
-	opened, err := h.openStore()
+// newBench takes nil for work that meets no database.
+func (h *Host) newBench(ctx context.Context, cores int, db *database.Installed) (*bench, error) {
+	all, err := h.openStores(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &bench{store: opened, options: h.options(opened.WorkFolder, cores), locals: map[string]*runner.Local{}}, nil
+	b := &bench{stores: all, store: all.local(), options: h.options(all.local().WorkFolder, cores), locals: map[string]*runner.Local{}}
+	if db != nil && db.Site() == "" {
+		if err := b.take(ctx, db); err != nil {
+			b.close()
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// take gets a database's files, and chooses the store. It holds the data's space before it reads the policy,
+// and a withdrawal reads the holds after the policy has changed, so one of the two sees the other.
+func (b *bench) take(ctx context.Context, db *database.Installed) error {
+	release, err := db.Use(ctx)
+	if err != nil {
+		return err
+	}
+	b.releases = append(b.releases, release)
+	if shared := b.stores.widest(); shared.IsShared() && !db.Open && db.Policy.Storage {
+		if release, err = shared.Space(dataSpace(db)).Hold(nil); err != nil {
+			return err
+		}
+		b.releases = append(b.releases, release)
+	}
+	may, err := db.MayShare(ctx)
+	if may {
+		b.store = b.stores.widest()
+	}
+	return err
 }
 
 // executor gives workers that no other name shares.
@@ -75,64 +103,8 @@ func (b *bench) close() {
 	for _, space := range b.scratches {
 		_ = space.Drop()
 	}
-	_ = b.store.Close() // what it leaves is only wasted space, which the next run clears
-}
-
-const sharedPrefix = "shared-"
-
-// The cache spaces. Whatever derives from a sequestered database is in a space with its name.
-func dataSpace(db *database.Installed) string   { return "data-" + db.ID }
-func sharedSpace(db *database.Installed) string { return sharedPrefix + db.ID }
-
-func userSpace(user string, db *database.Installed) string {
-	name := "user-" + digest.Bytes([]byte(user)).String()[:24] // some file systems ignore case
-	if db != nil && !db.Open {
-		return name + "-" + db.ID
+	for _, release := range slices.Backward(b.releases) {
+		release()
 	}
-	return name
-}
-
-func (h *Host) withStore(use func(*store.Store) error) error {
-	opened, err := h.openStore()
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(opened), opened.Close())
-}
-
-func eachSpace(s *store.Store, use func(*store.Space) error) (err error) {
-	spaces, _ := os.ReadDir(filepath.Join(s.Dir, "spaces"))
-	for i := 0; i < len(spaces) && err == nil; i++ {
-		err = use(s.Space(spaces[i].Name()))
-	}
-	return err
-}
-
-func (h *Host) eachSpace(use func(*store.Space) error) error {
-	return h.withStore(func(s *store.Store) error { return eachSpace(s, use) })
-}
-
-// Collect removes cached values from every space, and gives their size. It spares what running work uses.
-func (h *Host) Collect(ctx context.Context, olderThan time.Duration) (freed int64, _ error) {
-	err := h.eachSpace(func(space *store.Space) error {
-		removed, err := space.Collect(ctx, store.Collection{OlderThan: &olderThan})
-		for _, each := range removed {
-			freed += each.Bytes
-		}
-		return errors.Join(err, h.refund(ctx, space.Name, removed))
-	})
-	return freed, err
-}
-
-// Tidy removes what a killed server left. No run may be under way.
-func (h *Host) Tidy() error {
-	var jobFolders []string
-	err := h.eachSpace(func(space *store.Space) error {
-		if strings.HasPrefix(space.Name, "scratch-") {
-			return space.Drop()
-		}
-		jobFolders = append(jobFolders, space.JobFolder())
-		return nil
-	})
-	return errors.Join(err, h.removeCode(jobFolders))
+	_ = b.stores.close() // what it leaves is only wasted space, which the next run clears
 }

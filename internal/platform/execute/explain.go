@@ -62,7 +62,7 @@ func (h *Host) look(ctx context.Context, job *Job, use func(*engine.Moment, engi
 	job.NoCache = false
 	a := &attempt{Job: job, host: h, hooks: Hooks{Touch: func([]string) error { return nil }}}
 	a.claim.since = time.Now()
-	if a.bench, err = h.newBench(1); err != nil {
+	if a.bench, err = h.newBench(ctx, 1, job.Database); err != nil {
 		return err
 	}
 	defer a.bench.close()

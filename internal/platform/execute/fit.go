@@ -64,7 +64,7 @@ func (h *Host) Fits(ctx context.Context, caller *account.User, text string) (ope
 	} else if err := experiment.Attach(db.Spec(), ""); err != nil {
 		return nil, err
 	}
-	b, err := h.newBench(1)
+	b, err := h.newBench(ctx, 1, db)
 	if err != nil {
 		return nil, err
 	}

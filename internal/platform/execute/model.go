@@ -18,6 +18,7 @@ import (
 
 // Model says where the one value of a block lies in the cache.
 type Model struct {
+	Server   string // whose own store has it, or "" for the shared one
 	Space    string
 	Places   store.Places
 	Type     *format.Type
@@ -36,7 +37,11 @@ func (a *attempt) models(plan *engine.Plan) (map[string]Model, error) {
 		if err != nil {
 			return nil, err
 		}
-		models[n.Label()] = Model{n.Space.Name, n.Space.Places(job.Refs), n.Type, digest.Content(digest.Of(a.host.Secret, string(job.Producer[:])))}
+		server := a.host.Server
+		if n.Space.Store().IsShared() {
+			server = ""
+		}
+		models[n.Label()] = Model{server, n.Space.Name, n.Space.Places(job.Refs), n.Type, digest.Content(digest.Of(a.host.Secret, string(job.Producer[:])))}
 	}
 	return models, nil
 }
@@ -44,10 +49,16 @@ func (a *attempt) models(plan *engine.Plan) (map[string]Model, error) {
 // Export gives the file that `assay model import` reads. It has no digest of the data or the code.
 func (h *Host) Export(ctx context.Context, m Model, name, author, run string) ([]byte, error) {
 	var file bytes.Buffer
-	err := h.withStore(func(s *store.Store) error {
+	err := h.withStores(ctx, func(all stores) error {
+		s := all.local()
+		if m.Server == "" {
+			s = all.widest()
+		}
 		space, scratch := s.Space(m.Space), s.Scratch()
 		row, err := space.AppendRow(nil, space.Refs(m.Places)[0])
-		if errors.Is(err, store.ErrLost) {
+		if errors.Is(err, store.ErrLost) && m.Server != "" && m.Server != h.Server {
+			return fault.New(records.Conflict, "that model was left in the cache of the server %s", m.Server).WithHint("ask there, or run the experiment again")
+		} else if errors.Is(err, store.ErrLost) {
 			return fault.New(records.Conflict, "the cache no longer has that model").WithHint("run the experiment again")
 		} else if err != nil {
 			return err

@@ -29,21 +29,24 @@ func bytesByRecipe(space *store.Space) (map[string]int64, error) {
 }
 
 // ownSpaces visits the spaces that hold only a user's values, either the hidden ones or the other.
-func ownSpaces(s *store.Store, user string, hidden bool, use func(*store.Space) error) error {
-	if !hidden {
-		return use(s.Space(userSpace(user, nil)))
-	}
-	return eachSpace(s, func(space *store.Space) error {
-		if !strings.HasPrefix(space.Name, userSpace(user, nil)+"-") {
-			return nil
+func (all stores) ownSpaces(user string, hidden bool, use func(*store.Space) error) error {
+	for _, s := range all {
+		names, err := s.SpacesStarting(userSpace(user, nil))
+		for i := 0; i < len(names) && err == nil; i++ {
+			if hidden == (names[i] != userSpace(user, nil)) {
+				err = use(s.Space(names[i]))
+			}
 		}
-		return use(space)
-	})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (h *Host) cached(ctx context.Context, s *store.Store, user string, hidden bool) (int64, error) {
+func (h *Host) cached(ctx context.Context, all stores, user string, hidden bool) (int64, error) {
 	total, unread := records.Value[int64](ctx, h.DB, `SELECT COALESCE(sum(bytes), 0) FROM charges WHERE owner = $1 AND hidden = $2`, user, hidden)
-	err := ownSpaces(s, user, hidden, func(space *store.Space) error {
+	err := all.ownSpaces(user, hidden, func(space *store.Space) error {
 		sizes, err := bytesByRecipe(space)
 		for _, size := range sizes {
 			total += size
@@ -57,8 +60,8 @@ func (h *Host) cached(ctx context.Context, s *store.Store, user string, hidden b
 func (h *Host) RunBytes(ctx context.Context, user string) (int64, error) {
 	total, unread := records.Value[int64](ctx, h.DB, `SELECT COALESCE(sum(octet_length(shown) + octet_length(events)), 0)
 		FROM runs JOIN outcomes ON run = id WHERE owner = $1`, user)
-	err := h.withStore(func(s *store.Store) error {
-		cached, err := h.cached(ctx, s, user, false)
+	err := h.withStores(ctx, func(all stores) error {
+		cached, err := h.cached(ctx, all, user, false)
 		total += cached
 		return err
 	})
@@ -67,17 +70,19 @@ func (h *Host) RunBytes(ctx context.Context, user string) (int64, error) {
 
 // DropCache removes the values that count for a user and are not hidden, but for those that are attested.
 func (h *Host) DropCache(ctx context.Context, user string) error {
-	return h.withStore(func(s *store.Store) error { return h.drop(ctx, s, user, false) })
+	return h.withStores(ctx, func(all stores) error { return h.drop(ctx, all, user, false) })
 }
 
-func (h *Host) drop(ctx context.Context, s *store.Store, user string, hidden bool) error {
+func (h *Host) drop(ctx context.Context, all stores, user string, hidden bool) error {
 	spaces, err := records.Column[string](ctx, h.DB, `SELECT DISTINCT space FROM charges WHERE owner = $1 AND hidden = $2`, user, hidden)
 	for _, space := range spaces {
 		recipes, unread := records.Column[string](ctx, h.DB, `SELECT recipe FROM charges WHERE owner = $1 AND space = $2`, user, space)
-		removed, kept := s.Space(space).Discard(ctx, recipes)
-		err = cmp.Or(err, unread, kept, h.refund(ctx, space, removed))
+		for _, s := range all {
+			removed, kept := s.Space(space).Discard(ctx, recipes)
+			err = cmp.Or(err, unread, kept, h.refund(ctx, space, removed))
+		}
 	}
-	return cmp.Or(err, ownSpaces(s, user, hidden, func(space *store.Space) error {
+	return cmp.Or(err, all.ownSpaces(user, hidden, func(space *store.Space) error {
 		_, err := space.Collect(ctx, store.Collection{OlderThan: new(time.Duration(0))})
 		return err
 	}))
@@ -110,11 +115,11 @@ func (a *attempt) settle(ctx context.Context) error {
 		return err
 	}
 	shown, unread := a.host.Stored(ctx, a.User.Name)
-	hidden, err := a.host.cached(ctx, a.bench.store, a.User.Name, true)
+	hidden, err := a.host.cached(ctx, a.bench.stores, a.User.Name, true)
 	if err = cmp.Or(unread, err); err != nil || shown+hidden <= a.User.Quota {
 		return err
 	}
-	return a.host.drop(ctx, a.bench.store, a.User.Name, true)
+	return a.host.drop(ctx, a.bench.stores, a.User.Name, true)
 }
 
 func (a *attempt) charge(ctx context.Context) (err error) {

@@ -66,7 +66,10 @@ func (h *Host) Run(ctx context.Context, job *Job, hooks Hooks) *Result {
 	for _, each := range job.Queues {
 		cores = max(cores, each.Cores)
 	}
-	if a.bench, a.Err = h.newBench(cores); a.Err != nil {
+	var storage outage
+	ctx = storage.outlast(ctx, h, hooks.Emit)
+	if a.bench, a.Err = h.newBench(ctx, cores, job.Database); a.Err != nil {
+		a.Err = h.unready(ctx, a.Err)
 		return &a.Result
 	}
 	defer a.bench.close()
@@ -74,7 +77,7 @@ func (h *Host) Run(ctx context.Context, job *Job, hooks Hooks) *Result {
 		a.own = a.bench.scratch()
 	}
 	a.claim.since = time.Now()
-	a.Err = a.runWithinMemory(ctx)
+	a.Err = storage.excuse(a.runWithinMemory(ctx))
 	a.Err = cmp.Or(a.Err, a.settle(context.WithoutCancel(ctx)))
 	return &a.Result
 }

@@ -54,7 +54,7 @@ func (h *Host) ReadSignatures(ctx context.Context, caller *account.User, ref cat
 		return nil, err
 	}
 	defer done()
-	b, err := h.newBench(1)
+	b, err := h.newBench(ctx, 1, nil)
 	if err != nil {
 		return nil, err
 	}

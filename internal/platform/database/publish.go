@@ -1,0 +1,170 @@
+package database
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"assay/internal/bucket"
+	"assay/internal/digest"
+	"assay/internal/patience"
+	"assay/internal/platform/account"
+	"assay/internal/platform/records"
+)
+
+// A database that is open, or whose owner allows it, has a copy in the shared storage: one tar file, cut
+// into parts. A row here says that the copy is whole, and has the SHA-256 of each part.
+func init() {
+	records.AddTables("copies", `CREATE TABLE copies (object TEXT PRIMARY KEY, prefix TEXT NOT NULL, parts TEXT NOT NULL)`)
+}
+
+const (
+	copiesFolder = "databases"
+	partSize     = 16 << 20
+)
+
+var errWithdrawn = errors.New("the owner has withdrawn the permission")
+
+func partName(prefix string, n int) string { return fmt.Sprintf("%s/%06d", prefix, n) }
+
+// A placed version is one of this site's, with what decides where its files may be.
+type placed struct {
+	id, name string
+	version  int
+	copied   bool
+
+	Folder  string
+	Open    bool
+	Storage bool // of the policy
+}
+
+func (p *placed) allowed() bool  { return p.Open || p.Storage }
+func (p *placed) String() string { return fmt.Sprint(p.name, "/", p.version) }
+
+// placings lists all versions, or the one with an id.
+func (d *Databases) placings(ctx context.Context, id string) ([]*placed, error) {
+	all, err := records.All(ctx, d.DB, func(p *placed) []any {
+		return []any{&p.id, &p.name, &p.version, &p.copied, records.JSON(p), records.JSON(p)}
+	}, `SELECT id, objects.name, version, EXISTS (SELECT 1 FROM copies WHERE copies.object = id), installation, policy
+		FROM databases JOIN objects ON id = object JOIN policies ON policies.name = objects.name WHERE $1 IN (id, '') ORDER BY id`, id)
+	return slices.DeleteFunc(all, func(p *placed) bool { return p.Folder == "" }), err // another site's
+}
+
+func (d *Databases) placing(ctx context.Context, id string) (*placed, error) {
+	found, err := d.placings(ctx, id)
+	if len(found) == 0 {
+		return nil, cmp.Or(err, error(records.Missing("database", id)))
+	}
+	return found[0], err
+}
+
+func (d *Databases) stillAllowed(ctx context.Context, id string) error {
+	p, err := d.placing(ctx, id)
+	if err == nil && !p.allowed() {
+		return errWithdrawn
+	}
+	return err
+}
+
+// MayShare reports whether values that derive from the database may go to the shared storage. It reads the policy anew.
+func (i *Installed) MayShare(ctx context.Context) (bool, error) {
+	if i.databases.Storage == nil || !i.Open && !i.Policy.Storage {
+		return false, nil
+	}
+	err := i.databases.stillAllowed(ctx, i.ID)
+	if errors.Is(err, errWithdrawn) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Publish copies to the shared storage each database that this server keeps, that may be there, and is not.
+func (d *Databases) Publish(ctx context.Context) error {
+	all, err := d.placings(ctx, "")
+	for _, p := range all {
+		if p.allowed() && !p.copied && d.keeps(p.Folder) {
+			err = cmp.Or(err, d.publish(ctx, p))
+		}
+	}
+	return err
+}
+
+func (d *Databases) publish(ctx context.Context, p *placed) error {
+	// The server and the operator's command would both begin.
+	release, err := lockPath(ctx, d.fetchedPath(p.Folder)+".sending", exclusive)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if p, err = d.placing(ctx, p.id); err != nil || p.copied {
+		return err
+	}
+	storage, folder := d.Storage.Bucket, copiesFolder+"/"+p.Folder
+	prefix, sums, first := folder+"/"+strings.ToLower(rand.Text()[:12]), []digest.Content{}, false
+	parts := &cutter{send: func(part []byte) error {
+		if err := d.stillAllowed(ctx, p.id); err != nil {
+			return err
+		}
+		sums = append(sums, digest.Bytes(part))
+		return storage.Put(ctx, partName(prefix, len(sums)-1), bytes.NewReader(part), int64(len(part)))
+	}}
+	archive := tar.NewWriter(parts)
+	if err = cmp.Or(archive.AddFS(os.DirFS(d.keptPath(p.Folder))), archive.Close()); err == nil {
+		err = parts.flush()
+	}
+	if err == nil {
+		err = d.DB.Transact(ctx, func(ctx context.Context) (err error) {
+			if err = d.stillAllowed(ctx, p.id); err == nil {
+				first, err = d.DB.Changed(ctx, `INSERT INTO copies VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, p.id, prefix, records.JSON(sums))
+			}
+			if err != nil || !first {
+				return err
+			}
+			return d.auditMove(ctx, p, "put in the shared storage")
+		})
+	}
+	if err != nil && !errors.Is(err, errWithdrawn) {
+		_ = storage.RemoveBelow(patience.With(ctx, 0, nil), prefix, nil) // or else the next that succeeds does
+		return fmt.Errorf("cannot copy the database %s to the shared storage: %w", p, err)
+	} else if !first {
+		return storage.RemoveBelow(ctx, prefix, nil)
+	}
+	return storage.RemoveBelow(ctx, folder, func(earlier bucket.Object) bool { return !strings.HasPrefix(earlier.Name, prefix+"/") })
+}
+
+func (d *Databases) auditMove(ctx context.Context, p *placed, action string) error {
+	if p.Open {
+		return nil
+	}
+	return d.DB.Audit(ctx, p.name, records.Entry{Actor: account.Site, Action: action, Detail: map[string]string{"database": p.String(), "server": d.Server}})
+}
+
+// A cutter sends what is written to it in parts.
+type cutter struct {
+	part []byte
+	send func(part []byte) error
+}
+
+func (c *cutter) Write(data []byte) (int, error) {
+	if c.part = append(c.part, data...); len(c.part) >= partSize {
+		return len(data), c.flush()
+	}
+	return len(data), nil
+}
+
+func (c *cutter) flush() error {
+	defer func() { c.part = c.part[:0] }()
+	return c.send(c.part)
+}
+
+// ForgetCopies is for storage that has been replaced.
+func (d *Databases) ForgetCopies(ctx context.Context) error {
+	return d.DB.Exec(ctx, `DELETE FROM copies`)
+}

@@ -1,0 +1,114 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+const (
+	// Whoever uses a fetched database shares the lock on a file beside it, whose time is that of the last use.
+	usedSuffix  = ".used"
+	draftSuffix = ".partial"
+
+	shared, exclusive = syscall.LOCK_SH, syscall.LOCK_EX
+)
+
+// ErrInUse says that a run which has begun still uses what should go.
+var ErrInUse = errors.New("a run that began earlier still uses it")
+
+// tryLockPath gives nil when another has the lock.
+func tryLockPath(path string, how int) (release func(), _ error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	} else if err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err == nil {
+		return func() { _ = file.Close() }, nil
+	} else if errors.Is(err, syscall.EWOULDBLOCK) {
+		err = nil
+	}
+	return nil, cmp.Or(err, file.Close())
+}
+
+func lockPath(ctx context.Context, path string, how int) (release func(), err error) {
+	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		if release, err = tryLockPath(path, how); release != nil || err != nil {
+			return release, err
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// Barred gives the ids of the versions that must not be in the shared storage.
+func (d *Databases) Barred(ctx context.Context) (ids []string, _ error) {
+	all, err := d.placings(ctx, "")
+	for _, p := range all {
+		if !p.allowed() {
+			ids = append(ids, p.id)
+		}
+	}
+	return ids, err
+}
+
+// Withdraw removes the files of barred databases from the shared storage, and those that this server has
+// fetched. It calls visited with each that this server once fetched, while no run uses it.
+func (d *Databases) Withdraw(ctx context.Context, visited func(id string) error) error {
+	all, err := d.placings(ctx, "")
+	all = slices.DeleteFunc(all, (*placed).allowed)
+	for _, p := range all {
+		if exists(d.fetchedPath(p.Folder)+usedSuffix) && !d.keeps(p.Folder) {
+			err = cmp.Or(err, d.removeFetched(p.Folder, func() error { return visited(p.id) }))
+		}
+	}
+	stored, unlisted := d.Storage.Bucket.Folders(ctx, copiesFolder)
+	for i := 0; i < len(all) && unlisted == nil; i++ {
+		if all[i].copied || slices.Contains(stored, all[i].Folder) {
+			err = cmp.Or(d.removeCopy(ctx, all[i]), err)
+		}
+	}
+	return cmp.Or(unlisted, err)
+}
+
+func (d *Databases) removeCopy(ctx context.Context, p *placed) error {
+	if err := d.DB.Exec(ctx, `DELETE FROM copies WHERE object = $1`, p.id); err != nil {
+		return err
+	} else if err := d.Storage.Bucket.RemoveBelow(ctx, copiesFolder+"/"+p.Folder, nil); err != nil {
+		return err
+	}
+	return d.auditMove(ctx, p, "removed from the shared storage")
+}
+
+func (d *Databases) removeFetched(folder string, also func() error) error {
+	path := d.fetchedPath(folder)
+	release, err := tryLockPath(path+usedSuffix, exclusive)
+	if release == nil {
+		return cmp.Or(err, ErrInUse)
+	}
+	defer release()
+	if err = os.RemoveAll(path + draftSuffix); err == nil && exists(path) {
+		// By way of another name, so that a kill leaves no half of a database.
+		err = cmp.Or(os.Rename(path, path+draftSuffix), os.RemoveAll(path+draftSuffix))
+	}
+	return cmp.Or(err, also())
+}
+
+// CollectFetched removes the fetched databases that have not been used for a while, and that could be fetched again.
+func (d *Databases) CollectFetched(ctx context.Context, olderThan time.Duration) error {
+	all, err := d.placings(ctx, "")
+	for _, p := range all {
+		if used, absent := os.Stat(d.fetchedPath(p.Folder) + usedSuffix); absent == nil && p.copied && time.Since(used.ModTime()) >= olderThan {
+			if kept := d.removeFetched(p.Folder, func() error { return nil }); !errors.Is(kept, ErrInUse) {
+				err = cmp.Or(err, kept)
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,171 @@
+package platform
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"assay/internal/bucket"
+	"assay/internal/fault"
+	"assay/internal/patience"
+	"assay/internal/platform/database"
+	"assay/internal/platform/records"
+	"assay/internal/store"
+)
+
+const (
+	usualCache = 20 << 30
+	// A server looks so often for a database to send or to withdraw.
+	storageInterval = time.Second
+	// It withdraws again after so long though no policy has changed, in case a server that was cut off wrote late.
+	withdrawalInterval = 5 * time.Minute
+)
+
+// The mark by which the installation knows its storage. Until it is claimed, storage without a mark is taken.
+func init() {
+	records.AddTables("storage", `CREATE TABLE storage (only_row INTEGER PRIMARY KEY, mark TEXT NOT NULL, claimed BOOLEAN NOT NULL)`)
+	AddService(Service{Work: tendStorage})
+}
+
+// values gives where the catalogue of the shared values lies.
+func (s Settings) values(dir string) string { return cmp.Or(s.Catalogue, filepath.Join(dir, "shared")) }
+
+func (p *Platform) openStorage(ctx context.Context) error {
+	if p.Settings.Storage == "" {
+		return nil
+	}
+	storage, err := bucket.Open(p.Settings.Storage)
+	if err != nil {
+		return err
+	}
+	storage.Mark = func(ctx context.Context) (string, error) {
+		return records.Value[string](ctx, p.DB, `SELECT mark FROM storage`)
+	}
+	p.Databases.Storage, err = store.OpenShared(ctx, store.Sharing{
+		Bucket: storage, Catalogue: p.Settings.values(p.Dir), Machine: p.Settings.Name,
+		Cache: filepath.Join(p.Dir, "cache"), MostCache: cmp.Or(p.Settings.Cache, usualCache),
+		Damaged: func(object string) {
+			p.Log.Error("an object in the shared storage is damaged or gone", "object", object)
+		},
+	})
+	return err
+}
+
+func (p *Platform) claimStorage(ctx context.Context) error {
+	if claimed, err := records.Value[bool](ctx, p.DB, `SELECT claimed FROM storage`); claimed || err != nil {
+		return err
+	} else if err := p.DB.Exec(ctx, `INSERT INTO storage VALUES (1, $1, FALSE) ON CONFLICT DO NOTHING`, rand.Text()); err != nil {
+		return err
+	}
+	storage := p.Databases.Storage.Bucket
+	mark, err := storage.Mark(ctx)
+	if err == nil {
+		err = storage.Claim(ctx, mark, false)
+	}
+	if err != nil {
+		return err
+	}
+	return p.DB.Exec(ctx, `UPDATE storage SET claimed = TRUE`)
+}
+
+// reachStorage makes sure that there is shared storage, and that it is this installation's.
+func (p *Platform) reachStorage(ctx context.Context) error {
+	if p.Databases.Storage == nil {
+		return errNoStorage
+	} else if err := p.claimStorage(ctx); err != nil {
+		return err
+	}
+	return p.Databases.Storage.Bucket.Check(ctx)
+}
+
+var errNoStorage = fault.New(fault.Invalid, "this server has no shared storage").WithHint("name it with `assay admin configure --storage`")
+
+// admitStorage refuses to serve with storage that waiting cannot mend.
+func (p *Platform) admitStorage(ctx context.Context) error {
+	if err := p.reachStorage(patience.With(ctx, 0, nil)); !errors.Is(err, errNoStorage) && !bucket.Away(err) {
+		return err
+	}
+	return nil
+}
+
+// SettleStorage brings the shared storage, if any, into line with the databases' policies now. A server does so by itself.
+func (p *Platform) SettleStorage(ctx context.Context) error {
+	if p.Databases.Storage == nil {
+		return nil
+	} else if err := p.reachStorage(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(p.Host.Withdraw(ctx), p.Databases.Publish(ctx))
+}
+
+// CheckStorage reads all shared values, and forgets the damaged ones.
+func (p *Platform) CheckStorage(ctx context.Context) (segments int, _ []store.Damage, _ error) {
+	if err := p.reachStorage(ctx); err != nil {
+		return 0, nil, err
+	}
+	return p.Host.CheckShared(ctx)
+}
+
+// ResetStorage takes the storage for this installation, whoever had it, and starts again with no shared values.
+func (p *Platform) ResetStorage(ctx context.Context) error {
+	if p.Databases.Storage == nil {
+		return errNoStorage
+	}
+	mark := rand.Text()
+	if err := p.Databases.Storage.Bucket.Claim(ctx, mark, true); err != nil {
+		return err
+	} else if err := p.DB.Exec(ctx, `INSERT INTO storage VALUES (1, $1, TRUE) ON CONFLICT (only_row) DO UPDATE SET mark = $1, claimed = TRUE`, mark); err != nil {
+		return err
+	} else if err := p.Host.ForgetShared(ctx); err != nil {
+		return err
+	}
+	return p.SettleStorage(ctx)
+}
+
+func tendStorage(ctx context.Context, p *Platform) {
+	if p.Databases.Storage == nil {
+		return
+	}
+	var both sync.WaitGroup // so that a long upload delays no withdrawal
+	defer both.Wait()
+	both.Go(func() {
+		p.keepAt(ctx, func() error {
+			if err := p.claimStorage(ctx); err != nil {
+				return err
+			}
+			return p.Databases.Publish(ctx)
+		})
+	})
+	var cleared []string
+	var last time.Time
+	p.keepAt(ctx, func() error {
+		barred, err := p.Databases.Barred(ctx)
+		if err != nil || slices.Equal(barred, cleared) && time.Since(last) < withdrawalInterval {
+			return err
+		}
+		if err, last = p.Host.Withdraw(ctx), (time.Time{}); err == nil {
+			cleared, last = barred, time.Now()
+		}
+		return err
+	})
+}
+
+// keepAt repeats some work until ctx ends, and logs the first of each series of failures.
+func (p *Platform) keepAt(ctx context.Context, work func() error) {
+	for failing := false; ctx.Err() == nil; {
+		err := work()
+		if err != nil && !failing && !errors.Is(err, database.ErrInUse) && ctx.Err() == nil {
+			p.Log.Error("cannot bring the shared storage up to date", "error", err)
+		}
+		failing = err != nil && !errors.Is(err, database.ErrInUse)
+		select {
+		case <-ctx.Done():
+		case <-time.After(storageInterval):
+		}
+	}
+}

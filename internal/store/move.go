@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"strconv"
+	"strings"
+)
+
+// CopyCatalogue makes one shared store's catalogue the same as another's, which no one may be using.
+// Each place is as in Sharing.
+func CopyCatalogue(ctx context.Context, from, to string) error {
+	source, err := openEither(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer source.db.Close()
+	target, err := openEither(ctx, to)
+	if err != nil {
+		return err
+	}
+	defer target.db.Close()
+	tx, err := target.db.BeginTx(ctx, nil) // with no limit on its time
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	for _, table := range spaceTables {
+		if err := copyTable(session{ctx, source.db}, session{ctx, tx}, target, table); err != nil {
+			return err
+		}
+	}
+	return tx.Commit()
+}
+
+func copyTable(from, to session, target *catalogue, table string) error {
+	rows, err := from.on.QueryContext(from.ctx, `SELECT * FROM `+table)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	if err == nil {
+		err = to.exec(`DELETE FROM ` + table)
+	}
+	values, fields, marks := make([]any, len(columns)), []any{}, []string{}
+	for i := range values {
+		fields, marks = append(fields, &values[i]), append(marks, "$"+strconv.Itoa(i+1))
+	}
+	for err == nil && rows.Next() {
+		if err := rows.Scan(fields...); err != nil {
+			return err
+		}
+		for i, value := range values {
+			if text, is := value.(string); is {
+				values[i] = target.storable(text)
+			} else if number, is := value.(int64); is && columns[i].DatabaseTypeName() == "BOOLEAN" {
+				values[i] = number != 0
+			}
+		}
+		err = to.exec(`INSERT INTO `+table+` VALUES (`+strings.Join(marks, ", ")+`)`, values...)
+	}
+	if err != nil {
+		return err
+	}
+	return rows.Err()
+}
