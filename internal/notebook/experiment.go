@@ -3,8 +3,6 @@ package notebook
 import (
 	"errors"
 	"io"
-	"os"
-	"regexp"
 	"strings"
 
 	"assay/internal/engine"
@@ -19,12 +17,10 @@ type experimentOptions struct {
 	Settings       []string
 }
 
-var blocksKey = regexp.MustCompile(`(?m)^["']?blocks["']?\s*:`)
-
 // kindOfFile checks a file, and says whether it is an experiment or a database.
 func (s *Session) kindOfFile(r *request) (*reply, error) {
 	path := optionsOf[experimentOptions](r).Path
-	if text, _ := os.ReadFile(path); !blocksKey.Match(text) { // the loader says why a file cannot be read
+	if is, _ := spec.IsExperiment(path); !is { // the loader says why a file cannot be read
 		_, err := spec.LoadDatabase(path)
 		return result(nil, err)
 	}

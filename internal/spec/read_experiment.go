@@ -12,8 +12,16 @@ func LoadExperiment(path string) (*Experiment, error) {
 	return load(path, (*reader).experiment)
 }
 
+// IsExperiment tells an experiment's file from a database's.
+func IsExperiment(path string) (bool, error) {
+	found, err := load(path, func(_ *reader, root *node, _ string) *bool { return new(root.isExperiment()) })
+	return err == nil && *found, err
+}
+
+func (n *node) isExperiment() bool { return n.get("database") != nil || n.get("blocks") != nil }
+
 func (r *reader) experiment(root *node, path string) *Experiment {
-	if root.get("database") == nil && root.get("blocks") == nil && (root.get("table") != nil || root.get("protocols") != nil) {
+	if !root.isExperiment() && (root.get("table") != nil || root.get("protocols") != nil) {
 		r.fail(fault.At(root.place, "this is a database, not an experiment").WithHint("name the file that has `database:` and `blocks:`"))
 	}
 	r.only(root, "an experiment", "database", "protocol", "toolchain", "formats", "seed", "params", "files", "env", "environment", "queue", "needs", "description", "blocks")

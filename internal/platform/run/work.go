@@ -73,10 +73,11 @@ func (rs *Runs) work(ctx context.Context, turn schedule.Turn) {
 		}
 	}
 	release()
+	interrupted := ctx.Err() != nil
 	rs.insist(ctx, func() error {
 		return rs.change(ctx, func(ctx context.Context) error { return rs.finish(ctx, run, turn, end) })
 	})
-	rs.Log.Info("turn ended", "run", run.ID, "user", run.Owner, "attempt", turn.Attempt, "failed", end.Err != nil, "interrupted", ctx.Err() != nil)
+	rs.Log.Info("turn ended", "run", run.ID, "user", run.Owner, "attempt", turn.Attempt, "failed", end.Err != nil, "interrupted", interrupted)
 }
 
 // insist outlasts a full disk, and PostgreSQL being away.
