@@ -12,6 +12,7 @@ from serving import (
     MARK,
     ODD,
     Caller,
+    Server,
     failure,
     name_of,
     path_of,
@@ -254,6 +255,8 @@ def test_nothing_of_the_data_or_the_logs_comes_home(w):
     )
     for name in (database, opened + "@south"):
         assert user.refused("GET", f"/databases/{name}/archive")["code"] == "forbidden"
+    manual = "a: {algorithm: assay:manual, params: {format: string}}"
+    assert "manual values need" in refusal(user, opened + "@south", blocks=manual)
     replies = [statement(each[3]) for each in w.wire.passed if b"payload" in each[3]]
     said = json.dumps(replies)
     for reply in replies:
@@ -360,6 +363,21 @@ def test_a_model_travels_and_an_environment_waits_for_the_holders_approval(w):
 
     w.south.admin("user", "set", f"{user.name}@north", "--disabled")
     assert user.get("/sites/south/databases")["items"] == []
+
+
+def test_a_backup_keeps_the_pairing_and_none_of_the_other_sites_data(w, tmp_path):
+    user = w.north.user()
+    run = user.run(database=southern(w, f"{user.name}@north") + "@south")["id"]
+    w.north.admin("backup", tmp_path / "backup")
+    assert len(list(tmp_path.glob("backup/databases/*"))) == 2  # its own
+    restored = Server(tmp_path)
+    restored.admin("restore", tmp_path / "backup")
+    try:
+        again = Caller(restored.start(), user.token)
+        assert again.call("GET", f"/runs/{run}/signed-result").status == 200
+        assert len(again.get("/sites/south/databases")["items"]) >= 1
+    finally:
+        restored.kill()
 
 
 def test_the_pages(w):

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"assay/internal/fault"
@@ -31,6 +32,8 @@ func (s Sites) depart(ctx context.Context, id string, job *execute.Job) error {
 		return err
 	} else if err := s.checkTravel(ctx, job.User, job.Object, db.Site()); err != nil {
 		return err
+	} else if i := slices.IndexFunc(job.Experiment.Blocks, execute.IsManual); i >= 0 {
+		return fault.At(job.Experiment.Blocks[i].Name.Place, "manual values need a database of this site, since a person must see its items")
 	}
 	p, err := s.pack(ctx, job.User, job.Object, rand.Text())
 	if err != nil {
