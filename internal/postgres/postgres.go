@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -51,6 +52,7 @@ func Open(ctx context.Context, address string, settings map[string]string) (*sql
 			WithHint(form + ", with %%XX for any of @ : / ? # %% in a password")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	config.DialFunc = (&net.Dialer{Control: limitSilence}).DialContext
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "assay")
 	for name, value := range settings {
 		config.RuntimeParams[name] = value

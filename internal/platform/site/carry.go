@@ -65,6 +65,12 @@ func (s Sites) carry(ctx context.Context) {
 
 // doErrands asks once about all the errands to a site. One that meets an obstacle waits, and says why.
 func (s Sites) doErrands(ctx context.Context, name string) (failure error) {
+	// Else one server could send an errand just after another had cancelled and forgotten it.
+	release, err := s.DB.TryLease(ctx, "errands to "+name, true)
+	if release == nil {
+		return err
+	}
+	defer release()
 	site, err := s.find(ctx, name)
 	if err != nil {
 		return err

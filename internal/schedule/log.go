@@ -1,0 +1,25 @@
+package schedule
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+const repeatAfter = 10 * time.Second
+
+// sparing drops a message that it has lately passed on. River would log each of its polls while PostgreSQL is away.
+type sparing struct {
+	slog.Handler
+	said sync.Map // the time of each message
+}
+
+// Handle implements slog.Handler.
+func (s *sparing) Handle(ctx context.Context, record slog.Record) error {
+	if last, found := s.said.Load(record.Message); found && record.Time.Sub(last.(time.Time)) < repeatAfter {
+		return nil
+	}
+	s.said.Store(record.Message, record.Time)
+	return s.Handler.Handle(ctx, record)
+}
