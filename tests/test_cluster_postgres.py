@@ -7,9 +7,11 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import threading
+import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -39,9 +41,23 @@ def pg():
 
 
 @pytest.fixture(scope="module")
-def pair(pg, tmp_path_factory):
+def mail(tmp_path_factory):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    box = tmp_path_factory.mktemp("mail") / "box"
+    command = ["aiosmtpd", "-n", "-l", address, "-c", "aiosmtpd.handlers.Mailbox", box]
+    with subprocess.Popen(command) as process:
+        env = {"ASSAY_SMTP": f"smtp://{address}", "ASSAY_MAIL_FROM": "assay@example.org"}
+        yield SimpleNamespace(env=env, letters=lambda: list(box.glob("new/*")))
+        process.kill()
+
+
+@pytest.fixture(scope="module")
+def pair(pg, mail, tmp_path_factory):
     url = pg.database()
     north, south = (Server(tmp_path_factory.mktemp(name).resolve()) for name in ("north", "south"))
+    north.operator.env |= mail.env
+    south.operator.env |= mail.env
     try:
         with ThreadPoolExecutor() as pool:  # both at once, on an empty database
             list(pool.map(lambda s, n: join(s, url, n), (north, south), ("north", "south")))
@@ -172,6 +188,16 @@ def test_an_entry_is_scored_once_and_its_followers_told_once(pair):
     assert len(until(lambda: ann.get("/notices")["items"])) == 1
     assert not [line for line in north.log() + south.log() if line["level"] == "ERROR"]
     copy_databases(pair)
+
+
+def test_a_notice_that_both_servers_have_read_is_mailed_once(pair, mail):
+    pair.north.user("reader", "--email", "reader@example.org")
+    with turn_held(pair):
+        now = int(time.time())
+        pair.sql(f"INSERT INTO notices VALUES ('n', 'reader', 'T', '', '', {now}, FALSE, {now})")
+        time.sleep(1.2)  # each looks once a second
+    until(lambda: pair.sql("SELECT mail_at FROM notices WHERE id = 'n'") == "0")
+    assert len(mail.letters()) == 1
 
 
 def test_the_runs_of_a_killed_server_end_on_another(pair):
