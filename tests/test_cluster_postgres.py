@@ -72,6 +72,13 @@ def pair(pg, mail, tmp_path_factory):
         north.kill(), south.kill()
 
 
+@pytest.fixture(autouse=True)
+def _leave_no_run(pair):
+    """A stuck run that a failed test left would hold a slot, and the later tests would hang."""
+    yield
+    pair.sql("UPDATE runs SET state = 'cancelled' WHERE state IN ('waiting', 'running')")
+
+
 def join(server, url, name):
     server.configure(url, "--name", name)
     return server.start(*FLAGS)
