@@ -6,7 +6,19 @@ import zipfile
 
 import pytest
 from browsing import Visitor, chromium, expect
-from serving import DATABASE, failure, GUESS, ITEMS, MARK, ODD, name_of, path_of, serving, set_policy, until
+from serving import (
+    DATABASE,
+    GUESS,
+    ITEMS,
+    MARK,
+    ODD,
+    failure,
+    name_of,
+    path_of,
+    serving,
+    set_policy,
+    until,
+)
 
 PASSWORD = "a long password"
 SLOW = """
@@ -150,6 +162,28 @@ def test_an_administrator_installs_a_database(server, visit, tmp_path):
     ).json()
     assert (name_of(sent["database"]), sent["items"]) == ("site/sent/2", 15)
     assert not list((server.data / "uploads").iterdir())
+
+
+def test_an_experiment_is_uploaded_from_its_folder(server, visit):
+    user = server.user()
+    user.project.code(ODD)
+    user.project.blocks(GUESS, database="local.yaml")
+    user.project.write(".env", "TOKEN=private")
+    visitor = visit(user)
+    visitor.go("/upload")
+    visitor.page.set_input_files("#f-folder", user.project.folder)
+    visitor.fill(main="experiment.yml", database="open")
+    visitor.press("Upload")
+    visitor.sees("The main file is not among", ".fault")
+    visitor.look("upload")
+    visitor.fill(main="")
+    visitor.press("Upload")
+    visitor.sees(f"{user.name} / experiment", "h1")
+    assert "TOKEN" not in visitor.page.inner_text("main")
+    visitor.press("Run…")
+    visitor.fill(**{"guess.shift": "2"})
+    visitor.press("Run")
+    visitor.sees("accuracy0.7778", ".figures")
 
 
 def test_an_administrator_keeps_the_server_up(server, visit):
@@ -311,7 +345,7 @@ def test_a_mask_painted_on_a_server_reaches_only_its_painters_runs(server, visit
     visitor.press("Start with the first")
     visitor.page.locator("canvas").press("Space")
     visitor.press("Set mask")
-    visitor.sees(f"by {user.name}", "[data-value=mask]")
+    visitor.sees(f"manual, author {user.name}", "[data-value=mask]")
     visitor.look("item-painted")
     painted = visitor.page.url
 

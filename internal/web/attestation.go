@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"assay/internal/engine/recipe"
 	"assay/internal/fault"
 	"assay/internal/platform/attestation"
 	"assay/internal/platform/records"
@@ -22,6 +23,10 @@ func init() {
 			"publish": onAttestation(func(v *visit, as *attestation.Attestations, id string) error {
 				_, err := as.Publish(v.ctx, v.User, id)
 				return v.done(err, "", "Published.")
+			}),
+			"openings": onAttestation(func(v *visit, as *attestation.Attestations, id string) error {
+				openings, err := as.Openings(v.ctx, v.User, id)
+				return v.attachUnless(err, "openings.json", recipe.JSON(openings))
 			}),
 			"rerun": onAttestation(func(v *visit, as *attestation.Attestations, id string) error {
 				submitted, err := as.Rerun(v.ctx, v.User, id)
@@ -126,6 +131,9 @@ func showAttestation(v *visit) error {
 			}
 		}
 		d["Files"], d["BibTeX"] = files, signed.BibTeX()
+		if v.User != nil {
+			d["Openings"], _ = as.Openings(v.ctx, v.User, a.ID) // the page does without them
+		}
 	}
 	return v.show("attestation", a.Title, d)
 }

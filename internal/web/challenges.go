@@ -2,13 +2,11 @@ package web
 
 import (
 	"cmp"
-	"io"
 	"strings"
 	"time"
 
 	"assay/internal/fault"
 	"assay/internal/platform/board"
-	"assay/internal/platform/catalogue"
 	"assay/internal/platform/challenge"
 	"assay/internal/platform/records"
 )
@@ -92,13 +90,7 @@ func joinChallenge(v *visit) error {
 }
 
 func enterChallenge(v *visit) error {
-	files := catalogue.Files{}
-	err := v.readParts(func(path string, content io.Reader) (err error) {
-		if files[path], err = io.ReadAll(content); err != nil {
-			return unreadableForm(err)
-		}
-		return nil
-	})
+	files, err := v.readFiles()
 	if err != nil {
 		return err
 	} else if len(files) == 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"assay/internal/fault"
+	"assay/internal/platform/catalogue"
 )
 
 // The script that sends files follows no redirect by itself, and says so with this header.
@@ -47,6 +48,17 @@ func (v *visit) readParts(take func(path string, content io.Reader) error) error
 			}
 		}
 	}
+}
+
+// readFiles is readParts for files that fit in memory.
+func (v *visit) readFiles() (catalogue.Files, error) {
+	files := catalogue.Files{}
+	return files, v.readParts(func(path string, content io.Reader) (err error) {
+		if files[path], err = io.ReadAll(content); err != nil {
+			return unreadableForm(err)
+		}
+		return nil
+	})
 }
 
 func unreadableForm(err error) error {

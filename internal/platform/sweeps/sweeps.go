@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"assay/internal/engine"
+	"assay/internal/engine/recipe"
 	"assay/internal/fault"
 	"assay/internal/platform"
 	"assay/internal/platform/account"
@@ -30,6 +31,7 @@ const (
 	MostOverviewBytes = 2 << 20
 
 	mostParallel, mostGoing, mostKept = 16, 10, 200
+	mostDimensions, mostRequestBytes  = 100, 64 << 10
 
 	kind task.Kind[Sweeping] = "sweep"
 )
@@ -78,6 +80,9 @@ type Swept struct {
 
 // Start checks a sweep as far as that can be done without a trial, and records it.
 func (ss Sweeps) Start(ctx context.Context, caller *account.User, request Sweeping) (*Listed, error) {
+	if len(request.Over) > mostDimensions || len(recipe.JSON(request)) > mostRequestBytes {
+		return nil, fault.New(fault.Invalid, "a sweep on a server has at most %d dimensions, and %d KiB of values and settings", mostDimensions, mostRequestBytes>>10)
+	}
 	job, err := ss.Host.Prepare(ctx, caller, request.Run, nil)
 	if err != nil {
 		return nil, err
