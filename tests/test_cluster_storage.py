@@ -12,10 +12,23 @@ from urllib.request import Request
 
 import keystrokes
 import pytest
+from browsing import Visitor, chromium
 from postgres import postgres, psql
 from project import ROOT, Project
 from s3 import s3
-from serving import ENDED, ITEMS, MARK, Caller, Server, failure, scalars, set_policy, until
+from serving import (
+    ENDED,
+    GUESS,
+    ITEMS,
+    MARK,
+    ODD,
+    Caller,
+    Server,
+    failure,
+    scalars,
+    set_policy,
+    until,
+)
 
 ACCURACY = 7 / 9
 # Each value of `wide` is a blob, and holds its item's note.
@@ -35,6 +48,7 @@ wide: {algorithm: steps.py:wide, inputs: {x: test.x, note: test.note}}
 guess: {algorithm: steps.py:odd}
 score: {algorithm: assay:classification, inputs: {predicted: guess, truth: test.label}}
 """
+NOTES = "SELECT encode(value, 'escape') FROM assay_store.notes"
 ALL = {"wide": 9, "guess": 9, "score": 1}
 
 
@@ -220,6 +234,8 @@ def test_a_run_outlasts_a_service_that_is_away(pair, services, service):
 
 def test_collection_while_both_servers_write(pair):
     users = [pair.north.user(f"writer{n}") for n in range(3)]
+    pair.south.admin("gc", "--older-than", "0s")
+    before = pair.bucket.names()
     started = {user: submit(user, "wide.pause=0.2") for user in users}
     while any(user.state(each) not in ENDED for user, each in started.items()):
         pair.south.admin("gc", "--older-than", "0s")
@@ -228,7 +244,55 @@ def test_collection_while_both_servers_write(pair):
         assert computed(outcome) == ALL
         assert scalars(outcome)["accuracy"] == pytest.approx(ACCURACY)
     pair.south.admin("gc", "--older-than", "0s")
-    assert [name for name in pair.bucket.names() if name.startswith("spaces/")] == []
+    assert set(pair.bucket.names()) <= set(before)
+
+
+def test_training_goes_on_at_another_server(pair):
+    user = pair.south.user("trainer")
+    training = """
+    @algorithm
+    def train(x: Many[int], checkpoint: assay.Checkpoint) -> int:
+        if not (checkpoint / "state").exists():
+            (checkpoint / "state").write_text("2")
+            checkpoint.commit()
+            time.sleep(600)
+        return int((checkpoint / "state").read_text())
+
+    @algorithm
+    def odd(x: int, train: int) -> int:
+        return x % train
+    """
+    blocks = "train: {algorithm: steps.py:train, inputs: {x: train.x}}" + GUESS
+
+    def checkpoints():
+        return [name for name in pair.bucket.names() if "/checkpoints/" in name]
+
+    with only(pair, "north"):
+        started = user.submit(user.experiment(blocks, training, "open"))
+        until(lambda: checkpoints() and "Machine" in pair.sql(NOTES))
+    pair.north.stop()
+    try:
+        assert scalars(user.wait(started)["outcome"])["accuracy"] == pytest.approx(ACCURACY)
+    finally:
+        pair.north.start("--grace", "0s")
+    assert checkpoints() == []
+
+
+def test_another_server_shows_and_publishes_values_and_spares_attested_ones(pair):
+    user = pair.south.user("author")
+    code = "@algorithm\ndef total(x: Many[int]) -> int:\n    return 4_200_000 + sum(x)\n" + ODD
+    blocks = "total: {algorithm: steps.py:total, inputs: {x: train.x}}" + GUESS
+    with only(pair, "north"):
+        done = user.run(blocks, code.replace("(x + shift) % 2", "x + 7_300_000"), database="open")
+    with chromium() as browser:
+        visitor = Visitor(browser, pair.south.url, user.token)
+        visitor.go(f"/items?run={done['id']}")
+        visitor.sees("7300014")
+    user.wait(user.post("/attestations", {"run": done["id"]})["check_run"])
+    assert user.get(f"/runs/{done['id']}/attestation")["state"] == "locked"
+    pair.south.admin("gc", "--older-than", "0s")
+    user.project.assay("remote", "publish", done["id"], "total", "total")
+    assert user.get("/objects/model/author/total/1")
 
 
 def test_shared_values_count_for_the_quota_and_can_be_cleared(pair):
@@ -264,7 +328,11 @@ def test_a_sequestered_database_is_in_the_storage_only_while_its_owner_allows(pa
     refusal = south.operator.assay("admin", "backup", "saved", "--data", south.data, status=1)
     assert "lacks the files of the database sealed" in refusal.stderr
 
-    set_policy(owner, "sealed", storage=True)
+    with chromium() as browser:
+        visitor = Visitor(browser, south.url, owner.token)
+        visitor.go("/objects/database/owner/sealed/1/policy")
+        visitor.page.get_by_label("may lie in the shared storage").check()
+        visitor.press("Save the policy")
     for name in ("south", "north"):
         with only(pair, name):
             run(user, f"guess.again={ord(name[0])}", database="sealed")

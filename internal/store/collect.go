@@ -173,13 +173,11 @@ func (s *Space) Pin(key digest.Key) error {
 // forgetOld removes old notes, checkpoints and jobs, and the scratch spaces of killed runs.
 func (s *Space) forgetOld(c Collection, held map[string]map[string]bool) error {
 	err := s.store.catalogue.exec(`DELETE FROM notes WHERE space = $1 AND written < $2`, s.Name, now()-DefaultAge.Microseconds())
+	if err == nil && held[s.Name] == nil && c.OlderThan != nil {
+		err = s.store.medium.removeUnfinished(s, time.Now().Add(-*c.OlderThan))
+	}
 	if err != nil || s.store.IsShared() { // the rest is the local store's
 		return err
-	}
-	if held[s.Name] == nil && c.OlderThan != nil {
-		for _, folder := range []string{filepath.Join(s.dir, "checkpoints"), s.JobFolder()} {
-			removeWhere(folder, time.Now().Add(-*c.OlderThan), func(string) bool { return true })
-		}
 	}
 	s.store.removeOrphans()
 	spaces, _ := os.ReadDir(filepath.Dir(s.dir))

@@ -83,6 +83,11 @@ func TestCollectionWhileManyWrite(t *testing.T) {
 	done := make(chan struct{})
 	go func() { writing.Wait(); close(done) }()
 	for collector, last := spaceIn(t, dir), false; !last; collect(t, collector) {
+		if c := collector.store.catalogue; c.postgres { // some of these cut off a commit's answer
+			for range 10 {
+				succeed(t, c.exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND state <> 'idle'`))
+			}
+		}
 		select {
 		case <-done:
 			last = true
@@ -90,6 +95,13 @@ func TestCollectionWhileManyWrite(t *testing.T) {
 		}
 	}
 	for n, values := range wrote {
-		wantTexts(t, findTexts(t, shelfOf(t, spaceIn(t, dir), byte(n)), values.names()...), values)
+		shelf, stored := shelfOf(t, spaceIn(t, dir), byte(n)), 0
+		wantTexts(t, findTexts(t, shelf, values.names()...), values)
+		for _, e := range shelf.current() {
+			stored += e.items
+		}
+		if stored != len(values) {
+			t.Errorf("%d values for %d keys", stored, len(values))
+		}
 	}
 }

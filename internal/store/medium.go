@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"time"
 
 	"assay/internal/digest"
 )
@@ -30,6 +31,8 @@ type medium interface {
 	spaces() ([]string, error)
 	// sweep removes the files that the catalogue does not lead to.
 	sweep(ctx context.Context, s *Space) error
+	// removeUnfinished removes the checkpoints and jobs that were last changed before a time.
+	removeUnfinished(s *Space, before time.Time) error
 	// drop removes a space's files, and calls forget to remove it from the catalogue.
 	drop(s *Space, forget func() error) error
 

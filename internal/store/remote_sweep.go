@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"assay/internal/bucket"
@@ -29,7 +30,9 @@ func (r *remote) sweep(ctx context.Context, s *Space) error {
 	for _, name := range names {
 		named[name], named[segmentFile(s, name)] = true, true
 	}
-	return r.Bucket.RemoveBelow(ctx, folderOf(s), func(o bucket.Object) bool { return !named[o.Name] && o.Modified.Before(spareFrom) })
+	return r.Bucket.RemoveBelow(ctx, folderOf(s), func(o bucket.Object) bool {
+		return !named[o.Name] && o.Modified.Before(spareFrom) && !strings.HasPrefix(o.Name, checkpointsOf(s))
+	})
 }
 
 // sweepBlobs reads the clock, then the holds, then the segments. So a blob that was touched before that time

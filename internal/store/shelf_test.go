@@ -18,7 +18,7 @@ import (
 
 var textType = format.Of(format.String)
 
-func succeed(t *testing.T, err error) {
+func succeed(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +37,7 @@ func spaceIn(t *testing.T, dir string) *Space {
 	return opened.Space(Workspace)
 }
 
-func shelfIn(t *testing.T, space *Space) *Shelf {
+func shelfIn(t testing.TB, space *Space) *Shelf {
 	t.Helper()
 	shelf, err := space.Shelf(digest.Recipe{1}, Computed, textType, func(conditions string) bool { return conditions == "met" })
 	succeed(t, err)

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"assay/internal/digest"
 )
 
 // A workFolder holds one process's temporary files. Its lock tells others that the process lives.
@@ -67,9 +65,4 @@ func (w *workFolder) remove() error {
 		return nil
 	})
 	return os.RemoveAll(w.path)
-}
-
-// CheckpointFolder is where the unfinished work on a key is kept. It may not exist yet.
-func (s *Space) CheckpointFolder(key digest.Key) string {
-	return filepath.Join(s.dir, "checkpoints", key.String())
 }

@@ -2,7 +2,6 @@ package compute
 
 import (
 	"cmp"
-	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -216,7 +215,7 @@ func (b *batch) commit(p *parcel, conditions string) error {
 	}
 	for i, item := range p.items {
 		if b.lookup.Refs[item] = refs[i]; b.Code != nil && b.Code.Signature.Checkpoint {
-			_ = os.RemoveAll(b.Space.CheckpointFolder(b.lookup.Keys[item])) // else collection takes it
+			b.Space.DropCheckpoint(b.lookup.Keys[item])
 		}
 	}
 	return nil

@@ -43,6 +43,13 @@ func (c *codeCaller) call(ctx context.Context, items []int32, into *results) (do
 	if built, err := c.prepare(items); !built {
 		return 1, err
 	}
+	if c.shard.Checkpoint != "" && c.Space.Store().IsShared() {
+		stop, err := shareCheckpoint(ctx, c.Space, c.lookup.Keys[items[0]])
+		if err != nil {
+			return 0, err
+		}
+		defer stop()
+	}
 	reply, err := c.session.Call(ctx, &c.shard)
 	if err != nil {
 		return 0, err

@@ -1,13 +1,10 @@
 package database
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,9 +12,9 @@ import (
 	"time"
 
 	"assay/internal/bucket"
-	"assay/internal/digest"
 	"assay/internal/fault"
 	"assay/internal/platform/records"
+	"assay/internal/tree"
 )
 
 // A server keeps the databases that it installed in Folder. Those that it has fetched lie beside that, and are cache.
@@ -83,88 +80,33 @@ func (d *Databases) fetchOnce(ctx context.Context, p *placed) error {
 	if exists(path) {
 		return nil
 	}
-	draft := path + draftSuffix
-	defer os.RemoveAll(draft)
-	if err = cmp.Or(os.RemoveAll(draft), d.auditMove(ctx, p, "fetched from the shared storage")); err == nil {
-		err = d.fetch(ctx, p, draft)
-	}
-	if err != nil {
+	if err := d.auditMove(ctx, p, "fetched from the shared storage"); err != nil {
 		return err
 	}
-	syscall.Sync()
-	return os.Rename(draft, path)
+	return d.fetch(ctx, p, path)
 }
 
-// fetch unpacks the storage's copy. It forgets a damaged one, so that the server which keeps the database sends another.
+// fetch makes the database's folder appear whole. It forgets a damaged copy, so that the server which keeps the
+// database sends a new one.
 func (d *Databases) fetch(ctx context.Context, p *placed, to string) error {
-	parts, err := records.One(ctx, d.DB, func(j *joiner) []any { return []any{&j.prefix, records.JSON(&j.sums)} },
-		`SELECT prefix, parts FROM copies WHERE object = $1`, p.id)
+	parts, err := records.One(ctx, d.DB, func(parts *bucket.Parts) []any { return []any{records.JSON(parts)} }, `SELECT parts FROM copies WHERE object = $1`, p.id)
 	if err != nil {
 		return err
 	} else if parts == nil {
 		return fault.New(records.Conflict, "the database %s is no longer in the shared storage", p)
+	} else if err := os.RemoveAll(to + draftSuffix); err != nil {
+		return err
 	}
-	parts.ctx, parts.storage = ctx, d.Storage.Bucket
-	if err = unpack(parts, to); errors.Is(err, errDamaged) {
-		d.Storage.Damaged(partName(parts.prefix, parts.next))
-		return cmp.Or(d.DB.Exec(ctx, `DELETE FROM copies WHERE object = $1 AND prefix = $2`, p.id, parts.prefix),
+	defer os.RemoveAll(to + draftSuffix)
+	draft, err := tree.ExtractOne(d.Storage.Bucket.ReadParts(ctx, parts), to+draftSuffix, math.MaxInt64)
+	if errors.Is(err, bucket.ErrDamaged) {
+		d.Storage.Damaged(parts.Prefix)
+		return cmp.Or(d.DB.Exec(ctx, `DELETE FROM copies WHERE object = $1 AND parts = $2`, p.id, records.JSON(parts)),
 			error(fault.New(records.Conflict, "the shared storage's copy of the database %s is damaged or gone", p).
 				WithHint("try again soon: the server that installed it sends another, if it runs")))
+	} else if err != nil {
+		return err
 	}
-	return err
-}
-
-func unpack(from io.Reader, to string) error {
-	for archive := tar.NewReader(from); ; {
-		header, err := archive.Next()
-		switch {
-		case err == io.EOF: // and not a broken connection's, which is wrapped
-			return nil
-		case err == nil && !filepath.IsLocal(header.Name):
-			err = fmt.Errorf("%q is outside the database's folder", header.Name)
-		case err == nil && header.Typeflag == tar.TypeReg:
-			err = write(filepath.Join(to, header.Name), os.O_EXCL, func(file io.Writer) error {
-				_, err := io.Copy(file, archive)
-				return err
-			})
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-var errDamaged = errors.New("a part is not as it was sent")
-
-// A joiner reads parts in order, and gives no byte of one before its digest matches.
-type joiner struct {
-	ctx     context.Context
-	storage *bucket.Bucket
-	prefix  string
-	sums    []digest.Content
-	next    int
-	part    partBuffer
-}
-
-type partBuffer struct{ buffer bytes.Buffer }
-
-func (b *partBuffer) Write(data []byte) (int, error) {
-	if b.buffer.Len() > 2*partSize {
-		return 0, errDamaged
-	}
-	return b.buffer.Write(data)
-}
-
-func (j *joiner) Read(into []byte) (int, error) {
-	for part := &j.part.buffer; part.Len() == 0 && j.next < len(j.sums); j.next++ {
-		err := j.storage.Get(j.ctx, partName(j.prefix, j.next), func() io.Writer { part.Reset(); return &j.part })
-		if errors.Is(err, bucket.ErrGone) || err == nil && digest.Bytes(part.Bytes()) != j.sums[j.next] {
-			err = errDamaged
-		}
-		if err != nil {
-			part.Reset()
-			return 0, err
-		}
-	}
-	return j.part.buffer.Read(into)
+	syscall.Sync()
+	return os.Rename(draft, to)
 }

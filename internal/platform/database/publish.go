@@ -1,38 +1,28 @@
 package database
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
+	"io"
+	"path/filepath"
 	"slices"
-	"strings"
 
-	"assay/internal/bucket"
-	"assay/internal/digest"
-	"assay/internal/patience"
 	"assay/internal/platform/account"
 	"assay/internal/platform/records"
+	"assay/internal/tree"
 )
 
 // A database that is open, or whose owner allows it, has a copy in the shared storage: one tar file, cut
 // into parts. A row here says that the copy is whole, and has the SHA-256 of each part.
 func init() {
-	records.AddTables("copies", `CREATE TABLE copies (object TEXT PRIMARY KEY, prefix TEXT NOT NULL, parts TEXT NOT NULL)`)
+	records.AddTables("copies", `CREATE TABLE copies (object TEXT PRIMARY KEY, parts TEXT NOT NULL)`)
 }
 
-const (
-	copiesFolder = "databases"
-	partSize     = 16 << 20
-)
+const copiesFolder = "databases"
 
 var errWithdrawn = errors.New("the owner has withdrawn the permission")
-
-func partName(prefix string, n int) string { return fmt.Sprintf("%s/%06d", prefix, n) }
 
 // A placed version is one of this site's, with what decides where its files may be.
 type placed struct {
@@ -107,36 +97,32 @@ func (d *Databases) publish(ctx context.Context, p *placed) error {
 		return err
 	}
 	storage, folder := d.Storage.Bucket, copiesFolder+"/"+p.Folder
-	prefix, sums, first := folder+"/"+strings.ToLower(rand.Text()[:12]), []digest.Content{}, false
-	parts := &cutter{send: func(part []byte) error {
-		if err := d.stillAllowed(ctx, p.id); err != nil {
+	allowed, first := func() error { return d.stillAllowed(ctx, p.id) }, false
+	kept, err := filepath.EvalSymlinks(d.keptPath(p.Folder))
+	if err != nil {
+		return err
+	}
+	parts, err := storage.PutParts(ctx, folder, func(to io.Writer) error { return tree.Write(to, kept) }, allowed)
+	if errors.Is(err, errWithdrawn) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("cannot copy the database %s to the shared storage: %w", p, err)
+	}
+	err = d.DB.Transact(ctx, func(ctx context.Context) (err error) {
+		if err = d.stillAllowed(ctx, p.id); err == nil {
+			first, err = d.DB.Changed(ctx, `INSERT INTO copies VALUES ($1, $2) ON CONFLICT DO NOTHING`, p.id, records.JSON(parts))
+		}
+		if err != nil || !first {
 			return err
 		}
-		sums = append(sums, digest.Bytes(part))
-		return storage.Put(ctx, partName(prefix, len(sums)-1), bytes.NewReader(part), int64(len(part)))
-	}}
-	archive := tar.NewWriter(parts)
-	if err = cmp.Or(archive.AddFS(os.DirFS(d.keptPath(p.Folder))), archive.Close()); err == nil {
-		err = parts.flush()
-	}
-	if err == nil {
-		err = d.DB.Transact(ctx, func(ctx context.Context) (err error) {
-			if err = d.stillAllowed(ctx, p.id); err == nil {
-				first, err = d.DB.Changed(ctx, `INSERT INTO copies VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, p.id, prefix, records.JSON(sums))
-			}
-			if err != nil || !first {
-				return err
-			}
-			return d.auditMove(ctx, p, "put in the shared storage")
-		})
-	}
+		return d.auditMove(ctx, p, "put in the shared storage")
+	})
 	if err != nil && !errors.Is(err, errWithdrawn) {
-		_ = storage.RemoveBelow(patience.With(ctx, 0, nil), prefix, nil) // or else the next that succeeds does
-		return fmt.Errorf("cannot copy the database %s to the shared storage: %w", p, err)
+		return err
 	} else if !first {
-		return storage.RemoveBelow(ctx, prefix, nil)
+		return storage.RemoveBelow(ctx, parts.Prefix, nil)
 	}
-	return storage.RemoveBelow(ctx, folder, func(earlier bucket.Object) bool { return !strings.HasPrefix(earlier.Name, prefix+"/") })
+	return storage.RemoveBelow(ctx, folder, parts.Excludes)
 }
 
 func (d *Databases) auditMove(ctx context.Context, p *placed, action string) error {
@@ -144,24 +130,6 @@ func (d *Databases) auditMove(ctx context.Context, p *placed, action string) err
 		return nil
 	}
 	return d.DB.Audit(ctx, p.name, records.Entry{Actor: account.Site, Action: action, Detail: map[string]string{"database": p.String(), "server": d.Server}})
-}
-
-// A cutter sends what is written to it in parts.
-type cutter struct {
-	part []byte
-	send func(part []byte) error
-}
-
-func (c *cutter) Write(data []byte) (int, error) {
-	if c.part = append(c.part, data...); len(c.part) >= partSize {
-		return len(data), c.flush()
-	}
-	return len(data), nil
-}
-
-func (c *cutter) flush() error {
-	defer func() { c.part = c.part[:0] }()
-	return c.send(c.part)
 }
 
 // ForgetCopies is for storage that has been replaced.

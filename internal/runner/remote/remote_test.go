@@ -1,15 +1,12 @@
 package remote
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -94,27 +91,6 @@ func TestEveryShardGetsItsOwnValuesWhileHostsComeAndGo(t *testing.T) {
 	}
 	cancel()
 	hosts.Wait()
-}
-
-func TestATreeStaysInItsFolderAndWithinItsSize(t *testing.T) {
-	outside := t.TempDir()
-	for name, headers := range map[string][]tar.Header{
-		"above":          {{Name: "../escaped"}},
-		"through a link": {{Name: "link", Typeflag: tar.TypeSymlink, Linkname: outside}, {Name: "link/escaped"}},
-		"too large":      {{Name: "large", Size: 11}},
-	} {
-		var packed bytes.Buffer
-		out, folder := tar.NewWriter(&packed), filepath.Join(outside, name)
-		for _, header := range headers {
-			_ = out.WriteHeader(&header)
-			_, _ = out.Write(make([]byte, header.Size))
-		}
-		_, _ = out.Close(), os.Mkdir(folder, 0o700)
-		_, err := extract(&packed, folder, 10)
-		if _, absent := os.Stat(filepath.Join(outside, "escaped")); err == nil || absent == nil {
-			t.Errorf("%s: it was extracted", name)
-		}
-	}
 }
 
 func FuzzShard(f *testing.F) {

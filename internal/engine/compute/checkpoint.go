@@ -1,0 +1,75 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"assay/internal/digest"
+	"assay/internal/runner"
+	"assay/internal/store"
+)
+
+// shareCheckpoint lets training go on from where another server left it, and sends its commits to the
+// shared store until stop is called. The code never waits for that, and commits that come meanwhile are passed over.
+func shareCheckpoint(ctx context.Context, space *store.Space, key digest.Key) (stop func(), _ error) {
+	folder := space.CheckpointFolder(key)
+	err := runner.ReceiveCommit(folder, func(into string) (string, error) {
+		return space.FetchCheckpoint(ctx, key, runner.LastCommit(folder) != "", into)
+	})
+	sent := runner.LastCommit(folder)
+	if errors.Is(err, store.ErrLost) {
+		sent = ""
+	} else if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		for due := time.Tick(commitInterval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-due:
+			}
+			if last := runner.LastCommit(folder); last != sent && sendCommit(ctx, space, key, last) == nil {
+				sent = last
+			}
+		}
+	})
+	return func() { cancel(); sending.Wait() }, nil
+}
+
+// sendCommit sends hard links to a commit's files, since the next commit removes them.
+func sendCommit(ctx context.Context, space *store.Space, key digest.Key, commit string) error {
+	work, err := space.Store().WorkFolder()
+	if err == nil {
+		work, err = os.MkdirTemp(work, "checkpoint")
+	}
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	linked := filepath.Join(work, "commit")
+	err = fs.WalkDir(os.DirFS(commit), ".", func(name string, entry fs.DirEntry, err error) error {
+		from, to := filepath.Join(commit, name), filepath.Join(linked, name)
+		if err != nil {
+			return err
+		} else if entry.IsDir() {
+			return os.Mkdir(to, 0o700)
+		} else if target, err := os.Readlink(from); err == nil {
+			return os.Symlink(target, to)
+		}
+		return os.Link(from, to)
+	})
+	if err != nil {
+		return err
+	} else if runner.LastCommit(filepath.Dir(commit)) != commit {
+		return errors.New("the commit may have lost files meanwhile")
+	}
+	return space.SendCheckpoint(ctx, key, linked)
+}

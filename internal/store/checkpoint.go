@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"assay/internal/bucket"
+	"assay/internal/digest"
+	"assay/internal/patience"
+	"assay/internal/tree"
+)
+
+// CheckpointFolder is where the unfinished work on a key is kept on this machine. It may not exist yet.
+func (s *Space) CheckpointFolder(key digest.Key) string {
+	return filepath.Join(s.dir, "checkpoints", key.String())
+}
+
+// A shared store also has one commit of each checkpoint in its bucket, and a note that leads to it.
+type sentCheckpoint struct {
+	bucket.Parts
+	Machine string
+}
+
+func checkpointsOf(s *Space) string                  { return folderOf(s) + "/checkpoints" }
+func checkpointFile(s *Space, key digest.Key) string { return checkpointsOf(s) + "/" + key.String() }
+func checkpointNote(key digest.Key) digest.Key       { return digest.Of("checkpoint", key.String()) }
+
+// SendCheckpoint makes a folder that does not change the shared store's checkpoint of a key. It waits for nothing.
+func (s *Space) SendCheckpoint(ctx context.Context, key digest.Key, commit string) error {
+	r, ctx := s.store.medium.(*remote), patience.With(ctx, 0, nil)
+	parts, err := r.Bucket.PutParts(ctx, checkpointFile(s, key), func(to io.Writer) error { return tree.Write(to, commit) }, nil)
+	if err != nil {
+		return err
+	} else if err := s.Remember(checkpointNote(key), sentCheckpoint{*parts, r.Machine}); err != nil {
+		return err
+	}
+	return r.Bucket.RemoveBelow(ctx, checkpointFile(s, key), parts.Excludes)
+}
+
+// FetchCheckpoint puts the shared store's checkpoint of a key into a new folder, and gives its path there. It gives
+// ErrLost if there is none that is whole, or if this machine has one and also sent the last, so that its own is no older.
+func (s *Space) FetchCheckpoint(ctx context.Context, key digest.Key, haveOwn bool, into string) (commit string, _ error) {
+	r, sent := s.store.medium.(*remote), sentCheckpoint{}
+	if found, err := s.Recall(checkpointNote(key), &sent); err != nil {
+		return "", err
+	} else if !found || haveOwn && sent.Machine == r.Machine {
+		return "", ErrLost
+	}
+	commit, err := tree.ExtractOne(r.Bucket.ReadParts(ctx, &sent.Parts), into, math.MaxInt64)
+	if err != nil {
+		_ = os.RemoveAll(into)
+	}
+	if errors.Is(err, bucket.ErrDamaged) { // or collected
+		return "", ErrLost
+	}
+	return commit, err
+}
+
+// DropCheckpoint may fail unseen, since collection takes what is left.
+func (s *Space) DropCheckpoint(key digest.Key) {
+	_ = os.RemoveAll(s.CheckpointFolder(key))
+	if r, shared := s.store.medium.(*remote); shared {
+		_ = r.Bucket.RemoveBelow(patience.With(r.ctx, 0, nil), checkpointFile(s, key), nil)
+	}
+}
+
+func (disk) removeUnfinished(s *Space, before time.Time) error {
+	for _, folder := range []string{filepath.Join(s.dir, "checkpoints"), s.JobFolder()} {
+		removeWhere(folder, before, func(string) bool { return true })
+	}
+	return nil
+}
+
+func (r *remote) removeUnfinished(s *Space, before time.Time) error {
+	return r.Bucket.RemoveBelow(r.ctx, checkpointsOf(s), func(o bucket.Object) bool { return o.Modified.Before(before) })
+}

@@ -1,0 +1,87 @@
+// Package tree carries a file or a folder as a tar stream.
+package tree
+
+import (
+	"archive/tar"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// ErrTooLarge says that a tree is larger than its receiver allows.
+var ErrTooLarge = errors.New("files past the size limit")
+
+// Write writes a file or a folder under its own name, always as the same bytes.
+func Write(to io.Writer, path string) error {
+	out := tar.NewWriter(to)
+	err := filepath.Walk(path, func(each string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		name, _ := filepath.Rel(filepath.Dir(path), each)
+		if info.IsDir() {
+			return out.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeDir})
+		} else if target, err := os.Readlink(each); err == nil {
+			return out.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: target})
+		}
+		file, err := os.Open(each)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err = out.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeReg, Size: info.Size(), Mode: int64(info.Mode() & 0o700)}); err == nil {
+			_, err = io.Copy(out, file)
+		}
+		return err
+	})
+	return cmp.Or(err, out.Close())
+}
+
+// Extract writes nothing outside folder, and no more than most bytes.
+func Extract(from io.Reader, folder string, most int64) (size int64, _ error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return 0, err
+	}
+	defer root.Close()
+	for in := tar.NewReader(from); err == nil; {
+		var header *tar.Header
+		if header, err = in.Next(); err == io.EOF { // and not a broken connection's, which is wrapped
+			return size, nil
+		} else if err != nil {
+			break
+		} else if header.Size > most-size {
+			return size, ErrTooLarge
+		}
+		switch size += header.Size; header.Typeflag {
+		case tar.TypeDir:
+			err = root.Mkdir(header.Name, 0o700)
+		case tar.TypeSymlink:
+			err = root.Symlink(header.Linkname, header.Name)
+		default:
+			var file *os.File
+			if file, err = root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(header.Mode&0o700)); err == nil {
+				_, err = io.Copy(file, in)
+				err = cmp.Or(err, file.Close())
+			}
+		}
+	}
+	return size, err
+}
+
+// ExtractOne is Extract into a new folder, for what Write wrote. It gives the path of that.
+func ExtractOne(from io.Reader, folder string, most int64) (path string, _ error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", err
+	} else if _, err := Extract(from, folder, most); err != nil {
+		return "", err
+	}
+	entries, err := os.ReadDir(folder)
+	if len(entries) != 1 {
+		return "", cmp.Or(err, errors.New("the stream is not of one file or folder"))
+	}
+	return filepath.Join(folder, entries[0].Name()), nil
+}
