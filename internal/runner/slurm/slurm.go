@@ -14,6 +14,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"assay/internal/fault"
@@ -89,7 +90,7 @@ func (e *Executor) Fill(ctx context.Context, order *runner.Order) (runner.Usage,
 		}
 		return f.usage, err
 	}
-	for _, a := range f.arrays {
+	for _, a := range slices.Backward(f.arrays) { // or waiting jobs would start in the room that the first ones leave
 		if a.servesOthers && err == nil {
 			a.release()
 		} else {
