@@ -28,7 +28,7 @@ type bench struct {
 
 func (h *Host) options(folder func() (string, error), cores int) runner.Options {
 	hide := []string{h.Dir}
-	if h.Storage != nil {
+	if h.Databases != nil && h.Storage != nil { // a worker or a Slurm node has neither
 		hide = append(hide, h.Storage.Bucket.Private()...)
 	}
 	return runner.Options{Folder: folder, Hide: hide, Cores: min(cores, runtime.GOMAXPROCS(0)), Sealed: true}
