@@ -1,26 +1,28 @@
-# Needs Go and Python 3.11 or later. Everything else is installed into .venv and .tools on first use.
+# Needs Go and Python 3.11 or later; the tests also need micromamba. The rest is installed on first use.
 
 PYTHON ?= python3
 FUZZ_TIME ?= 2m
-GOLANGCI_VERSION := v2.16.0
+GOLANGCI_VERSION := 2.12.2
 
 VENV := .venv/requirements-dev.txt
-GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 # A file in tools/ can add the targets that its tests need: TEST_SETUP += name
-TEST_SETUP := install
+TEST_SETUP :=
 
 export CGO_ENABLED := 0
+# As for the wheel, so that building, linting and testing compile each package once.
+export GOFLAGS := -trimpath
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 ASSAY_PUBLIC_DATA ?= ../shared/data
 override ASSAY_PUBLIC_DATA := $(if $(filter /%,$(firstword $(ASSAY_PUBLIC_DATA))),,$(CURDIR)/)$(ASSAY_PUBLIC_DATA)
 export ASSAY_PUBLIC_DATA
 
 .DEFAULT_GOAL := build
-.PHONY: build install lint test demo bench fuzz
+.PHONY: build install lint test test-local test-cluster demo bench fuzz cross setup setup-build setup-tools
 -include tools/*.mk
 
 build:
-	go build -trimpath -o bin/assay ./cmd/assay
+	go build -o bin/assay ./cmd/assay
 
 # Puts the `assay` command and package into .venv, as pip would for a user.
 install: $(VENV)
@@ -32,12 +34,39 @@ lint: $(VENV) $(GOLANGCI)
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 
-# Go's test cache is off, since it cannot see what a test's Python processes read.
-test: lint $(TEST_SETUP)
-	go test -count=1 -timeout 20m ./...
-	.venv/bin/pytest --numprocesses 3 --dist loadfile --durations 15
+# Downloads go on while Go compiles.
+setup:
+	$(MAKE) --no-print-directory --jobs 3 --output-sync=recurse setup-build setup-tools setup-system
+setup-build:
+	$(MAKE) --no-print-directory --jobs 1 scripts install
+setup-tools:
+	$(MAKE) --no-print-directory --jobs 1 $(GOLANGCI) $(TEST_SETUP)
+
+test: setup lint test-local test-cluster
 	@test -d "$$ASSAY_PUBLIC_DATA" || \
 		echo "The published figures were not checked: there is no public data in $$ASSAY_PUBLIC_DATA (ASSAY_PUBLIC_DATA)."
+
+# Go's test cache is off, since it cannot see what a test's Python processes read. The linter has run vet.
+GO_TEST := go test -count=1 -vet=off -timeout 20m
+PYTEST := .venv/bin/pytest --numprocesses 4 --dist loadfile --durations 10
+
+test-local: setup
+	$(GO_TEST) ./...
+	$(PYTEST) --ignore-glob 'tests/test_cluster_*'
+
+# Real PostgreSQL, S3, Slurm and workers. The server's other tests run again, with their records on PostgreSQL.
+test-cluster: setup
+	.venv/bin/python tests/postgres.py .venv/bin/python tests/s3.py $(GO_TEST) $(CLUSTER_PACKAGES)
+	.venv/bin/python tests/postgres.py $(PYTEST) tests/test_cluster_*.py $(SERVER_TESTS)
+
+CLUSTER_PACKAGES := ./internal/store ./internal/bucket ./internal/platform/... ./internal/api
+SERVER_TESTS := tests/test_server_*.py $(patsubst %,tests/test_%.py,search boards challenges reports sites)
+
+# The other systems that the command must build for.
+cross:
+	for system in linux/arm64 darwin/arm64 darwin/amd64; do \
+		GOOS=$${system%/*} GOARCH=$${system#*/} go build -o bin/$$system/assay ./cmd/assay || exit 1; \
+	done
 
 demo: install
 	bash examples/digits/demo.sh
@@ -46,7 +75,7 @@ bench: install
 	.venv/bin/python -m bench
 
 # `go test` fuzzes one target at a time.
-fuzz: $(TEST_SETUP)
+fuzz: setup
 	@set -e; for package in $$(go list ./...); do \
 		targets=$$(go test -list '^Fuzz' $$package); \
 		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
@@ -60,5 +89,5 @@ $(VENV): requirements-dev.txt
 	.venv/bin/pip install --quiet --requirement $<
 	cp $< $@
 
-$(GOLANGCI):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+$(GOLANGCI): | micromamba
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(dir $(@D))" --channel conda-forge --no-deps golangci-lint=$(GOLANGCI_VERSION)

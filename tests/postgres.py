@@ -31,7 +31,7 @@ SETTINGS = (
 def program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = debian[-1] if debian else shutil.which("initdb")
-    assert initdb, "PostgreSQL is not installed; run `make postgresql`"
+    assert initdb, "PostgreSQL is not installed; run `make setup`"
     return str(Path(initdb).resolve().with_name(name))
 
 

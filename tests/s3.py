@@ -25,7 +25,7 @@ QUIET = {"MINIO_UPDATE": "off", "MINIO_CALLHOME_ENABLE": "off", "MINIO_BROWSER":
 
 def program():
     found = shutil.which("minio") or shutil.which(Path(__file__).parents[1] / ".tools/s3/bin/minio")
-    assert found, "MinIO is not installed; run `make minio`"
+    assert found, "MinIO is not installed; run `make setup`"
     return found
 
 

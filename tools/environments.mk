@@ -10,8 +10,8 @@ endif
 export PATH := $(PATH):$(CURDIR)/.tools/uv/bin:$(CURDIR)/.tools/delve/bin:$(CURDIR)/.tools/apptainer/bin
 
 .PHONY: uv micromamba delve apptainer
-uv: $(VENV)
-	@command -v uv >/dev/null || .venv/bin/pip install --quiet --target .tools/uv uv==$(UV_VERSION)
+uv:
+	@command -v uv >/dev/null || $(PYTHON) -m pip install --quiet --target .tools/uv uv==$(UV_VERSION)
 
 micromamba:
 	@command -v micromamba >/dev/null || { echo "Install micromamba, then try again." >&2; exit 1; }

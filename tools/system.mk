@@ -1,0 +1,14 @@
+# What the tests need of the system, as Debian's package and a program that shows it to be there.
+SYSTEM_PACKAGES := bubblewrap:bwrap chromium:chromium poppler-utils:pdftotext texlive-latex-base:pdflatex postgresql:initdb
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: setup-system system-packages
+setup-system:
+	$(MAKE) --no-print-directory --jobs 1 system-packages .tools/slurm/usr/bin/sbatch
+
+system-packages:
+	@for folder in /usr/lib/postgresql/*/bin; do PATH=$$PATH:$$folder; done; \
+	missing=$$(for each in $(SYSTEM_PACKAGES); do command -v $${each#*:} >/dev/null || echo $${each%:*}; done); \
+	test -z "$$missing" || \
+		{ $(AS_ROOT) apt-get update -qq && $(AS_ROOT) apt-get install -qq --yes --no-install-recommends $$missing >/dev/null; } || \
+		{ echo "Install" $$missing "with your system's package manager, then try again." >&2; exit 1; }
