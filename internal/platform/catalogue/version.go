@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"unicode/utf8"
 
 	"assay/internal/digest"
 	"assay/internal/fault"
@@ -36,7 +37,7 @@ func (d *Draft) digest() string {
 
 // Save adds the next version of one of owner's names. If a version with the same content exists, it gives that.
 func (c *Catalogue) Save(ctx context.Context, owner *account.User, d *Draft) (saved *Object, _ error) {
-	if err := cmp.Or(records.CheckName("an object", d.Name), d.Files.Check()); err != nil {
+	if err := cmp.Or(records.CheckName("an object", d.Name), d.Files.Check(), checkDescription(d.Description)); err != nil {
 		return nil, err
 	}
 	const versions = selectObjects + `o.kind = $3 AND o.name = $4 AND o.owner = $1 `
@@ -145,10 +146,18 @@ func (c *Catalogue) Used(ctx context.Context, object *Object) (bool, error) {
 	return records.Value[bool](ctx, c.DB, `SELECT EXISTS (SELECT 1 FROM parts WHERE part = $1) OR EXISTS (SELECT 1 FROM holds WHERE object = $1)`, object.ID)
 }
 
+func checkDescription(description string) error {
+	const most = 65536
+	if utf8.RuneCountInString(description) > most {
+		return fault.New(fault.Invalid, "a description may have %d characters", most).WithHint("put the rest in a file")
+	}
+	return nil
+}
+
 // Describe changes a description, which decides no result and so is never frozen.
 func (c *Catalogue) Describe(ctx context.Context, caller *account.User, ref Ref, description string) (*Object, error) {
 	object, err := c.Get(ctx, caller, ref, Own)
-	if err != nil {
+	if err = cmp.Or(err, checkDescription(description)); err != nil {
 		return nil, err
 	}
 	object.Description = description
