@@ -330,10 +330,15 @@ def test_a_mask_painted_on_a_server_reaches_only_its_painters_runs(server, visit
     @algorithm
     def area(mask: NDArray[np.bool_]) -> int:
         return int(mask.sum())
+
+    @algorithm
+    def total(area: Many[int]) -> int:
+        return sum(area)
     """
     blocks = """
     mask: {algorithm: assay:manual, inputs: {photo: file}, params: {format: "bool[?,?]"}}
     area: {algorithm: steps.py:area}
+    total: {algorithm: steps.py:total}
     """
     experiment = user.experiment(blocks, code, database="photos")
     user.share(experiment, "everyone", parts="view")
@@ -367,7 +372,7 @@ def test_a_mask_painted_on_a_server_reaches_only_its_painters_runs(server, visit
     visitor.press("Set mask")
     visitor.sees("Not computed", "[data-value=area]")
     run = user.wait(user.submit(experiment))
-    assert [block["computed"] for block in run["outcome"]["blocks"]] == [0, 1]
+    assert [block["computed"] for block in run["outcome"]["blocks"]] == [0, 1, 1]
     visitor.go(painted)
     assert 0 < before < int(area.inner_text())
 

@@ -27,6 +27,10 @@ for (const form of all<HTMLFormElement>("form[data-updates]")) {
   if (top) scrollTo({ top });
 }
 
+// On a phone the navigation is one line, which may hide the link to this page.
+const current = document.querySelector<HTMLElement>(".side [aria-current]");
+current?.parentElement?.scrollTo({ left: current.offsetLeft - innerWidth / 3 });
+
 for (const area of all<HTMLTextAreaElement>("textarea[data-editor]")) {
   void import("./editor").then(({ edit }) => edit(area));
 }
