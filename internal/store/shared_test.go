@@ -217,3 +217,19 @@ func TestALeaseLastsWhileItsHolderLives(t *testing.T) {
 	succeed(t, err)
 	unlockNext()
 }
+
+func TestACatalogueMovesThereAndBack(t *testing.T) {
+	given, values := freshSharing(t), texts{"a": "small", "b": blobText("b")}
+	space := machineOf(t, given).Space(Workspace)
+	putTexts(t, shelfIn(t, space), values)
+	succeed(t, space.UseRecipes([]Recipe{{Digest: digest.Recipe{1}, Keep: true}}))
+	for _, next := range []string{t.TempDir(), given.Catalogue} {
+		succeed(t, CopyCatalogue(t.Context(), given.Catalogue, next))
+		given.Catalogue = next
+		space = machineOf(t, given).Space(Workspace)
+		collect(t, space)
+		wantTexts(t, findTexts(t, shelfIn(t, space), values.names()...), values)
+		values[next] = "added"
+		putTexts(t, shelfIn(t, space), texts{next: "added"})
+	}
+}

@@ -49,7 +49,7 @@ func Extract(from io.Reader, folder string, most int64) (size int64, _ error) {
 	defer root.Close()
 	for in := tar.NewReader(from); err == nil; {
 		var header *tar.Header
-		if header, err = in.Next(); err == io.EOF { // and not a broken connection's, which is wrapped
+		if header, err = in.Next(); err == io.EOF { //nolint:errorlint // a broken connection's, which is wrapped, is no end
 			return size, nil
 		} else if err != nil {
 			break
