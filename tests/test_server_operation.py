@@ -305,8 +305,9 @@ def fill_the_disk(folder):
             "main": "a.py",
             "files": {"a.py": "AAAA" * 2_000_000},
         }
-        refusal = ann.call("POST", "/objects", upload)
-        assert (refusal.status, refusal.json["code"]) == (500, "platform")
+        reply = ann.call("POST", "/objects", upload)  # PostgreSQL has a disk of its own
+        expected = (200, None) if server.catalogue else (500, "platform")
+        assert (reply.status, reply.json.get("code")) == expected
         (folder / "small/ballast").unlink()
         assert scalars(ann.wait(run)["outcome"])["accuracy"] == 0.7778
         assert ann.get("/objects/database/-/sealed/0")["outline"]["runs_left"] == 99
