@@ -375,4 +375,6 @@ def test_the_go_tests_that_open_records_pass_on_postgresql(pg):
     packages = ["./internal/platform/records", "./internal/platform/search", "./internal/api"]
     env = os.environ | {"ASSAY_TEST_POSTGRES": pg.url}
     # With -trimpath it uses the packages that the installed command was built from.
-    subprocess.run(["go", "test", "-trimpath", "-vet=off", *packages], cwd=ROOT, env=env, check=True)
+    subprocess.run(
+        ["go", "test", "-trimpath", "-vet=off", *packages], cwd=ROOT, env=env, check=True
+    )
