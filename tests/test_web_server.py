@@ -213,6 +213,16 @@ def test_an_administrator_keeps_the_server_up(server, visit):
     admin.look("admin-upkeep")
     assert user.call("GET", "/keys").content.count(b"BEGIN PUBLIC KEY") == 2
 
+    admin.go("/admin/environments")
+    admin.fill(name="bare", requirements="--no-such-option")
+    admin.press("Build it")
+    expect(admin.page.locator(".fault")).to_be_visible()
+    assert user.get("/objects?kind=environment")["items"] == []
+    admin.fill(requirements="# nothing but Python")
+    admin.press("Build it")
+    admin.sees("approved", "h1")
+    assert user.get("/objects/environment/-/bare/0")["approved"]
+
     admin.go("/admin/users?edit=owner")
     admin.press("Reset the password")
     admin.sees("only the server's operator can reset", ".fault")
@@ -252,6 +262,13 @@ def test_a_sweep_from_the_browser(server, visit):
     visitor.sees("accuracy0.7778", ".figures")
 
     visitor.go(path_of(experiment) + "/sweep")
+    visitor.page.get_by_text("Seeds, protocol").click()
+    visitor.fill(**{"over:guess.shift": "1,2"}, over="seed=1,2", average="seed", aim="minimize")
+    visitor.press("Start the sweep")
+    visitor.sees("succeeded", "#state")
+    expect(visitor.page.locator("#means .best td")).to_have_text(["1", "0 (0)"])
+
+    visitor.press("Another sweep…")
     visitor.fill(**{"over:guess.pause": "600..700"})
     visitor.press("Start the sweep")
     until(lambda: user.get("/runs")["items"][0]["state"] == "running")
@@ -293,10 +310,15 @@ def test_groups_pairs_and_tags_of_a_run(server, visit):
     @algorithm
     def gap(total: int, x: int) -> int:
         return 100 * total + x
+
+    @algorithm
+    def digits(x: int) -> Iterator[str]:
+        yield from str(x)
     """
     blocks = """
     total: {algorithm: steps.py:total, by: train.label, inputs: {x: train.x}}
     gap: {algorithm: steps.py:gap, over: trials, inputs: {total: total, x: test.x}}
+    digit: {algorithm: steps.py:digits, inputs: {x: test.x}}
     """
     run, other_run = (each.run(blocks, code, database="paired")["id"] for each in (user, other))
     visitor = visit(user)
@@ -316,6 +338,9 @@ def test_groups_pairs_and_tags_of_a_run(server, visit):
     visitor.look("item-server")
     visitor.go(f"/items?run={run}&tag=odd")
     expect(visitor.page.locator("td a")).to_have_text(["item3"])
+    visitor.go(f"/item?run={run}&of=digit&id=item14,1")
+    expect(visitor.page.locator("[data-value=digit] output")).to_contain_text("4")
+    expect(visitor.page.locator("#relations a")).to_have_text(["item14"])
     stranger = visit(other)
     stranger.go(f"/items?run={other_run}&tag=odd")
     stranger.sees("No item matches")
@@ -388,7 +413,7 @@ def test_a_sweep_spends_the_budget_once_though_the_server_stops(server):
     user = server.user()
     set_policy(server.owner, "sealed", budgets={user.name: 4})
     shared = {"experiment": name_of(user.experiment(code=SLOW)), "settings": ["guess.pause=0.05"]}
-    asked = {"run": shared, "maximize": "score.accuracy", "parallel": 1}
+    asked = {"run": shared, "maximize": "score.accuracy", "method": "tpe"}
     refusal = user.refused("POST", "/sweeps", asked | {"over": ["guess.shift=1..5"]})
     assert (refusal["code"], user.get("/runs")["items"]) == ("exhausted", [])
 
@@ -397,9 +422,7 @@ def test_a_sweep_spends_the_budget_once_though_the_server_stops(server):
     server.stop()
     server.start("--grace", "0s")
     ended = until(lambda: (now := user.get(sweep))["state"] != "running" and now)
-    assert (ended["state"], ended["headline"]) == (
-        "succeeded",
-        "3 of 3 trials. Best is trial 2: guess.shift=2, score.accuracy 0.7778",
-    )
+    assert (ended["state"], ended["overview"]["ended"]) == ("succeeded", 3)
+    assert ended["headline"].endswith("guess.shift=2, score.accuracy 0.7778")
     assert user.get("/objects/database/owner/sealed/1")["outline"]["runs_left"] == 1
     assert not user.has_heard(MARK)

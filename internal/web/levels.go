@@ -19,12 +19,17 @@ type level struct {
 	domain *descent.Domain
 }
 
+// derived reports whether a node has a block's values. A generator has two: one of lists, and one of what is in them.
+func derived(n *graph.Node) bool {
+	return n.Block != nil || n.Domain.Kind == descent.Children && n.Owner().Block != nil && n.Name == n.Owner().Name
+}
+
 // levelsOf lists the database's items, and then every other kind that a block computes values for.
 func levelsOf(plan *engine.Plan) []level {
 	levels := []level{{Label: "Items", domain: plan.Tables[0].Domain}}
 	for _, n := range plan.Nodes() {
 		known := slices.ContainsFunc(levels, func(l level) bool { return l.domain == n.Domain })
-		if known || n.Block == nil || !slices.Contains([]descent.Kind{descent.Groups, descent.Pairs, descent.Children}, n.Domain.Kind) {
+		if known || !derived(n) || !slices.Contains([]descent.Kind{descent.Groups, descent.Pairs, descent.Children}, n.Domain.Kind) {
 			continue
 		}
 		label := n.Domain.Name
@@ -40,6 +45,9 @@ func levelsOf(plan *engine.Plan) []level {
 func (s *shelf) turnTo(plan *engine.Plan, of string) error {
 	s.Levels = levelsOf(plan)
 	if s.root = s.Levels[0].domain; of == "" {
+		return nil
+	} else if i := slices.IndexFunc(s.Levels, func(l level) bool { return l.Of == of }); i >= 0 {
+		s.root, s.Of = s.Levels[i].domain, of
 		return nil
 	}
 	nodes := plan.Nodes()

@@ -29,7 +29,7 @@ func (v *visit) readParts(take func(path string, content io.Reader) error) error
 	}
 	for room := int64(mostFormBytes); ; {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped one means that the form was cut short
+		if err == io.EOF { // a wrapped one means that the form was cut short
 			return nil
 		} else if err != nil {
 			return unreadableForm(err)

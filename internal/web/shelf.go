@@ -129,7 +129,7 @@ func planShelf(plan *engine.Plan, kind, key, of string) (*shelf, error) {
 		}
 	}
 	for _, n := range plan.Nodes() {
-		if n.Block != nil && n.Domain.RootOf() == s.root {
+		if derived(n) && n.Domain.RootOf() == s.root {
 			s.values = append(s.values, &shelfValue{name: n.Label(), node: n, manual: plan.Manual[n.Name], untrusted: kind == "run"})
 		}
 	}
