@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -25,6 +26,7 @@ func sessionCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			ctx, end := context.WithCancel(command.Context())
 			defer end()
+			debug.SetGCPercent(50) // it keeps tables in memory for as long as a notebook lives
 			go outliveNoParent(ctx, end)
 			// A copy of stdout, since a failed write to the original would end the process at once.
 			replies, err := syscall.Dup(int(os.Stdout.Fd()))
