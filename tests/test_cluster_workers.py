@@ -1,10 +1,15 @@
 """Hosts that compute for a server: `assay worker`."""
 
 import itertools
+import os
+import textwrap
+import time
 
 import keystrokes
 import pytest
+from project import IMPORTS
 from serving import MARK, failure, scalars, serving, set_policy, until
+from test_server_parts import COMMAND, MODELS, ODD_IN_R
 from workers import Line, Worker
 
 NUMBERS = itertools.count()
@@ -290,3 +295,122 @@ def test_a_worker_refuses_a_network_in_the_clear(project):
     project.write("token", "none")
     flags = ("--token-file", "token", "--queue", "q", "--data", "data")
     assert "in the clear" in project.refused("worker", "--server", "http://server.invalid", *flags)
+
+
+def test_a_block_ends_though_its_worker_is_lost_while_it_is_checked(lab):
+    code = """
+    @algorithm
+    def odd(x: int) -> int:
+        if os.environ.get("OPENBLAS_L2_SIZE"):
+            print("stuck")
+            time.sleep(100)
+        return x % 2
+    """
+    lab.server.install("many", "--everyone", "--open", items=long_items())
+    doomed = lab.worker(env={"OPENBLAS_L2_SIZE": "1"})
+    run = lab.submit(code=code, database="many")
+    lab.follow(run, "stuck")
+    doomed.kill()
+    lab.worker()
+    until(lambda: lab.user.state(run) == "succeeded", 60)
+
+
+def test_only_a_wait_for_a_worker_that_is_not_there_counts_as_a_blocks_time(lab):
+    worker = lab.worker("--memory", "1GiB")
+    blocks = "guess: {algorithm: steps.py:odd, inputs: {x: test.x}, needs: {time: 4s%s}}"
+    lab.server.admin("user", "set", lab.user.name, "--slots", "3")
+    busy = lab.submit(code=SLOW, settings=["guess.pause=100"])
+    lab.follow(busy, "begins")
+    patient = lab.submit(blocks=blocks % "")
+    greedy = lab.submit(blocks=blocks % ", memory: 2GiB", settings=["guess.shift=1"])
+    assert f"{worker.name} has too little memory" in failure(lab.outcome(greedy))
+    time.sleep(1)
+    lab.user.post(f"/runs/{busy}/cancel")
+    assert lab.user.wait(patient)["state"] == "succeeded"
+
+
+def test_more_blocks_go_on_at_once_than_the_server_has_cores(lab):
+    count = len(os.sched_getaffinity(0)) + 2
+    lab.worker("--cores", str(count))
+    code = """
+    @algorithm
+    def fit(x: Many[int], *, n: int) -> int:
+        print("begins", n)
+        time.sleep(100)
+    """
+    block = "fit%d: {algorithm: steps.py:fit, inputs: {x: train.x}, params: {n: %d}}\n"
+    run = lab.submit(code=code, blocks="".join(block % (n, n) for n in range(count)))
+    until(lambda: lab.workers[0].listed()["used"] == count, 60)
+    lab.user.post(f"/runs/{run}/cancel")
+
+
+def test_an_earlier_blocks_idle_process_gives_way_when_memory_is_full(lab):
+    lab.worker("--memory", "400MiB")
+    code = """
+    KEPT = []
+
+    @algorithm
+    def hoard(x: Many[int]) -> int:
+        KEPT.append(np.ones(130 << 20, np.uint8))
+        time.sleep(1)
+        return 1
+    """
+    later = IMPORTS + textwrap.dedent(code).replace("x: Many[int]", "first: int").replace(
+        "130", "300"
+    )
+    blocks = """
+    first: {algorithm: steps.py:hoard, inputs: {x: train.x}}
+    second: {algorithm: later.py:hoard}
+    """
+    run = lab.submit(code=code, blocks=blocks, files={"later.py": later})
+    assert lab.user.wait(run)["state"] == "succeeded"
+    assert "is full" in told(lab, run)
+
+
+def test_every_kind_of_block_gives_what_it_gives_on_the_server(lab):
+    lab.worker("--cores", "2")
+    files = {
+        "odd.R": ODD_IN_R,
+        "rule.R": "rule <- function(x) x %% 2L\n",
+        "commands.yaml": COMMAND.format('"sh odd.sh {x}"', ""),
+        "odd.sh": 'echo $(($(cat "$1") % 3))\n',
+        "weights/a.txt": "5",
+        "declared.txt": "11",
+    }
+    code = """
+    @algorithm
+    def read(x: Batch[int], *, folder: Path) -> Batch[int]:
+        return x + int((folder / "a.txt").read_text() + Path("declared.txt").read_text())
+
+    @algorithm
+    def draws(x: int, rng: np.random.Generator) -> Iterator[float]:
+        yield from rng.random(1)
+
+    @analyzer
+    def sums(
+        r: Many[int], sh: Many[int], read: Many[int], draws: Many[float], used: Many[int]
+    ) -> dict[str, float]:
+        return {name: float(sum(values)) for name, values in dict(locals()).items()}
+    """
+    blocks = """
+    r: {algorithm: odd.R:odd, inputs: {x: test.x}}
+    sh: {algorithm: commands.yaml:odd, inputs: {x: test.x}}
+    read:
+      {algorithm: steps.py:read, inputs: {x: test.x}, params: {folder: weights},
+       files: [declared.txt]}
+    draws: {algorithm: steps.py:draws, inputs: {x: test.x}}
+    model: {algorithm: steps.py:pickled, inputs: {x: train.x}}
+    used: {algorithm: steps.py:unpickled, inputs: {x: test.x}}
+    sums: {algorithm: steps.py:sums}
+    """
+    runs = []
+    for queue in (lab.queue, "default"):
+        project = lab.server.user().project
+        for name, text in files.items():
+            project.write(name, text)
+        project.code(MODELS + textwrap.dedent(code))
+        project.blocks(blocks, database="open")
+        runs.append(project.run("--remote", "--queue", queue))
+    assert runs[0].computed == runs[1].computed
+    assert runs[0]["results"] == runs[1]["results"]
+    assert runs[0]["results"]["sums"]["read"] == 90 + 9 * 511

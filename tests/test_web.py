@@ -286,7 +286,7 @@ def test_accounts_and_administration(server, visit):
     assert user.get("/teams")["items"][0]["members"] == ["chief", user.name]
 
     user.push("environment", "wants", {"requirements.txt": "numpy\n"})
-    for tab in ("", "/queues", "/environments", "/users", "/invitations"):
+    for tab in ("", "/workers", "/queues", "/environments", "/users", "/invitations"):
         assert member.page.request.get("/admin" + tab).status == 403
         admin.go("/admin" + tab)
         admin.look("admin" + tab.replace("/", "-"))

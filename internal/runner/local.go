@@ -80,6 +80,16 @@ func (l *Local) Close() {
 	l.alive.Wait()
 }
 
+// StopIdle ends the workers that are only kept warm.
+func (l *Local) StopIdle() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for _, w := range l.idle {
+		w.stop()
+	}
+	l.idle = nil
+}
+
 // Identify implements Executor.
 func (l *Local) Identify(ctx context.Context, source *Source) (string, error) {
 	environment, err := l.look(source)

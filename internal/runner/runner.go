@@ -28,6 +28,12 @@ type Executor interface {
 	Open(ctx context.Context, task *Task) (Session, error)
 }
 
+// Distant is an Executor whose sessions take no core of this machine, and wait for other users' to end.
+type Distant interface {
+	Executor
+	Distant()
+}
+
 // Session is one worker's time on one task. It serves one goroutine.
 type Session interface {
 	// Call computes a shard, or its first few items. The reply is valid until the next call.

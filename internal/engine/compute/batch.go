@@ -34,8 +34,11 @@ type batch struct {
 	trusted chan struct{}
 	refusal error
 
-	mutex   sync.Mutex // guards the outcome and the keepers
-	keepers []*keeper
+	startClock func()
+
+	mutex     sync.Mutex // guards the outcome and these
+	keepers   []*keeper
+	unchecked []int32 // the sample, until a worker has taken it
 }
 
 func newBatch(w *work, positions []int32, lookup *store.Lookup, todo []int32) *batch {
@@ -48,9 +51,6 @@ type caller interface {
 }
 
 func (b *batch) compute(ctx context.Context) error {
-	if b.started.IsZero() {
-		b.started = time.Now()
-	}
 	b.report()
 	if b.Native != nil {
 		close(b.trusted)
@@ -58,10 +58,11 @@ func (b *batch) compute(ctx context.Context) error {
 		return b.serve(ctx, &nativeCaller{b, b.Native()}, nil)
 	}
 	bulk := b.bulk()
-	if limit := b.Code.Task.Needs.Time; limit > 0 && bulk == nil { // which knows how much of the time is waiting
-		var cancel func()
-		ctx, cancel = context.WithDeadlineCause(ctx, b.started.Add(limit), runner.PassedLimit(runner.LimitTime, int64(limit)))
-		defer cancel()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	b.startClock = sync.OnceFunc(func() { b.limitTime(ctx, end) })
+	if bulk == nil && !b.distant() { // on other hosts, the wait for a first turn does not count
+		b.startClock()
 	}
 	defer b.releaseSpools()
 	err := b.spool(ctx)
@@ -82,6 +83,17 @@ func (b *batch) compute(ctx context.Context) error {
 	return err
 }
 
+// limitTime ends ctx when the job has had its time.
+func (b *batch) limitTime(ctx context.Context, end context.CancelCauseFunc) {
+	if b.started.IsZero() {
+		b.started = time.Now()
+	}
+	if limit := b.Code.Task.Needs.Time; limit > 0 {
+		timer := time.AfterFunc(time.Until(b.started.Add(limit)), func() { end(runner.PassedLimit(runner.LimitTime, int64(limit))) })
+		context.AfterFunc(ctx, func() { timer.Stop() })
+	}
+}
+
 // spread shares the items among workers.
 func (b *batch) spread(ctx context.Context) error {
 	b.sortByWholeInputs()
@@ -93,14 +105,20 @@ func (b *batch) spread(ctx context.Context) error {
 		close(b.trusted)
 	}
 	b.queue.put(rest)
+	b.unchecked = sample
 	b.queue.slots = max(1, min(b.Code.Executor.Slots(&b.Code.Task), len(b.todo)))
 
 	group, ctx := errgroup.WithContext(ctx)
 	wanted, enough := context.WithCancel(ctx)
-	group.Go(func() error {
-		defer enough()
-		return b.inWorker(ctx, ctx, sample)
-	})
+	defer enough()
+	work := func() error {
+		err := b.inWorker(ctx, wanted)
+		if err == nil {
+			enough()
+		}
+		return err
+	}
+	group.Go(work)
 	for range b.queue.slots - 1 {
 		group.Go(func() error {
 			select {
@@ -110,7 +128,7 @@ func (b *batch) spread(ctx context.Context) error {
 			if wanted.Err() != nil || b.queue.empty() {
 				return nil
 			}
-			return b.inWorker(ctx, wanted, nil)
+			return work()
 		})
 	}
 	return group.Wait()
@@ -128,18 +146,20 @@ func (b *batch) sortByWholeInputs() {
 }
 
 // inWorker serves the queue in a worker, if one is free before wanted ends.
-func (b *batch) inWorker(ctx, wanted context.Context, sample []int32) error {
+// The first that is takes the sample, since the others' commits wait for it.
+func (b *batch) inWorker(ctx, wanted context.Context) error {
 	session, err := b.Code.Executor.Open(wanted, &b.Code.Task)
 	if err != nil {
-		if sample != nil {
-			b.refusal = err
-			close(b.trusted)
-		}
 		if ctx.Err() == nil && wanted.Err() != nil {
 			return nil
 		}
 		return err
 	}
+	b.startClock()
+	b.mutex.Lock()
+	sample := b.unchecked
+	b.unchecked = nil
+	b.mutex.Unlock()
 	err = b.serve(ctx, newCodeCaller(b, session), sample)
 	usage, breach := session.Close()
 	b.mutex.Lock()

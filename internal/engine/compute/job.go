@@ -28,12 +28,16 @@ const windowSize = 1 << 20
 type Machine struct {
 	spools *spools
 	turns  *semaphore.Weighted
+	// Jobs on other hosts each take a part of this, so that as many go on as those have room for.
+	distantTurns *semaphore.Weighted
 }
+
+const distantParts = 1 << 20
 
 // NewMachine makes a machine. folder is called when a file for workers is first needed.
 func NewMachine(folder func() (string, error)) *Machine {
 	// One more job than cores keeps them busy, and more would only hold memory.
-	return &Machine{spools: newSpools(folder), turns: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0) + 1))}
+	return &Machine{spools: newSpools(folder), turns: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0) + 1)), distantTurns: semaphore.NewWeighted(distantParts)}
 }
 
 // Job asks for some of a recipe's values.
@@ -123,11 +127,15 @@ type Outcome struct {
 // Run does a job.
 func (m *Machine) Run(ctx context.Context, job *Job) (*Outcome, error) {
 	outcome := &Outcome{}
+	turns, part := m.turns, int64(1)
+	if job.distant() {
+		turns, part = m.distantTurns, int64(distantParts/job.Code.Executor.Slots(&job.Code.Task))
+	}
 	if job.bulk() == nil { // which mostly waits, and for no core of this machine
-		if err := m.turns.Acquire(ctx, 1); err != nil {
+		if err := turns.Acquire(ctx, part); err != nil {
 			return outcome, err
 		}
-		defer m.turns.Release(1)
+		defer turns.Release(part)
 	}
 	work := &work{Job: job, spools: m.spools, outcome: outcome}
 	for _, input := range job.Inputs {
@@ -144,6 +152,13 @@ func (m *Machine) Run(ctx context.Context, job *Job) (*Outcome, error) {
 		err = cmp.Or(err, job.Stretches.remember(job, err == nil && outcome.Lacking() == 0))
 	}
 	return outcome, err
+}
+
+func (j *Job) distant() (is bool) {
+	if j.Code != nil {
+		_, is = j.Code.Executor.(runner.Distant)
+	}
+	return is
 }
 
 func (j *Job) eachWindow(fill func(positions []int32) error) error {

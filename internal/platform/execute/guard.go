@@ -22,9 +22,15 @@ type guarded struct {
 func guard(executor runner.Executor, c *code) runner.Executor {
 	if bulk, is := executor.(runner.Bulk); is {
 		return guardedBulk{guarded{executor, c}, bulk}
+	} else if _, is := executor.(runner.Distant); is {
+		return guardedDistant{guarded{executor, c}}
 	}
 	return guarded{executor, c}
 }
+
+type guardedDistant struct{ guarded }
+
+func (guardedDistant) Distant() {}
 
 func (g guarded) Describe(ctx context.Context, source *runner.Source, functions []string, needs spec.Needs) (*runner.Description, error) {
 	description, err := g.Executor.Describe(ctx, source, functions, needs)

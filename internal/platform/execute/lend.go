@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -27,6 +28,7 @@ type Lender struct {
 	token  string
 	memory pool
 	lock   *os.File
+	lent   sync.Map // has each *lent as a key
 }
 
 // NewLender claims a folder below parent, until Close. It refuses a machine that cannot isolate code.
@@ -71,18 +73,41 @@ func (l *Lender) Software(ctx context.Context, source *runner.Source) (string, e
 
 // Processes implements remote.Machine.
 func (l *Lender) Processes(folder string) remote.Processes {
-	p := &lent{claim: claim{since: time.Now()}}
-	p.Local = l.local(folder, l.memory.shareFor(&p.claim, l.offer.Memory))
+	p, share := &lent{lender: l}, l.memory.shareFor(&claim{since: time.Now()}, l.offer.Memory)
+	p.Local = l.local(folder, func(tree *sandbox.Process, memory int64) (passed int64) {
+		if passed = share(tree, memory); passed > 0 {
+			p.stopped.Store(tree, true)
+		}
+		return passed
+	})
+	l.lent.Store(p, true)
 	return p
 }
 
 type lent struct {
 	*runner.Local
-	claim claim
+	lender  *Lender
+	stopped sync.Map // the processes that gave way, until Crowded has told of them
 }
 
 func (p *lent) Open(ctx context.Context, task *runner.Task) (runner.Session, error) {
 	return guarded{p.Local, &code{}}.Open(ctx, task) // to take this host's paths out of what the code says
 }
 
-func (p *lent) Crowded() bool { return p.claim.crowded.Load() || p.claim.displaced.Load() }
+// Crowded also ends all idle processes, since those of an earlier block would never give way.
+func (p *lent) Crowded() bool {
+	for tree := range p.stopped.Range {
+		if _, untold := p.stopped.LoadAndDelete(tree); untold {
+			for other := range p.lender.lent.Range {
+				other.(*lent).StopIdle()
+			}
+			return true
+		}
+	}
+	return false
+}
+
+func (p *lent) Close() {
+	p.lender.lent.Delete(p)
+	p.Local.Close()
+}

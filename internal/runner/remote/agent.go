@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sync/semaphore"
@@ -27,7 +28,7 @@ type Machine interface {
 // Processes are one tenant's.
 type Processes interface {
 	runner.Executor
-	// Crowded reports whether one of them has been stopped because the host's memory was full.
+	// Crowded reports, once for each, whether one of them has been stopped because the host's memory was full.
 	Crowded() bool
 	Close()
 }
@@ -95,7 +96,7 @@ func (v *visit) serve(ctx context.Context, stream net.Conn) {
 	go func() {
 		_, _ = io.Copy(feed, stream)
 		cancel()
-		_ = feed.Close()
+		_, _ = feed.Close(), stream.SetWriteDeadline(time.Now()) // a large answer would wait for a reader, and keep its cores
 	}()
 	l := newLink(incoming, stream)
 	switch first, _, err := l.receive(); {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"assay/internal/runner"
 )
@@ -49,6 +50,9 @@ type Executor struct {
 func (p *Pool) Executor(here runner.Executor, order Order) *Executor {
 	return &Executor{Executor: here, Order: order, pool: p, tenant: rand.Text(), seats: map[*host]int{}, most: map[*host]int{}, unfit: map[*host]string{}}
 }
+
+// Distant implements runner.Distant.
+func (*Executor) Distant() {}
 
 // Close ends its processes on all hosts.
 func (e *Executor) Close() {
@@ -109,24 +113,29 @@ func (e *Executor) lacks(h *host, n need) string {
 
 func (e *Executor) hasRoomOn(h *host) bool { return e.most[h] == 0 || e.seats[h] < e.most[h] }
 
-// explain says what work waits for, if no host could do it.
-func (e *Executor) explain(n need) {
+// tell gives a notice, unless it was the last one.
+func (e *Executor) tell(text string) {
 	e.pool.mutex.Lock()
-	var reasons []string
-	for _, h := range e.pool.hosts {
-		if lack := e.lacks(h, n); lack == "" && !h.paused {
-			e.pool.mutex.Unlock()
-			return
-		} else if slices.Contains(h.Queues, e.Queue) && len(reasons) < 5 {
-			reasons = append(reasons, fmt.Sprintf("; %s %s", h.name, cmp.Or(lack, "is draining")))
-		}
-	}
-	text := "waiting for a worker of the queue " + e.Queue + strings.Join(reasons, "")
 	repeated := text == e.told
 	e.told = text
 	if e.pool.mutex.Unlock(); !repeated {
 		e.Notice(text)
 	}
+}
+
+// explain says what work waits for, or gives "" if a host could do it.
+func (e *Executor) explain(n need) string {
+	e.pool.mutex.Lock()
+	defer e.pool.mutex.Unlock()
+	var reasons []string
+	for _, h := range e.pool.hosts {
+		if lack := e.lacks(h, n); lack == "" && !h.paused {
+			return ""
+		} else if slices.Contains(h.Queues, e.Queue) && len(reasons) < 5 {
+			reasons = append(reasons, fmt.Sprintf("; %s %s", h.name, cmp.Or(lack, "is draining")))
+		}
+	}
+	return "waiting for a worker of the queue " + e.Queue + strings.Join(reasons, "")
 }
 
 // Slots implements runner.Executor.
@@ -148,5 +157,6 @@ func (e *Executor) Open(ctx context.Context, task *runner.Task) (runner.Session,
 	if err := s.persist(ctx, func() error { return nil }); err != nil {
 		return nil, err
 	}
+	s.idle = time.AfterFunc(longestIdle, s.rest)
 	return s, nil
 }

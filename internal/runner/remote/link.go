@@ -28,6 +28,8 @@ const (
 	// Silence is how long the other side may take to answer a ping before it counts as lost.
 	Silence   = 10 * time.Second
 	mostFrame = 16 << 30
+	// All streams' pieces stand in one line with the pings, which must pass within Silence on a slow network too.
+	pieceBytes = 64 << 10
 )
 
 var errGone = errors.New("the connection was lost")
@@ -80,11 +82,28 @@ type opening struct {
 type link struct {
 	sending sync.Mutex
 	to      *bufio.Writer
+	in      *bufio.Reader
 	from    *frame.Reader
 }
 
 func newLink(r io.Reader, w io.Writer) *link {
-	return &link{to: bufio.NewWriterSize(w, 1<<16), from: frame.NewReader(r, mostFrame)}
+	l := &link{to: bufio.NewWriterSize(inPieces{w}, pieceBytes), in: bufio.NewReaderSize(r, pieceBytes)}
+	l.spareBuffers()
+	return l
+}
+
+// spareBuffers keeps those of the last message valid for good.
+func (l *link) spareBuffers() { l.from = frame.NewReader(l.in, mostFrame) }
+
+type inPieces struct{ io.Writer }
+
+func (w inPieces) Write(data []byte) (written int, err error) {
+	for written < len(data) && err == nil {
+		var count int
+		count, err = w.Writer.Write(data[written:min(written+pieceBytes, len(data))])
+		written += count
+	}
+	return written, err
 }
 
 func (l *link) send(m *message, buffers ...[]byte) error {

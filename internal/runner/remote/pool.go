@@ -7,8 +7,11 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"assay/internal/fault"
 )
 
 // ErrTaken says that a live host has the name already.
@@ -153,17 +156,25 @@ func (s *seat) count(sign int) {
 	s.seats[s.host] += sign
 }
 
-// sit waits for a host that suits a need.
-func (e *Executor) sit(ctx context.Context, n need) (*seat, error) {
+// sit waits for a host that suits a need: for any time while one is only busy, and else within patience, if that is set.
+func (e *Executor) sit(ctx context.Context, n need, patience time.Duration) (*seat, error) {
 	s := &seat{Executor: e, need: n, given: make(chan struct{})}
 	e.pool.change(func() { e.pool.waiting[e.User] = append(e.pool.waiting[e.User], s) })
-	e.explain(n)
-	select {
-	case <-s.given:
-		return s, nil
-	case <-ctx.Done():
-		s.leave()
-		return nil, context.Cause(ctx)
+	for suited := time.Now(); ; {
+		if why := e.explain(n); why == "" {
+			suited = time.Now()
+		} else if e.tell(why); patience > 0 && time.Since(suited) > patience {
+			s.leave()
+			return nil, fault.New(fault.Limit, "it spent its time limit of %s %s", patience, why).WithHint("change its `needs` or its queue, or ask an administrator")
+		}
+		select {
+		case <-s.given:
+			return s, nil
+		case <-ctx.Done():
+			s.leave()
+			return nil, context.Cause(ctx)
+		case <-time.After(time.Second):
+		}
 	}
 }
 

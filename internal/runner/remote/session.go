@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"assay/internal/fault"
@@ -15,8 +16,14 @@ import (
 	"assay/internal/runner/frame"
 )
 
-// A shard that so many hosts have died of may be the cause.
-const mostLosses = 10
+const (
+	// A shard that so many hosts have died of may be the cause.
+	mostLosses = 10
+	// A session that gets no shard for so long gives up its seat. Its caller may be waiting for one that has none.
+	longestIdle = 2 * time.Second
+	// The longest pause before work that gave way for memory tries again.
+	longestPause = 30 * time.Second
+)
 
 // checkpointName is what a host fetches for a shard's last commit.
 const checkpointName = "checkpoint"
@@ -30,7 +37,11 @@ var (
 type session struct {
 	executor *Executor
 	task     *runner.Task
-	usage    runner.Usage
+	idle     *time.Timer
+
+	mutex  sync.Mutex // keeps rest and the caller apart
+	usage  runner.Usage
+	breach error // the first that a host told of when the session left it
 
 	seat   *seat // nil between hosts
 	stream net.Conn
@@ -53,7 +64,7 @@ func treesOf(task *runner.Task) []string {
 
 // persist does something on a host, and again on another if that one is lost.
 func (s *session) persist(ctx context.Context, do func() error) (err error) {
-	for losses := 0; ; {
+	for losses, pause := 0, time.Second; ; {
 		if err = s.attach(ctx); err == nil {
 			err = do()
 		}
@@ -65,16 +76,21 @@ func (s *session) persist(ctx context.Context, do func() error) (err error) {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case errors.Is(err, errUnfit):
-		case !errors.Is(err, errGone) && !errors.Is(err, errCrowded):
+		case errors.Is(err, errCrowded): // the earliest work there never gives way, so this ends
+			s.executor.tell(fmt.Sprintf("the memory of the worker %s is full, so this run waits and then uses fewer cores there", name))
+			select {
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			case <-time.After(pause):
+				pause = min(2*pause, longestPause)
+			}
+		case !errors.Is(err, errGone):
 			return err
 		case losses == mostLosses:
 			return fault.From(fmt.Errorf("%d workers in a row could not finish a shard: %w", losses+1, err))
-		case errors.Is(err, errGone):
-			s.executor.Notice(fmt.Sprintf("the worker %s was lost, and its unfinished items go to another", name))
-			losses++
 		default:
+			s.executor.tell(fmt.Sprintf("the worker %s was lost, and its unfinished items go to another", name))
 			losses++
-			time.Sleep(time.Second) // for the others there to finish
 		}
 	}
 }
@@ -82,7 +98,7 @@ func (s *session) persist(ctx context.Context, do func() error) (err error) {
 func (s *session) attach(ctx context.Context) (err error) {
 	if s.seat != nil {
 		return nil
-	} else if s.seat, err = s.executor.sit(ctx, s.executor.needOf(s.task)); err != nil {
+	} else if s.seat, err = s.executor.sit(ctx, s.executor.needOf(s.task), s.task.Needs.Time); err != nil {
 		return err
 	} else if sending := s.executor.Sending; sending != nil {
 		if err := sending(s.seat.host.name); err != nil {
@@ -161,10 +177,15 @@ func (s *session) refusal(said *message) error {
 
 // Call implements runner.Session.
 func (s *session) Call(ctx context.Context, shard *runner.Shard) (reply *runner.Reply, err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.idle.Stop()
+	defer s.idle.Reset(longestIdle)
 	if s.seat != nil && s.seat.wanted() {
-		if _, err := s.Close(); err != nil {
-			return nil, err
-		}
+		s.leave()
+	}
+	if s.breach != nil {
+		return nil, s.breach
 	}
 	err = s.persist(ctx, func() error {
 		head, buffers, _ := shard.Pack(func(spool string) (string, error) {
@@ -191,15 +212,27 @@ func (s *session) Call(ctx context.Context, shard *runner.Shard) (reply *runner.
 
 // Close implements runner.Session.
 func (s *session) Close() (runner.Usage, error) {
-	if s.seat == nil {
-		return s.usage, nil
+	s.idle.Stop()
+	s.rest()
+	return s.usage, s.breach
+}
+
+func (s *session) rest() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.seat != nil {
+		s.leave()
 	}
+}
+
+func (s *session) leave() {
 	defer s.detach()
+	s.spareBuffers() // the caller may still read its last reply
 	said, _, err := s.ask(context.Background(), &message{Close: true})
-	if errors.Is(err, errGone) || errors.Is(err, errCrowded) { // all that it computed has arrived
-		return s.usage, nil
-	} else if err == nil && said.Usage != nil {
+	if !errors.Is(err, errGone) && !errors.Is(err, errCrowded) && !errors.Is(err, errUnfit) { // all that it computed has arrived
+		s.breach = err
+	}
+	if said != nil && said.Usage != nil {
 		s.usage = runner.Usage{Time: s.usage.Time + said.Usage.Time, PeakMemory: max(s.usage.PeakMemory, said.Usage.PeakMemory), Isolation: said.Usage.Isolation}
 	}
-	return s.usage, err
 }
