@@ -188,7 +188,7 @@ func (a *Arrival) unzip(content io.Reader) error {
 	} else if size > a.mostBytes {
 		return a.tooLarge()
 	}
-	archive, err := zip.NewReader(spool, size)
+	archive, err := zip.NewReader(io.NewSectionReader(spool, 0, size), size) // so that a wild offset is no error of the disk
 	if err != nil {
 		return err
 	}
