@@ -121,7 +121,7 @@ func attend(ctx context.Context, server *client.Client, agent *remote.Agent, log
 			return err
 		}
 		if ctx.Err() == nil {
-			log.Warn("not connected", "error", err)
+			log.Warn("not connected", "error", fault.From(err).Message)
 		}
 		pause = min(2*pause+200*time.Millisecond, longestPause)
 		select {
