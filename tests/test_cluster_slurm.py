@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import keystrokes
+import numpy
 import pytest
 from project import ROOT, Project, Run
 from serving import GUESS, MARK, ODD, failure, name_of, scalars, serving, set_policy, until
@@ -206,6 +207,8 @@ def test_wrong_calls(project):
     assert "--partition needs --slurm" in project.refused("run", "--partition", "one")
     assert "above 0" in project.refused("run", "--slurm", "--jobs", 0)
     assert "long option" in project.refused("run", "--slurm", "--sbatch", "job.sh")
+    assert "that cluster" in project.refused("run", "--slurm", "--sbatch=--clusters=other")
+    assert "cannot follow" in project.refused("run", "--slurm", "--sbatch=--wait")
     assert "nvalid partition" in project.run("--slurm", "--partition", "no", status=2).stderr
     assert "allows a job 4h" in project.run("--slurm", "--job-time", "5h", status=2).stderr
     assert job_files(project.folder) == []
@@ -334,6 +337,44 @@ def test_a_node_that_does_not_see_the_store_is_left_out(project, slurm, uneven):
     project.env["ASSAY_HOME"] = str(uneven / "store")
     refused = project.run("--slurm", "--partition", "two", status=1)
     assert re.search("the node n2 cannot compute this block: .* could not start", refused.stderr)
+
+
+def test_waiting_jobs_keep_their_code_and_environment(project, slurm, uneven):
+    project.env["ASSAY_ENVIRONMENTS"] = str(uneven / "environments")
+    project.write("requirements.txt", wanted := f"numpy=={numpy.__version__}\n")
+    project.blocks(SLOW, environment="requirements.txt")
+    run = Running(project, "--limit", 3, "--partition", "one", "--sbatch=--hold")
+    array = run.array()
+    project.write("requirements.txt", "./absent.whl\n")
+    project.edit("steps.py", "x * x", "x ** 3")
+    slurm("scontrol", "release", array)
+    assert "leaves out" not in run.says("3 computed|leaves out")[0]
+    run.end()
+    project.write("requirements.txt", wanted)
+    project.edit("steps.py", "x ** 3", "x * x")
+    assert project.run("--limit", 3).computed == {}
+    assert list(project.get("slow", "--limit", 3).values()) == [1, 4, 9]
+
+    refused = project.run("--slurm", "--partition", "two", status=1)
+    assert "n2 cannot compute this block: it does not see the environment" in refused.stderr
+
+
+def test_a_controller_that_is_away_and_a_submit_limit_are_outwaited(project, slurm):
+    settings = (slurm.folder / "slurm.conf").read_text()
+    project.write("slurm.conf", settings + "SlurmctldPort=17009\nMessageTimeout=1\n")
+    project.write(
+        "bin/sbatch",  # the real limit needs an accounting database
+        '#!/bin/sh\ncase "$*" in *--array=0-[01]%*) PATH=${PATH#*:} exec sbatch "$@";; esac\n'
+        "echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1\n",
+    )
+    (project / "bin/sbatch").chmod(0o700)
+    project.env["SLURM_CONF"] = str(project / "slurm.conf")
+    project.env["PATH"] = f"{project / 'bin'}:{slurm.env['PATH']}"
+    run = Running(project, "--limit", 8, "--shard-items", 2)
+    run.says("will try again, since .*Unable to contact")
+    project.write("slurm.conf", settings)
+    sizes = submitted(run.end())
+    assert sum(sizes) == 8 > max(sizes)
 
 
 def test_one_host_at_a_time_opens_a_store_on_a_network(project):

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -65,6 +66,19 @@ func checkSlurm(options slurm.Options) error {
 	}
 	if i := slices.IndexFunc(options.Extra, func(option string) bool { return !strings.HasPrefix(option, "--") || len(option) == 2 }); i >= 0 {
 		return fault.New(fault.Invalid, "%q is not a long option of sbatch", options.Extra[i]).WithHint("write it as in --sbatch=--qos=long")
+	}
+	asked := slices.Clone(options.Extra)
+	if os.Getenv("SBATCH_CLUSTERS") != "" {
+		asked = append(asked, "SBATCH_CLUSTERS")
+	}
+	for _, option := range asked {
+		switch name, _, _ := strings.Cut(option, "="); name {
+		case "--clusters", "--cluster", "SBATCH_CLUSTERS":
+			return fault.New(fault.Invalid, "with %s, only sbatch would go to that cluster, and its jobs could not be followed or cancelled", name).
+				WithHint("work on a login node of that cluster")
+		case "--wait", "--wrap", "--test-only":
+			return fault.New(fault.Invalid, "Assay cannot follow jobs that are submitted with %s", name).WithHint("leave it out")
+		}
 	}
 	return slurm.Installed()
 }

@@ -80,6 +80,17 @@ func Read(file string) (*Environment, error) {
 	return e, err
 }
 
+// Given stands for a build that another machine made, on a file system that this one shares.
+func Given(file string, built *Built) (*Environment, error) {
+	if !complete(built.Folder) {
+		return nil, fault.New(fault.Platform, "it does not see the environment %s, built in %s", built.File, built.Folder)
+	}
+	return &Environment{file: file, built: built}, nil
+}
+
+// IsGiven says that the environment is not read from its files.
+func (e *Environment) IsGiven() bool { return e.kind == nil }
+
 // ID changes when the file or its lock does, and so also when Build writes the lock.
 func (e *Environment) ID() string {
 	e.mutex.Lock()

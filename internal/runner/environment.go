@@ -19,6 +19,8 @@ const Apptainer sandbox.Mode = environment.Image
 func (l *Local) look(source *Source) (string, error) {
 	if source.Environment == "" {
 		return "", nil
+	} else if known, ok := l.environments.Load(source.Environment); ok && known.(*environment.Environment).IsGiven() {
+		return l.environmentID(source), nil
 	}
 	found, err := environment.Read(source.Environment)
 	if err != nil {
@@ -49,6 +51,23 @@ func (l *Local) environment(ctx context.Context, source *Source) (*environment.B
 	}
 	known, _ := l.environments.Load(source.Environment)
 	return known.(*environment.Environment).Build(ctx, l.options.Notice)
+}
+
+// Built gives the build that a source's workers use, or nil if it names no environment.
+func (l *Local) Built(ctx context.Context, source *Source) (*environment.Built, error) {
+	return l.environment(ctx, source)
+}
+
+// Use gives a source's workers what Built gave on another machine, whatever its files say by now.
+func (l *Local) Use(source *Source, built *environment.Built) error {
+	if built == nil {
+		return nil
+	}
+	given, err := environment.Given(source.Environment, built)
+	if err == nil {
+		l.environments.Store(source.Environment, given)
+	}
+	return err
 }
 
 func isImage(built *environment.Built) bool { return built != nil && built.Kind == environment.Image }

@@ -45,6 +45,6 @@ func (a *attempt) stopWorkers() {
 }
 
 // executor gives processes on this machine, whose memory counts toward the code's queue.
-func (a *attempt) executor(name string, c *code) runner.Executor {
+func (a *attempt) executor(name string, c *code) *runner.Local {
 	return a.bench.executor(c.queue.Name+"/"+name, a.host.shareOf(&a.claim, c.queue))
 }

@@ -20,7 +20,7 @@ type servingKey struct{}
 func Resumable(ctx context.Context) context.Context { return context.WithValue(ctx, servingKey{}, ctx) }
 
 // onSlurm gives an executor whose jobs go to the partition of the code's queue.
-func (a *attempt) onSlurm(local runner.Executor, c *code) runner.Executor {
+func (a *attempt) onSlurm(local *runner.Local, c *code) runner.Executor {
 	return slurm.New(local, slurm.Options{
 		Partition: c.queue.Partition, Account: c.queue.Account, Hide: a.bench.options.Hide, Sealed: true,
 		Keep: a.host.syncCode,

@@ -3,6 +3,7 @@ package slurm
 import (
 	"time"
 
+	"assay/internal/environment"
 	"assay/internal/runner"
 )
 
@@ -14,9 +15,11 @@ type plan struct {
 	Format  int
 	Task    *runner.Task
 	Witness runner.Witness
-	Items   int // in the whole order
-	Batch   bool
-	Shares  []share // by job
+	// Built is the task's environment. A node may have no network, and the user may edit the file while jobs wait.
+	Built  *environment.Built
+	Items  int // in the whole order
+	Batch  bool
+	Shares []share // by job
 
 	Hide              []string
 	NoSandbox, Sealed bool

@@ -76,6 +76,8 @@ func Work(ctx context.Context, folder string, survey Survey) error {
 func (n *node) prepare(ctx context.Context, local *runner.Local, survey Survey) (err error) {
 	if mode := sandbox.Detect(); n.Sealed && mode != sandbox.Bubblewrap && mode != sandbox.Landlock {
 		return fault.New(fault.Platform, "it cannot isolate code")
+	} else if err := local.Use(n.Task.Source, n.Built); err != nil {
+		return err
 	}
 	spools, _ := os.ReadDir(filepath.Join(n.folder, spoolFolder)) // one that is missing fails its call
 	parent, size := "", int64(0)

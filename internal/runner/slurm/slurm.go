@@ -51,13 +51,14 @@ type Options struct {
 // Executor is a runner.Bulk. It describes code on this machine.
 type Executor struct {
 	runner.Executor
+	local   *runner.Local
 	options Options
 }
 
 // New makes an executor. It asks nothing of Slurm until there is something to compute.
-func New(local runner.Executor, options Options) *Executor {
+func New(local *runner.Local, options Options) *Executor {
 	options.AtOnce, options.ShardTime = cmp.Or(options.AtOnce, UsualAtOnce), cmp.Or(options.ShardTime, UsualShardTime)
-	return &Executor{local, options}
+	return &Executor{local, local, options}
 }
 
 // Installed says whether this machine has Slurm's commands.
@@ -74,6 +75,9 @@ func (e *Executor) Slots(*runner.Task) int { return 1 }
 // Fill implements runner.Bulk.
 func (e *Executor) Fill(ctx context.Context, order *runner.Order) (runner.Usage, error) {
 	f, err := e.newFilling(ctx, order)
+	if err == nil {
+		f.plan.Built, err = e.local.Built(ctx, order.Task.Source)
+	}
 	if err == nil && e.options.Keep != nil {
 		err = e.options.Keep(order.Task.Reads())
 	}

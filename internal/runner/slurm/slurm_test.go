@@ -165,6 +165,22 @@ func TestEndingsAreToldApartAndRetriesAreBounded(t *testing.T) {
 	}
 }
 
+func TestASubmitLimitIsOutwaitedAndAnAbsentControllerIsNot(t *testing.T) {
+	b, longAgo := newBench(t), time.Now().Add(-2*patience)
+	b.told, b.limits.jobs = map[string]bool{}, 6
+	full, away := &refusal{"sbatch", "QOSMaxSubmitJobPerUserLimit"}, &refusal{"sbatch", "Unable to contact slurm controller"}
+	if err := b.refused(full, 6); err != nil || b.limits.jobs != 3 {
+		t.Fatal(err, b.limits)
+	}
+	b.backOff = backOff{since: longAgo, answered: longAgo}
+	if err := errors.Join(b.refused(full, 1), b.refused(away, 1)); err != nil || time.Until(b.backOff.until) < 30*time.Second {
+		t.Fatal(err, b.backOff)
+	}
+	if b.backOff.answered = longAgo; b.refused(away, 1) == nil {
+		t.Fatal("it never gives up")
+	}
+}
+
 func TestRepliesAreAwaitedAfterAGoodEnd(t *testing.T) {
 	j := &job{overSince: time.Now().Add(-30 * time.Second)}
 	if j.overdue(completed) || !j.overdue("NODE_FAIL") || (&job{}).overdue("NODE_FAIL") {

@@ -171,9 +171,10 @@ func packShard(to *bytes.Buffer, shard *runner.Shard, folder string) error {
 }
 
 // A backOff spaces the tries at a controller that is away or full.
-type backOff struct{ since, until time.Time }
+type backOff struct{ since, answered, until time.Time }
 
-// Slurm may refuse for this long, while none of the order's jobs is left.
+// The controller may be away for this long, while none of the order's jobs is left. A limit on submitted jobs is
+// waited for without end, like a full partition, since the jobs that fill it may take days.
 const patience = 30 * time.Minute
 
 // passing reports whether to try again after a command's failure, and sets the time for that.
@@ -183,12 +184,14 @@ func (f *filling) passing(err error) bool {
 		return false
 	}
 	if f.backOff.since.IsZero() || len(f.live) > 0 {
-		f.backOff.since = time.Now()
+		f.backOff = backOff{since: time.Now(), answered: time.Now()}
+	} else if tooMany.MatchString(said.said) {
+		f.backOff.answered = time.Now()
 	}
 	waited := time.Since(f.backOff.since)
 	f.backOff.until = time.Now().Add(min(max(waited, 5*time.Second), time.Minute))
 	f.tell("will try again, since " + err.Error())
-	return waited < patience
+	return time.Since(f.backOff.answered) < patience
 }
 
 // refused gives the fault, if any, that follows from a failure to submit so many jobs.
