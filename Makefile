@@ -18,7 +18,7 @@ override ASSAY_PUBLIC_DATA := $(if $(filter /%,$(firstword $(ASSAY_PUBLIC_DATA))
 export ASSAY_PUBLIC_DATA
 
 .DEFAULT_GOAL := build
-.PHONY: build install lint test test-local test-cluster demo bench fuzz cross setup setup-build setup-tools
+.PHONY: build install lint test test-local test-cluster test-fresh demo bench fuzz cross setup setup-build setup-tools
 -include tools/*.mk
 
 build:
@@ -61,6 +61,10 @@ test-cluster: setup
 
 CLUSTER_PACKAGES := ./internal/store ./internal/bucket ./internal/platform/... ./internal/api
 SERVER_TESTS := tests/test_server_*.py $(patsubst %,tests/test_%.py,search boards challenges reports sites)
+
+# The README, the tutorial and the deployment guide, in a minimal Debian under systemd.
+test-fresh:
+	bash tests/fresh_machine.sh
 
 # The other systems that the command must build for.
 cross:
