@@ -247,6 +247,41 @@ def test_collection_while_both_servers_write(pair):
     assert set(pair.bucket.names()) <= set(before)
 
 
+def test_a_refused_namesake_takes_no_hold_from_the_live_server(pair, services, tmp_path):
+    user, namesake = pair.north.user(), Server(tmp_path.resolve())
+    namesake.operator.env |= services.s3.env
+    namesake.configure(pair.north.catalogue, "--name", "north", "--storage", pair.bucket.url)
+    with only(pair, "north"):
+        started = submit(user, "wide.pause=600")
+        await_printing(user, started)
+    try:
+        serve = ("serve", "--data", namesake.data, "--listen", "127.0.0.1:0")
+        assert "a server named north is running" in namesake.operator.refused(*serve)
+        assert pair.sql("SELECT count(*) FROM assay_store.leases WHERE text <> ''") != "0"
+    finally:
+        user.post(f"/runs/{started}/cancel")
+
+
+def test_a_move_that_another_server_repeats_loses_no_value(services, tmp_path):
+    old, new, folder = services.pg.database(), services.pg.database(), tmp_path / "mount"
+    first, second = (Server(tmp_path.resolve() / name) for name in "ab")
+    folder.mkdir()
+    for server in (first, second):
+        server.configure(old, "--name", server.folder.name, "--storage", folder.as_uri())
+    try:
+        first.start("--grace", "0s").install("open", "--everyone", "--open")
+        user = first.user()
+        run(user)
+        first.stop()
+        first.admin("move", "-", typed=new)
+        first.start("--grace", "0s")
+        assert computed(run(user, "guess.again=1")).keys() == {"guess"}
+        second.admin("move", "-", typed=new)
+        assert computed(run(user, "guess.again=1")) == {}
+    finally:
+        first.kill()
+
+
 def test_training_goes_on_at_another_server(pair):
     user = pair.south.user("trainer")
     training = """

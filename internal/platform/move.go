@@ -35,17 +35,19 @@ func Move(ctx context.Context, dir, to string) (Settings, error) {
 	}
 	defer lock.Close()
 	if err := records.Move(ctx, old.where(dir), moved.where(dir), func(ctx context.Context, db *records.DB) error {
-		if err := checkStopped(ctx, db); err != nil || to != "" {
+		err := checkStopped(ctx, db)
+		if err == nil && to == "" { // no other server can serve it from SQLite
+			err = databasesIn(dir, db).CheckWhole(ctx)
+		}
+		if err != nil {
+			return err
+		} else if stored, err := records.Value[bool](ctx, db, `SELECT TRUE FROM storage`); !stored {
 			return err
 		}
-		return databasesIn(dir, db).CheckWhole(ctx) // no other server can serve it from SQLite
+		// Before the records, so that a move which is repeated never puts the old list over one in use.
+		return store.CopyCatalogue(ctx, old.values(dir), moved.values(dir))
 	}); err != nil {
 		return old, err
-	}
-	if old.Storage != "" { // a move that ends here goes on when it is asked for again
-		if err := store.CopyCatalogue(ctx, old.values(dir), moved.values(dir)); err != nil {
-			return old, err
-		}
 	}
 	return moved, moved.write(dir)
 }

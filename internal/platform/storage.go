@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -46,8 +47,11 @@ func (p *Platform) openStorage(ctx context.Context) error {
 	storage.Mark = func(ctx context.Context) (string, error) {
 		return records.Value[string](ctx, p.DB, `SELECT mark FROM storage`)
 	}
+	// A namesake tidies before it is refused, and must not take the live server's leases for its own.
+	host, _ := os.Hostname()
+	machine := p.Settings.Name + "@" + host + ":" + p.Dir
 	p.Databases.Storage, err = store.OpenShared(ctx, store.Sharing{
-		Bucket: storage, Catalogue: p.Settings.values(p.Dir), Machine: p.Settings.Name,
+		Bucket: storage, Catalogue: p.Settings.values(p.Dir), Machine: machine,
 		Cache: filepath.Join(p.Dir, "cache"), MostCache: cmp.Or(p.Settings.Cache, usualCache),
 		Damaged: func(object string) {
 			p.Log.Error("an object in the shared storage is damaged or gone", "object", object)
