@@ -1,12 +1,14 @@
-"""A home of two servers on one PostgreSQL, and a holder behind TLS."""
+"""Sites with PostgreSQL, TLS, workers and S3."""
 
 import ssl
 import subprocess
 import urllib.request
 
 from postgres import postgres
-from serving import Caller, Server, scalars, set_policy, until
+from s3 import s3
+from serving import Caller, Server, failure, scalars, set_policy, until
 from two_sites import NORTH, pair, waits
+from workers import Worker
 
 SELF_SIGNED = (
     "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
@@ -60,3 +62,41 @@ def test_two_servers_do_the_same_errands_and_each_run_is_spent_once(tmp_path):
         finally:
             for server in servers:
                 server.kill()
+
+
+def test_a_visitors_run_goes_to_workers_and_storage_only_as_the_owner_allows(tmp_path):
+    home, holder = running = [Server(tmp_path.resolve() / name) for name in "ab"]
+    with s3() as storage:
+        try:
+            bucket = storage.bucket()
+            holder.operator.env |= storage.env
+            holder.prepare()
+            holder.admin("configure", "--storage", bucket.url)
+            for server in (home, holder):
+                server.root = server.start().user("root", "--admin")
+            pair(home, "holder", holder)
+            pair(holder, "home", home)
+            holder.admin("queue", "set", "hosts", "--on", "workers", "--grant", "everyone@home")
+            running.append(
+                Worker(holder, "host", "--queue", "hosts", "--database", "data").joined()
+            )
+            holder.root.share(holder.install("data"), "ann@home")
+            set_policy(holder.root, "data", least_time=0.1)
+            ann = home.user("ann")
+            experiment = ann.experiment(database="data@holder")
+
+            def outcome(**request):
+                return ann.wait(ann.submit(experiment, **request))["outcome"]
+
+            assert "has not allowed the data to go" in failure(outcome(queue="hosts"))
+            assert scalars(outcome())["accuracy"] == NORTH
+            assert list(bucket.names()) == ["assay-storage"]
+
+            set_policy(holder.root, "data", workers=["host"], storage=True)
+            assert scalars(outcome(queue="hosts"))["accuracy"] == NORTH
+            audit = holder.root.get("/databases/data/audit")["items"]
+            assert ("ann@home", "used a worker") in [(e["actor"], e["action"]) for e in audit]
+            assert any(name.startswith("spaces/user-") for name in bucket.names())
+        finally:
+            for each in running:
+                each.kill()

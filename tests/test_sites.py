@@ -126,6 +126,9 @@ def test_a_report_is_marked_and_locked_by_a_second_run_there(w):
     user.post(report + "/lock", {"anonymous": True})
     until(lambda: user.get(report)["state"] == "locked")
     assert spent(w, database) == {f"{user.name}@north": 2}
+    audit = w.dana.get(f"/databases/{database}/audit")["items"]
+    (asked,) = (each for each in audit if "attestation" in each["action"])
+    assert (asked["actor"], asked["run"]) == (f"{user.name}@north", audit[0]["run"])
     reader = Caller(w.north)
     paper = reader.get(report.replace("reports", "papers"))
     assert paper["passages"][1]["table"][1] == ["odd (at south)", str(SOUTH)]

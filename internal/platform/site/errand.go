@@ -10,6 +10,7 @@ import (
 
 	"assay/internal/fault"
 	"assay/internal/platform/account"
+	"assay/internal/platform/attestation"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/execute"
 	"assay/internal/platform/records"
@@ -113,6 +114,9 @@ func (s Sites) send(ctx context.Context, site *Site, e *errand) error {
 		return s.fail(ctx, e, err)
 	}
 	p.Order = e.order
+	if p.Checks, err = attestation.Of(s.Platform).Checks(ctx, e.order.Run); err != nil {
+		return err
+	}
 	now, err := call[standing](ctx, s, site, askRun, p)
 	if err != nil || now.State == "" {
 		return err

@@ -21,7 +21,8 @@ const (
 type parcel struct {
 	Order  Order    `json:"order"`
 	Salt   string   `json:"salt"`
-	Pieces []*piece `json:"pieces"` // each after its parts, so the experiment is last
+	Pieces []*piece `json:"pieces"`           // each after its parts, so the experiment is last
+	Checks bool     `json:"checks,omitempty"` // the run checks an attestation at home
 }
 
 // A piece is one object of the home's catalogue.

@@ -109,10 +109,12 @@ func (s Sites) start(ctx context.Context, site *Site, p *parcel) (*visit, error)
 	request.Experiment = experiment.String()
 	return s.once(ctx, site, &p.Order, func(ctx context.Context, v *visit) error {
 		submitted, err := s.Runs.Submit(ctx, visitor, request)
-		if err == nil {
-			v.run = submitted.ID
+		if err != nil {
+			return err
+		} else if v.run = submitted.ID; !p.Checks || db.Open {
+			return nil
 		}
-		return err
+		return s.DB.Audit(ctx, db.Name, records.Entry{Actor: visitor.Name, Action: "asked to check an attestation at their site", Run: v.run})
 	})
 }
 
