@@ -18,6 +18,7 @@ from types import SimpleNamespace
 
 import keystrokes
 import pytest
+from browsing import Visitor, chromium
 from contest import Contest, code
 from postgres import postgres, psql
 from project import ROOT
@@ -167,6 +168,35 @@ def test_a_name_is_for_one_live_server(pair, tmp_path):
     third.configure(pair.north.catalogue, "--name", "north")
     refusal = third.operator.refused("serve", "--data", third.data, "--listen", "127.0.0.1:0")
     assert "a server named north is running" in refusal
+
+
+def test_a_server_is_removed_once_it_has_stopped(pair, tmp_path):
+    third, root = Server(tmp_path), pair.north.user("root", "--admin")
+    try:
+        join(third, pair.north.catalogue, "third")
+        shutil.copytree(pair.north.data / "databases", third.data / "databases", dirs_exist_ok=True)
+        until(lambda: "third" in pair.sql("SELECT server FROM holdings"))
+        page = (ROOT / "docs/postgresql.md").read_text().replace("south", "third")
+        page = page.replace("/srv/assay", str(pair.north.data))
+        drain, show, remove = map(
+            str.split, re.findall(r"^assay (admin server [^#\n]*)", page, re.M)
+        )
+        pair.north.operator.assay(*drain)
+        assert re.search(r"third +draining", pair.north.operator.assay(*show).stdout)
+        assert "has not stopped" in told(pair.north, *remove, status=1)
+        third.stop()
+    finally:
+        third.kill()
+    with chromium() as browser:
+        admin = Visitor(browser, pair.north.url, root.token)
+        admin.page.on("dialog", lambda dialog: dialog.accept())
+        admin.go("/admin")
+        admin.sees("stopped")
+        admin.press("Remove third")
+        admin.sees("The server is removed", "body")
+    assert [each["name"] for each in root.get("/servers")["items"]] == ["north", "south"]
+    assert "third" not in pair.sql("SELECT server FROM holdings")
+    assert root.call("DELETE", "/servers/third").status == 404
 
 
 def test_a_run_goes_only_where_its_database_is(pair, tmp_path):

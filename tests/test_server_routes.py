@@ -120,6 +120,7 @@ def table(w):
         "PUT /queues/{name}": ("/queues/extra", w.queue, ADMIN),
         "GET /servers": (None, None, ADMIN),
         "PUT /servers/{name}": ("/servers/local", {"state": "active"}, ADMIN),
+        "DELETE /servers/{name}": ("/servers/local", None, ADMIN.replace("200", "409")),
         "GET /jobs": (None, None, ADMIN),
     }
 

@@ -55,6 +55,9 @@ func (s *server) operationRoutes() {
 	action(s, operation("PUT /servers/{name} set-server Drain, disable or enable a server"), func(ctx context.Context, caller user, in *named[newState]) error {
 		return q.SetServer(ctx, caller, in.Name, in.Body.State)
 	})
+	action(s, operation("DELETE /servers/{name} remove-server Forget a server that has stopped"), func(ctx context.Context, caller user, in *workerName) error {
+		return q.RemoveServer(ctx, caller, in.Name)
+	})
 	route(s, operation("GET /jobs list-jobs List all runs that have not ended"), paged(s.Runs.Jobs))
 }
 

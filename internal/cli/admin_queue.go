@@ -77,12 +77,15 @@ func (a *admin) serverCommands() *cobra.Command {
 		a.command("set NAME STATE", "Make a server active, draining or disabled", 2, func(ctx context.Context, args []string) (report, error) {
 			return said(nil, "%s is %s", args[0], args[1]), a.Queues.SetServer(ctx, account.Operator(), args[0], queue.State(args[1]))
 		}),
+		a.command("remove NAME", "Forget a server that has stopped", 1, func(ctx context.Context, args []string) (report, error) {
+			return said(nil, "%s is removed", args[0]), a.Queues.RemoveServer(ctx, account.Operator(), args[0])
+		}),
 		a.command("list", "List servers", 0, func(ctx context.Context, _ []string) (report, error) {
 			servers, err := everything(func(records.Paging) (*records.Page[queue.Server], error) {
 				return a.Queues.Servers(ctx, account.Operator())
 			})
-			return listed(servers, []string{"SERVER", "STATE", "RUNNING", "SLOTS", "CORES", "SEEN"}, func(w *queue.Server) []any {
-				return []any{w.Name, w.State, w.Running, w.Slots, w.Cores, humanize.Time(w.Seen)}
+			return listed(servers, []string{"SERVER", "STATE", "RUNNING", "SLOTS", "CORES", "SEEN", "TROUBLE"}, func(w *queue.Server) []any {
+				return []any{w.Name, w.State, w.Running, w.Slots, w.Cores, humanize.Time(w.Seen), w.Trouble}
 			}), err
 		}))
 }

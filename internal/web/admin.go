@@ -18,7 +18,7 @@ func init() {
 	const section = "Administration"
 	links = append(links, link{Label: section, Path: "/admin", order: 95, admin: true})
 	pages = append(pages,
-		page{path: "/admin", section: section, show: showWork, actions: map[string]handler{"set": setServer, "cancel": cancelJob}},
+		page{path: "/admin", section: section, show: showWork, actions: map[string]handler{"set": setServer, "remove": removeServer, "cancel": cancelJob}},
 		page{path: "/admin/queues", section: section, show: showQueues, actions: map[string]handler{"set": setQueue}},
 		page{path: "/admin/environments", section: section, show: showEnvironments, actions: map[string]handler{"install": installEnvironment}},
 		page{path: "/admin/users", section: section, show: showUsers, actions: map[string]handler{"add": addUser, "set": setStanding, "reset": resetUser}},
@@ -37,6 +37,10 @@ func showWork(v *visit) error {
 
 func setServer(v *visit) error {
 	return v.done(v.Queues.SetServer(v.ctx, v.User, v.form("name"), queue.State(v.form("state"))), "", "")
+}
+
+func removeServer(v *visit) error {
+	return v.done(v.Queues.RemoveServer(v.ctx, v.User, v.form("name")), "", "The server is removed.")
 }
 
 func cancelJob(v *visit) error {

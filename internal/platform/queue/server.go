@@ -66,7 +66,28 @@ func (q *Queues) SetServer(ctx context.Context, caller *account.User, name strin
 	}
 	found, err := q.DB.Changed(ctx, `UPDATE servers SET state = $2 WHERE name = $1`, name, state)
 	if !found && err == nil {
-		err = fault.New(records.NotFound, "there is no server %.80q", name)
+		err = noServer(name)
 	}
 	return err
+}
+
+// RemoveServer forgets one that has stopped or been given up. If it starts again, it joins as a new one.
+func (q *Queues) RemoveServer(ctx context.Context, caller *account.User, name string) error {
+	if err := caller.MustAdminister(); err != nil {
+		return err
+	}
+	return q.DB.Transact(ctx, func(ctx context.Context) error {
+		lives, err := records.Column[string](ctx, q.DB, `SELECT life FROM servers WHERE name = $1`, name)
+		if len(lives) == 0 {
+			return cmp.Or[error](err, noServer(name))
+		} else if lives[0] != "" { // its runs are found by its row
+			return fault.New(records.Conflict, "the server %s has not stopped", name).WithHint("stop it; if it is dead, wait until another has taken over its runs")
+		}
+		return cmp.Or(q.DB.Exec(ctx, `DELETE FROM holdings WHERE server = $1`, name), q.DB.Exec(ctx, `DELETE FROM connections WHERE server = $1`, name),
+			q.DB.Exec(ctx, `DELETE FROM servers WHERE name = $1`, name))
+	})
+}
+
+func noServer(name string) error {
+	return fault.New(records.NotFound, "there is no server %.80q", name).WithHint("`assay admin server list` shows them")
 }
