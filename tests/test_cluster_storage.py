@@ -390,6 +390,35 @@ def test_a_sequestered_database_is_in_the_storage_only_while_its_owner_allows(pa
     assert moves <= actions
 
 
+def test_attested_values_outlast_a_withdrawal(pair):
+    owner, before = pair.owner, pair.bucket.names()
+    pair.north.install("attested", "--owner", "owner")
+    set_policy(owner, "attested", least_time=0.1, storage=True)
+    code = WIDE + "@algorithm\ndef total(x: Many[int]) -> int:\n    return sum(x)\n"
+    blocks = "total: {algorithm: steps.py:total, inputs: {x: train.x}}" + STEPS
+    with only(pair, "north"):
+        done = owner.run(blocks, code, "attested")
+        owner.wait(owner.post("/attestations", {"run": done["id"]})["check_run"])
+    assert owner.get(f"/runs/{done['id']}/attestation")["state"] == "locked"
+    stored = {
+        pair.bucket.read(name)
+        for name in set(pair.bucket.names()) - set(before)
+        if "/blobs/" in name
+    }
+    pair.north.stop()  # so that south, which has no original, withdraws first
+    set_policy(Caller(pair.south, owner.token, owner.name), "attested", storage=False)
+    until(
+        lambda: all(name.startswith("spaces/") for name in set(pair.bucket.names()) - set(before))
+    )
+    pair.north.start("--grace", "0s")
+    until(lambda: set(pair.bucket.names()) <= set(before))
+    pair.north.admin("gc", "--older-than", "0s")
+    assert len(stored) == 9 and stored <= set(files_below(pair.north.data / "store"))
+    asked = owner.post(f"/runs/{done['id']}/releases", {"kind": "model", "block": "total"})
+    owner.ok("PUT", f"/releases/{asked['id']}", {"approve": True})
+    owner.post(f"/runs/{done['id']}/models", {"block": "total", "name": "rescued"})
+
+
 def assert_backup_is_whole(pair, user, folder):
     """South installed nothing, and its backup serves all the same, with no storage."""
     pair.south.admin("backup", folder / "backup")

@@ -58,6 +58,17 @@ func (d *Databases) Barred(ctx context.Context) (ids []string, _ error) {
 	return ids, err
 }
 
+// Originals gives the ids of the versions whose files are this server's own, and not fetched.
+func (d *Databases) Originals(ctx context.Context) (ids []string, _ error) {
+	all, err := d.placings(ctx, "")
+	for _, p := range all {
+		if d.keeps(p.Folder) {
+			ids = append(ids, p.id)
+		}
+	}
+	return ids, err
+}
+
 // Withdraw removes the files of barred databases from the shared storage, and those that this server has
 // fetched. It calls visited with each that this server once fetched, while no run uses it.
 func (d *Databases) Withdraw(ctx context.Context, visited func(id string) error) error {

@@ -56,6 +56,9 @@ func (h *Host) Export(ctx context.Context, m Model, name, author, run string) ([
 		}
 		space, scratch := s.Space(m.Space), s.Scratch()
 		row, err := space.AppendRow(nil, space.Refs(m.Places)[0])
+		if own := all.local().Space(m.Space); errors.Is(err, store.ErrLost) && s.IsShared() { // it may have been withdrawn to here
+			row, err = own.AppendRow(nil, own.Refs(m.Places)[0])
+		}
 		if errors.Is(err, store.ErrLost) && m.Server != "" && m.Server != h.Server {
 			return fault.New(records.Conflict, "that model was left in the cache of the server %s", m.Server).WithHint("ask there, or run the experiment again")
 		} else if errors.Is(err, store.ErrLost) {

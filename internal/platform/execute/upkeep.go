@@ -67,7 +67,29 @@ func (h *Host) Withdraw(ctx context.Context) error {
 		files := h.Databases.Withdraw(ctx, func(id string) error { // it may have left checkpoints, and digests of files
 			return h.dropSpaces(ctx, all.local(), derivedFrom(id))
 		})
-		return cmp.Or(h.dropSpaces(ctx, all.widest(), derivedFrom(idle...)), files, busy)
+		return cmp.Or(h.withdrawValues(ctx, all.widest(), derivedFrom(idle...)), files, busy)
+	})
+}
+
+// withdrawValues loses no attested value: the server that has the original database takes those into its
+// own store, and any other leaves them to it.
+func (h *Host) withdrawValues(ctx context.Context, shared *store.Store, chosen func(space string) bool) error {
+	originals, err := h.Originals(ctx)
+	if err != nil {
+		return err
+	}
+	return stores{shared}.eachSpace(func(space *store.Space) error {
+		if !chosen(space.Name) {
+			return nil
+		} else if kept, err := space.HasKept(); err != nil {
+			return err
+		} else if kept && !derivedFrom(originals...)(space.Name) {
+			_, err := space.Collect(ctx, store.Collection{OlderThan: new(time.Duration(0))})
+			return err
+		} else if err := space.RescueKept(); err != nil {
+			return err
+		}
+		return h.dropSpace(ctx, space)
 	})
 }
 
@@ -79,11 +101,16 @@ func (h *Host) dropSpaces(ctx context.Context, from *store.Store, chosen func(sp
 	return stores{from}.eachSpace(func(space *store.Space) error {
 		if !chosen(space.Name) {
 			return nil
-		} else if err := space.Drop(); err != nil || !from.IsShared() {
-			return err
 		}
-		return h.DB.Exec(ctx, `DELETE FROM charges WHERE space = $1`, space.Name)
+		return h.dropSpace(ctx, space)
 	})
+}
+
+func (h *Host) dropSpace(ctx context.Context, space *store.Space) error {
+	if err := space.Drop(); err != nil || !space.Store().IsShared() {
+		return err
+	}
+	return h.DB.Exec(ctx, `DELETE FROM charges WHERE space = $1`, space.Name)
 }
 
 // CheckShared reads all values in the shared storage, and forgets the damaged ones. It gives the number of segments read.
