@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -78,7 +77,7 @@ func (f *workerFlags) clients() (all []*client.Client, _ error) {
 			return nil, err
 		}
 		address, _ := url.Parse(c.Server)
-		if host := address.Hostname(); address.Scheme == "http" && !f.plainHTTP && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		if platform.InTheClear(address) && !f.plainHTTP {
 			return nil, fault.New(fault.Invalid, "code and data would come from %s in the clear", server).WithHint("use https, or pass --plain-http on a network that you trust")
 		}
 		c.Token, all = string(token), append(all, c)

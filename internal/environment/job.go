@@ -10,10 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"assay/internal/fault"
+	"assay/internal/filelock"
 )
 
 // Folder is where environments are built: $ASSAY_ENVIRONMENTS, or else in the user's cache.
@@ -53,23 +53,11 @@ func (j *job) exclude(name string) (release func(), err error) {
 		return nil, err
 	}
 	j.work = filepath.Join(parent, ".work", name)
-	if j.held, err = os.OpenFile(j.work+".lock", os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+	waiting := func() { j.say("waiting for another run to prepare") }
+	if j.held, err = filelock.Wait(j.ctx, j.work+".lock", filelock.Exclusive, waiting); err != nil {
 		return nil, err
 	}
-	for tries := 1; ; tries++ {
-		if err = syscall.Flock(int(j.held.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-			break
-		}
-		if tries == 20 {
-			j.say("waiting for another run to prepare")
-		}
-		select {
-		case <-j.ctx.Done():
-			return nil, errors.Join(context.Cause(j.ctx), j.held.Close())
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-	if err = errors.Join(err, removeAll(j.work), os.Mkdir(j.work, 0o700)); err != nil {
+	if err = errors.Join(removeAll(j.work), os.Mkdir(j.work, 0o700)); err != nil {
 		return nil, errors.Join(err, j.held.Close())
 	}
 	return func() { _, _ = removeAll(j.work), j.held.Close() }, nil

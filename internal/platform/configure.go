@@ -2,13 +2,14 @@ package platform
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"assay/internal/bucket"
 	"assay/internal/fault"
+	"assay/internal/filelock"
 	"assay/internal/patience"
 	"assay/internal/platform/records"
 )
@@ -86,16 +87,12 @@ func makeFolder(dir string) (_ string, err error) {
 
 // lockFolder keeps servers out of a folder until the file is closed.
 func lockFolder(dir string) (*os.File, error) {
-	lock, err := os.OpenFile(filepath.Join(dir, "serve.lock"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
 	// A killed server's child holds the lock until it execs or dies.
-	for start := time.Now(); syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; time.Sleep(20 * time.Millisecond) {
-		if time.Since(start) > 2*time.Second {
-			_ = lock.Close()
-			return nil, fault.New(fault.Invalid, "another server is using %s", dir).WithHint("stop it, or give another folder")
-		}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	lock, err := filelock.Wait(ctx, filepath.Join(dir, "serve.lock"), filelock.Exclusive, nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fault.New(fault.Invalid, "another server is using %s", dir).WithHint("stop it, or give another folder")
 	}
-	return lock, nil
+	return lock, err
 }

@@ -2,13 +2,12 @@ package store
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"assay/internal/digest"
+	"assay/internal/filelock"
 )
 
 // Lock keeps other goroutines and processes from the same piece of work until unlock is called or
@@ -41,18 +40,14 @@ func (d disk) tryLock(name string) (unlock func(), err error) {
 
 // tryLock gives nil when another holds the lock.
 func tryLock(path string) (unlock func(), err error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
+	file, err := filelock.Try(path, filelock.Exclusive)
+	if file == nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		// The last holder removes the file, so the one that we locked may no longer be at path.
-		held, _ := file.Stat()
-		if current, err := os.Stat(path); err == nil && os.SameFile(held, current) {
-			return func() { _, _ = os.Remove(path), file.Close() }, nil
-		}
-	} else if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = nil
+	// The last holder removes the file, so the one that we locked may no longer be at path.
+	held, _ := file.Stat()
+	if current, err := os.Stat(path); err == nil && os.SameFile(held, current) {
+		return func() { _, _ = os.Remove(path), file.Close() }, nil
 	}
-	return nil, errors.Join(err, file.Close())
+	return nil, file.Close()
 }

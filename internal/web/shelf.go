@@ -169,14 +169,6 @@ func tableShelf(ctx context.Context, session *notebook.Session, name string) (s 
 	return s, nil
 }
 
-func labelsOf(domain *descent.Domain) ([]descent.Label, error) {
-	items, err := domain.Items()
-	if err != nil {
-		return nil, err
-	}
-	return items.Labels()
-}
-
 // A cell is one value of one item.
 type cell struct {
 	*shelfValue
@@ -187,7 +179,7 @@ type cell struct {
 
 // cells reads a value for those of some items that it is meant for. The items are given by id and by position.
 func (s *shelf) cells(sv *shelfValue, ids []string, positions []int32) (map[string]*cell, error) {
-	labels, err := labelsOf(s.root)
+	labels, err := s.root.Labels()
 	if sv.node.Domain != s.root { // else the search would spell the ids of what may be millions of pairs
 		labels, positions, err = engine.Select(sv.node.Domain, ids)
 	}

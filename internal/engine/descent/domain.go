@@ -116,3 +116,12 @@ func (d *Domain) RootOf() *Domain {
 
 // Side gives the domain on one side of a set of pairs, 0 or 1, and the way to it.
 func (d *Domain) Side(side int) (*Domain, Route) { return d.edges[side].to, d.edges[side : side+1] }
+
+// Labels names each of the domain's items.
+func (d *Domain) Labels() ([]Label, error) {
+	items, err := d.Items()
+	if err != nil {
+		return nil, err
+	}
+	return items.Labels()
+}

@@ -11,7 +11,6 @@ import (
 
 	"assay/internal/digest"
 	"assay/internal/engine/compute"
-	"assay/internal/engine/descent"
 	"assay/internal/engine/graph"
 	"assay/internal/format"
 	"assay/internal/store"
@@ -113,14 +112,6 @@ func (m *Manual) Version() (version string) {
 		count += len(entries)
 	}
 	return m.subject + " " + strconv.Itoa(count)
-}
-
-func labelsOf(n *graph.Node) ([]descent.Label, error) {
-	items, err := n.Domain.Items()
-	if err != nil {
-		return nil, err
-	}
-	return items.Labels()
 }
 
 // parents gives a position's parents as they are now, or nil if one has no value.

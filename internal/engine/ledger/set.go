@@ -19,7 +19,7 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 	if err != nil {
 		return err
 	}
-	labels, err := labelsOf(n)
+	labels, err := n.Domain.Labels()
 	if err != nil {
 		return err
 	}

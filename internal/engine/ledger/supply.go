@@ -20,7 +20,7 @@ func (m *Manual) Supply(ctx context.Context, n *graph.Node, job *compute.Job) (*
 	if positions == nil {
 		positions = graph.All(len(job.Refs))
 	}
-	labels, err := labelsOf(n)
+	labels, err := n.Domain.Labels()
 	if err == nil {
 		positions, outcome.Blocked, err = m.fill(ctx, n, job, labels, positions)
 	}
@@ -77,7 +77,7 @@ func (m *Manual) fill(ctx context.Context, n *graph.Node, job *compute.Job, labe
 
 // Origin says who set the value at a position, and whether it was adapted since.
 func (m *Manual) Origin(n *graph.Node, job *compute.Job, position int32) (map[string]any, error) {
-	labels, err := labelsOf(n)
+	labels, err := n.Domain.Labels()
 	if err != nil {
 		return nil, err
 	}

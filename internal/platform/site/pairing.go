@@ -3,7 +3,6 @@ package site
 import (
 	"cmp"
 	"context"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"assay/internal/certificate"
 	"assay/internal/fault"
+	"assay/internal/platform"
 	"assay/internal/platform/account"
 	"assay/internal/platform/attestation"
 	"assay/internal/platform/queue"
@@ -74,7 +74,7 @@ func checkAddress(text string) error {
 	address, err := url.Parse(text)
 	if err != nil || address.Hostname() == "" || address.User != nil || strings.ContainsAny(text, "?# ") || address.Scheme != "http" && address.Scheme != "https" {
 		return fault.New(fault.Invalid, "that is not a server's address").WithHint("write https://HOST or https://HOST:PORT")
-	} else if ip, _ := netip.ParseAddr(address.Hostname()); address.Scheme == "http" && !ip.IsLoopback() && address.Hostname() != "localhost" {
+	} else if platform.InTheClear(address) {
 		return fault.New(fault.Invalid, "code and results would reach %.100s in the clear", address.Host).WithHint("write https://, or end a tunnel on 127.0.0.1")
 	}
 	return nil

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"assay/internal/digest"
+	"assay/internal/filelock"
 	"assay/internal/runner"
 )
 
@@ -88,15 +88,8 @@ func (f *filling) newArray() (*array, error) {
 
 // take reports whether no other engine reads the array.
 func (a *array) take() bool {
-	file, err := os.OpenFile(filepath.Join(a.folder, claimFile), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return false
-	}
-	if a.claim = file; syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		a.release()
-		return false
-	}
-	return true
+	a.claim, _ = filelock.Try(filepath.Join(a.folder, claimFile), filelock.Exclusive)
+	return a.claim != nil
 }
 
 func (a *array) release() { _ = a.claim.Close() }
