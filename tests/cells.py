@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import textwrap
-import time
 from collections import Counter
 from types import ModuleType
 
@@ -57,14 +56,6 @@ class Notebook:
 
     def counts(self):
         return dict(Counter(name for name, *_ in self.calls()))
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
 
 
 def start_script(project, text):

@@ -4,18 +4,17 @@
 which makes the server's tests, in Python and in Go, keep their records there.
 """
 
-import contextlib
 import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from services import free_port, running
 
 # PostgreSQL refuses to run as root.
 UNPRIVILEGED = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -60,8 +59,7 @@ def fresh_database(url, options=""):
 class Postgres:
     def __init__(self, folder):
         self.folder, self.process, self.password = folder, None, "pw" + secrets.token_hex(12)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.url = f"postgres://assay:{self.password}@127.0.0.1:{self.port}/postgres"
         (folder / "password").write_text(self.password)
         for path in (folder, folder / "password") if UNPRIVILEGED else ():
@@ -101,16 +99,8 @@ class Postgres:
         return fresh_database(self.url, options)
 
 
-@contextlib.contextmanager
 def postgres():
-    # Not under pytest's folder, which only its owner may enter.
-    with tempfile.TemporaryDirectory(prefix="assay-postgres-") as folder:
-        server = Postgres(Path(folder))
-        try:
-            server.start()
-            yield server
-        finally:
-            server.stop()
+    return running(Postgres)
 
 
 if __name__ == "__main__":

@@ -9,16 +9,15 @@ import io
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import urllib3
 from minio import Minio
 from minio.error import MinioException
+from services import free_port, running
 
 QUIET = {"MINIO_UPDATE": "off", "MINIO_CALLHOME_ENABLE": "off", "MINIO_BROWSER": "off"}
 
@@ -48,8 +47,7 @@ class Bucket:
 class S3:
     def __init__(self, folder):
         self.folder, self.process = folder, None
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.host = f"127.0.0.1:{free.getsockname()[1]}"
+        self.host = f"127.0.0.1:{free_port()}"
         self.key, self.secret = "key" + secrets.token_hex(8), "secret" + secrets.token_hex(16)
         self.env = {"AWS_ACCESS_KEY_ID": self.key, "AWS_SECRET_ACCESS_KEY": self.secret}
         direct = urllib3.PoolManager(retries=False, timeout=60)
@@ -83,15 +81,8 @@ class S3:
         return Bucket(self)
 
 
-@contextlib.contextmanager
 def s3():
-    with tempfile.TemporaryDirectory(prefix="assay-s3-") as folder:
-        server = S3(Path(folder))
-        try:
-            server.start()
-            yield server
-        finally:
-            server.stop()
+    return running(S3)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import signal
-import socket
 import sqlite3
 import subprocess
 import threading
@@ -22,6 +21,7 @@ from browsing import Visitor, chromium
 from contest import Contest, code
 from postgres import postgres, psql
 from project import ROOT
+from services import free_port
 from serving import GUESS, Caller, Server, scalars, set_policy, until
 
 FLAGS = ("--grace", "0s", "--lost-after", "3s", "--behind-proxy")
@@ -43,8 +43,7 @@ def pg():
 
 @pytest.fixture(scope="module")
 def mail(tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     box = tmp_path_factory.mktemp("mail") / "box"
     command = ["aiosmtpd", "-n", "-l", address, "-c", "aiosmtpd.handlers.Mailbox", box]
     with subprocess.Popen(command) as process:

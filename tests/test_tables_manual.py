@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from cells import finish, start_script, until
+from cells import finish, start_script
 from PIL import Image
+from serving import until
 
 import assay
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cells import finish, start_script, until
+from cells import finish, start_script
+from serving import until
 
 import assay
 
