@@ -31,7 +31,7 @@ func (f *experimentFlags) addTo(command *cobra.Command) {
 	flags.StringArrayVar(&f.settings, "set", nil, "change a parameter, as `block.param=VALUE`; may be repeated")
 	flags.StringVar(&f.protocol, "protocol", "", "use the database's protocol of this `name`")
 	flags.IntVar(&f.limit, "limit", 0, "keep only the first `N` items of each set")
-	flags.StringVar(&f.memory, "memory", "", "limit each worker's memory to this `size`, such as 2GiB")
+	flags.StringVar(&f.memory, "memory", "", "limit each process's memory to this `size`, such as 2GiB")
 	flags.IntVar(&f.Cores, "cores", 0, "use at most `N` cores (default all)")
 	flags.BoolVar(&f.NoCache, "no-cache", false, "compute everything, and neither read nor fill the cache")
 	flags.BoolVar(&f.NoSandbox, "no-sandbox", false, "run your code without isolation")

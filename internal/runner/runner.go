@@ -176,7 +176,7 @@ type Crash struct {
 	Log string // the last that it printed
 }
 
-func (c *Crash) Error() string { return "the worker " + c.How }
+func (c *Crash) Error() string { return "the process " + c.How }
 
 // Usage is what a session took.
 type Usage struct {

@@ -21,7 +21,7 @@ import (
 // mostReply bounds one reply, and so one value.
 const mostReply = 16 << 30
 
-var errProtocol = fault.New(fault.Failed, "the worker sent a malformed message").
+var errProtocol = fault.New(fault.Failed, "the process sent a malformed message").
 	WithHint("make sure that the algorithm leaves file descriptors 3 and 4 alone")
 
 // A worker is a process that has loaded one source.

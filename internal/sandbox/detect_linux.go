@@ -80,7 +80,7 @@ func Diagnose() []Check {
 	}
 	gpus := Check{Name: "GPUs", OK: true, Detail: fmt.Sprintf("%d found", GPUCount())}
 	if len(matching("/dev/nvidiactl")) > 0 && len(matching("/dev/nvidia-uvm")) == 0 {
-		gpus = Check{Name: gpus.Name, Detail: "/dev/nvidia-uvm is missing, and a worker cannot create it", Fix: "nvidia-modprobe -u -c 0"}
+		gpus = Check{Name: gpus.Name, Detail: "/dev/nvidia-uvm is missing, and sandboxed code cannot create it", Fix: "nvidia-modprobe -u -c 0"}
 	}
 	cgroups := Check{Name: "cgroups", OK: true, Detail: "not needed: limits are watched through /proc"}
 	return []Check{bwrap, namespaces, landlockCheck(), seccomp, cgroups, gpus}

@@ -60,7 +60,7 @@ func (p *Policy) check() error {
 			WithHint("set ASSAY_SANDBOX to bubblewrap, landlock or none, or unset it")
 	}
 	if len(p.Command) == 0 || p.Scratch == "" {
-		return fault.New(fault.Platform, "a worker needs a command and a scratch folder")
+		return fault.New(fault.Platform, "a process needs a command and a scratch folder")
 	}
 	for _, path := range slices.Concat(p.Read, p.Hide, []string{p.Command[0], p.workingFolder()}) {
 		if !filepath.IsAbs(path) {
@@ -128,7 +128,7 @@ func (p *Process) start() error {
 
 func unavailable(mode Mode, why string) error {
 	if os.Geteuid() == 0 && strings.Contains(why, "Permission denied") { // bubblewrap's own words
-		return fault.New(fault.Platform, "a worker has none of root's rights, so it cannot enter another user's private folder").
+		return fault.New(fault.Platform, "sandboxed code has none of root's rights, so it cannot enter another user's private folder").
 			WithDetail(why).WithHint("run as the user who owns the project and its store")
 	}
 	return fault.New(fault.Platform, "the %s sandbox does not work on this machine", mode).

@@ -218,7 +218,7 @@ func (b *batch) narrow(items []int32, crash *runner.Crash) (done int, err error)
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.crashes++; b.crashes >= mostCrashes {
-		err = fault.New(fault.Failed, "stopped after %d items crashed their workers", b.crashes)
+		err = fault.New(fault.Failed, "stopped after %d items crashed their processes", b.crashes)
 	}
 	return 1, err
 }

@@ -88,7 +88,7 @@ func (b *batch) compare(first *results, picked []int, alone func(value int) (*re
 			return err
 		}
 		if len(again.items) == 0 {
-			return unrepeatable().WithDetail("alone, it failed: " + cmp.Or(again.failure.Traceback, again.failure.Message, "the worker crashed"))
+			return unrepeatable().WithDetail("alone, it failed: " + cmp.Or(again.failure.Traceback, again.failure.Message, "the process crashed"))
 		}
 		if format.Check(b.Output, first.row(i)) == nil && format.Check(b.Output, again.row(0)) == nil {
 			difference.Add(b.Output, first.row(i), again.row(0))

@@ -90,10 +90,10 @@ func (a *attempt) runWithinMemory(ctx context.Context) error {
 			return err
 		case crowded && a.bench.options.Cores > fewest:
 			a.bench.options.Cores = max(fewest, a.bench.options.Cores/2)
-			a.notice("its workers together passed the queue's memory, so the run goes on with fewer")
+			a.notice("its processes together passed the queue's memory, so the run goes on with fewer")
 		case crowded && fresh > 0 && slices.ContainsFunc(a.Blocks, func(b *engine.BlockReport) bool { return b.Computed > 0 }):
 			fresh-- // the idle workers of finished blocks may have held it
-			a.notice("its workers together passed the queue's memory, so the run goes on with fresh ones")
+			a.notice("its processes together passed the queue's memory, so the run goes on with fresh ones")
 		case displaced && !crowded:
 			a.notice("earlier runs need the queue's memory, so this one waits and then goes on")
 			select {

@@ -43,7 +43,7 @@ type Queue struct {
 type Settings struct {
 	State        State    `json:"state" enum:"active,draining,disabled"`
 	Slots        int      `json:"slots" minimum:"1" maximum:"10000" doc:"The most runs at once."`
-	Memory       int64    `json:"memory" minimum:"1" maximum:"9007199254740991" doc:"Bytes, for the workers of all runs together."`
+	Memory       int64    `json:"memory" minimum:"1" maximum:"9007199254740991" doc:"Bytes, for the processes of all runs together."`
 	Disk         int64    `json:"disk" minimum:"1" maximum:"9007199254740991" doc:"Bytes of scratch, and again of output."`
 	Cores        int      `json:"cores" minimum:"1" maximum:"10000"`
 	GPUs         int      `json:"gpus" minimum:"0" maximum:"1000"`
@@ -156,7 +156,7 @@ func (q *Queue) Limit(needs spec.Needs) (spec.Needs, error) {
 				WithHint("ask for less, or choose another with `queue:`; `assay remote queues` lists them")
 		}
 	}
-	if needs.Cores == 0 && q.On == OnServer && q.Cores < runtime.NumCPU() { // without a number, a worker is not pinned
+	if needs.Cores == 0 && q.On == OnServer && q.Cores < runtime.NumCPU() { // without a number, a process is not pinned
 		needs.Cores = 1
 	}
 	return spec.Needs{
