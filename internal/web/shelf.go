@@ -96,7 +96,7 @@ func (v *visit) withRunShelf(use func(*shelf) error) error {
 	if err != nil {
 		return err
 	}
-	return v.Host.Browse(v.ctx, v.User, r.Request, func(plan *engine.Plan) error {
+	return v.Runs.Values(v.ctx, v.User, r, func(plan *engine.Plan) error {
 		s, err := planShelf(plan, "run", r.ID, v.form("of"))
 		if err != nil {
 			return err

@@ -34,7 +34,11 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 			continue
 		}
 		c := a.codeOf(n)
-		private[n] = a.NoCache || c != nil && (!c.public || a.extended(n)) || slices.ContainsFunc(n.Sources(), func(s *graph.Node) bool { return private[s] })
+		private[n] = a.NoCache || c != nil && (!c.public || a.extended(n) || slices.Contains(a.oncePrivate, n.Name)) ||
+			slices.ContainsFunc(n.Sources(), func(s *graph.Node) bool { return private[s] })
+		if c != nil && !c.public && !slices.Contains(a.Private, n.Name) {
+			a.Private = append(a.Private, n.Name)
+		}
 		workers := ""
 		if n.Space = a.own; !private[n] {
 			n.Space = a.bench.store.Space(sharedSpace(a.Database))

@@ -42,6 +42,7 @@ type Result struct {
 	Blocks  []*engine.BlockReport
 	Results []engine.Result
 	Models  map[string]Model
+	Private []string // the blocks whose code was not public, so that their values are in the user's own space
 }
 
 type attempt struct {
@@ -58,6 +59,8 @@ type attempt struct {
 	audited  sync.Map                  // the workers that the log says have had the data
 	manual   map[string]*ledger.Manual // by block
 	folder   string                    // has the experiment's files
+
+	oncePrivate []string // Private, of the run that is browsed
 }
 
 // Run does a job.

@@ -24,7 +24,7 @@ func (rs *Runs) finish(ctx context.Context, run *Run, turn schedule.Turn, end *e
 	if text, err := json.Marshal(whole); err != nil || len(text) > mostResultBytes {
 		whole = &Outcome{Errors: told(fault.New(fault.Limit, "the results are larger than %d MiB", mostResultBytes>>20))}
 	}
-	shown, events, hidden := whole, end.events, kept{Models: end.Models}
+	shown, events, hidden := whole, end.events, kept{Models: end.Models, Private: end.Private}
 	if run.Sequestered {
 		whole.Events = end.events
 		shown, events, hidden.Outcome = filtered(end), nil, whole

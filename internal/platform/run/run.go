@@ -91,7 +91,8 @@ type Outcome struct {
 type kept struct {
 	Outcome *Outcome // unfiltered, on a sequestered database
 	Models  map[string]execute.Model
-	Signed  string `json:",omitempty"` // by the other site that did the run
+	Private []string `json:",omitempty"`
+	Signed  string   `json:",omitempty"` // by the other site that did the run
 }
 
 const selectRuns = `SELECT r.id, r.owner, r.request, r.data, r.site, r.sealed, r.state, r.reason, r.created, r.experiment, r.attempt FROM runs r WHERE `
@@ -119,6 +120,17 @@ func (rs *Runs) own(ctx context.Context, caller *account.User, id string) (*Run,
 		err = fault.New(records.Forbidden, "only the user who made that run may do that")
 	}
 	return run, err
+}
+
+// Values gives a dry plan of a run, in which to read the caller's cached values.
+func (rs *Runs) Values(ctx context.Context, caller *account.User, run *Run, use func(*engine.Plan) error) (err error) {
+	hidden := &kept{}
+	if run.Owner == caller.Name {
+		if hidden, err = rs.keptOf(ctx, run.ID); err != nil {
+			return err
+		}
+	}
+	return rs.Browse(ctx, caller, run.Request, hidden.Private, use)
 }
 
 // Get gives a run with its outcome. Only its owner sees what its code said, since that may quote the source.
