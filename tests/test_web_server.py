@@ -230,6 +230,12 @@ def test_an_administrator_keeps_the_server_up(server, visit):
     admin.press("Reset the password")
     user.token = admin.page.inner_text("#secret")
     assert "chief cleared your password" in user.get("/notices")["items"][0]["text"]
+    assert all(
+        each.get("expires") for each in user.get("/tokens")["items"] if each["label"] == "reset"
+    )
+    owner = visit(user)
+    owner.go("/account")
+    owner.sees("Resetby chief")  # the token's holder could mark the notice as seen
 
 
 def test_a_sweep_from_the_browser(server, visit):
@@ -341,6 +347,9 @@ def test_groups_pairs_and_tags_of_a_run(server, visit):
     visitor.go(f"/item?run={run}&of=digit&id=item14,1")
     expect(visitor.page.locator("[data-value=digit] output")).to_contain_text("4")
     expect(visitor.page.locator("#relations a")).to_have_text(["item14"])
+    user.share(user.get(f"/objects/experiment/{user.name}/trial/1"), "everyone", parts="view")
+    visitor.page.reload()  # as after an attestation, new values would go to the shared space
+    expect(visitor.page.locator("[data-value=digit] output")).to_contain_text("4")
     stranger = visit(other)
     stranger.go(f"/items?run={other_run}&tag=odd")
     stranger.sees("No item matches")

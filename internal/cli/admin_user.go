@@ -27,7 +27,7 @@ func (a *admin) userCommands() *cobra.Command {
 	add.Flags().BoolVar(&isAdmin, "admin", false, "make an administrator")
 	return commandGroup("user", "Manage accounts", add, a.standingCommand(),
 		a.command("reset NAME", "Clear a user's password, and print a new token", 1, func(ctx context.Context, args []string) (report, error) {
-			return tokenOf(a.Accounts.Reset(ctx, args[0]))
+			return tokenOf(a.Accounts.Reset(ctx, account.Operator(), args[0], 0))
 		}),
 		a.command("list", "List accounts", 0, func(ctx context.Context, _ []string) (report, error) {
 			users, err := everything(func(p records.Paging) (*records.Page[account.User], error) {

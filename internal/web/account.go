@@ -19,10 +19,11 @@ func init() {
 func showAccount(v *visit) error {
 	stored, unknown := v.Catalogue.Stored(v.ctx, v.User.Name)
 	queues, err := v.Queues.Granted(v.ctx, v.User)
-	if err = cmp.Or(unknown, err); err != nil {
+	resets, unread := v.Accounts.Resets(v.ctx, v.User)
+	if err = cmp.Or(unknown, err, unread); err != nil {
 		return err
 	}
-	return v.show("account", "Account", data{"Stored": stored, "Queues": queues})
+	return v.show("account", "Account", data{"Stored": stored, "Queues": queues, "Resets": resets.Items})
 }
 
 // setPassword ends every session, so it starts this one anew.

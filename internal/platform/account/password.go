@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -81,16 +82,29 @@ func (a *Accounts) SetPassword(ctx context.Context, caller *User, old, password,
 	return a.replacePassword(ctx, caller.Name, hash)
 }
 
-// Reset gives a token to a user who has lost theirs, and clears the password. It is for the operator
-// alone: through the API an administrator could otherwise read anyone's private work.
-func (a *Accounts) Reset(ctx context.Context, name string) (*Token, error) {
+// Reset gives a token to a user who has lost theirs, and clears the password. The token lasts some days, or
+// with 0 until it is revoked. It opens the user's private work to whoever asked, so the reset is put where
+// no token can hide it.
+func (a *Accounts) Reset(ctx context.Context, by *User, name string, days int) (token *Token, _ error) {
 	if _, err := a.Find(ctx, name); err != nil {
 		return nil, err
-	} else if err := a.replacePassword(ctx, name, ""); err != nil {
-		return nil, err
 	}
-	return a.issue(ctx, name, "reset", 0)
+	err := a.DB.Transact(ctx, func(ctx context.Context) (err error) {
+		if token, err = a.issue(ctx, name, "reset", days); err != nil {
+			return err
+		}
+		return cmp.Or(a.replacePassword(ctx, name, ""), a.DB.Audit(ctx, resetsOf(name), records.Entry{Actor: by.Name, Action: "reset"}))
+	})
+	return token, err
 }
+
+// Resets lists who has reset the caller's account, and when, newest first.
+func (a *Accounts) Resets(ctx context.Context, caller *User) (*records.Page[records.Entry], error) {
+	return a.DB.AuditLog(ctx, resetsOf(caller.Name), false, records.Paging{Limit: 100})
+}
+
+// resetsOf names an audit log as no database can be named.
+func resetsOf(user string) string { return "account " + user }
 
 func (a *Accounts) replacePassword(ctx context.Context, name, hash string) error {
 	return a.DB.Transact(ctx, func(ctx context.Context) error {

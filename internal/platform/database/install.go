@@ -42,7 +42,7 @@ type Installing struct {
 }
 
 // Install adds a version, which keeps the policy and the grants of the one before. It reads the
-// machine's files and may run a view, so it is for the operator's command line alone.
+// machine's files and may run a view, so an upload must be confined first.
 func (d *Databases) Install(ctx context.Context, request Installing) (_ *Installed, warnings []string, err error) {
 	owner := account.Operator()
 	if request.Owner != "" {

@@ -26,6 +26,8 @@ func (u Upkeep) InstallEnvironment(ctx context.Context, caller *account.User, na
 	return object, err
 }
 
+const resetDays = 7
+
 // Reset clears a user's password, and gives a token that signs in as that user, who is told of it. It is refused
 // for a database's owner, whose decisions keep the data from administrators too.
 func (u Upkeep) Reset(ctx context.Context, caller *account.User, name string) (token *account.Token, _ error) {
@@ -39,12 +41,12 @@ func (u Upkeep) Reset(ctx context.Context, caller *account.User, name string) (t
 		} else if owned != "" {
 			return fault.New(records.Forbidden, "%s owns the database %s, so only the server's operator can reset that account", name, owned).
 				WithHint("ask them for `assay admin user reset %s`", name)
-		} else if token, err = u.Accounts.Reset(ctx, name); err != nil {
+		} else if token, err = u.Accounts.Reset(ctx, caller, name, resetDays); err != nil {
 			return err
 		}
 		return notice.On(u.Platform).Tell(ctx, name, notice.Notice{
 			Title: "Your account was reset", Path: "/account/tokens",
-			Text: caller.Name + " cleared your password, and was given a token of yours. Set a password, and revoke the token that is labelled reset.",
+			Text: caller.Name + " cleared your password, and was given a token of yours. It opens all your work, and can make more tokens. Set a password, and revoke every token that you did not make.",
 		})
 	})
 	if err == nil {
