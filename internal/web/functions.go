@@ -30,6 +30,7 @@ func functions() template.FuncMap {
 		"path": objectPath, "duration": duration, "size": exactSize, "after": func(prefix, s string) string { rest, _ := strings.CutPrefix(s, prefix); return rest }, "letter": letter, "list": func(items ...any) []any { return items },
 		"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
 		"seconds": seconds,
+		"spans":   spans,
 		"ago":     humanize.Time,
 		"summary": func(description string) string {
 			line, _, _ := strings.Cut(description, "\n")
@@ -65,6 +66,22 @@ func withOptions(choices any, f *field) *field {
 		return withOptions(strings.Fields(choices), f)
 	}
 	return f
+}
+
+type span struct {
+	Text string
+	Code bool
+}
+
+// spans cuts a hint at the backticks around its commands.
+func spans(hint string) (all []span) {
+	if strings.Count(hint, "`")%2 != 0 {
+		return []span{{Text: hint}}
+	}
+	for i, part := range strings.Split(hint, "`") {
+		all = append(all, span{part, i%2 == 1})
+	}
+	return all
 }
 
 // objectPath is the address of an object's page.
