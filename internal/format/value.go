@@ -1,8 +1,6 @@
 package format
 
-import (
-
-)
+import ()
 
 // Decode reads a valid row as a Go value: bool, int64 (any integer but uint64), uint64, float64,
 // complex128, string, []byte (bytes and opaque), FileValue, NDArray, []any (a list, or a record's

@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
+
+	"assay/internal/filelock"
 )
 
 const (
@@ -16,35 +17,32 @@ const (
 	usedSuffix  = ".used"
 	draftSuffix = ".partial"
 
-	shared, exclusive = syscall.LOCK_SH, syscall.LOCK_EX
+	shared, exclusive = filelock.Shared, filelock.Exclusive
 )
 
 // ErrInUse says that a run which has begun still uses what should go.
 var ErrInUse = errors.New("a run that began earlier still uses it")
 
 // tryLockPath gives nil when another has the lock.
-func tryLockPath(path string, how int) (release func(), _ error) {
+func tryLockPath(path string, mode filelock.Mode) (release func(), _ error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	} else if err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err == nil {
-		return func() { _ = file.Close() }, nil
-	} else if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = nil
-	}
-	return nil, cmp.Or(err, file.Close())
+	return releaseOf(filelock.Try(path, mode))
 }
 
-func lockPath(ctx context.Context, path string, how int) (release func(), err error) {
-	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if release, err = tryLockPath(path, how); release != nil || err != nil {
-			return release, err
-		}
+func lockPath(ctx context.Context, path string, mode filelock.Mode) (release func(), _ error) {
+	if err := cmp.Or(ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return nil, err
 	}
-	return nil, ctx.Err()
+	return releaseOf(filelock.Wait(ctx, path, mode, nil))
+}
+
+func releaseOf(lock *os.File, err error) (release func(), _ error) {
+	if lock == nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
 }
 
 // Barred gives the ids of the versions that must not be in the shared storage.
