@@ -1,7 +1,5 @@
 package format
 
-import ()
-
 // Decode reads a valid row as a Go value: bool, int64 (any integer but uint64), uint64, float64,
 // complex128, string, []byte (bytes and opaque), FileValue, NDArray, []any (a list, or a record's
 // fields in order), or nil for a missing optional. Bytes are not copied.
