@@ -1,7 +1,7 @@
-"""One block on many workers, whose function only sleeps, beside the time that the sleeping alone takes.
+"""One block that only sleeps, on many workers, beside the time that the sleeping alone takes.
 
-Each worker is a process of its own with one core on offer. The time runs from submission to the result,
-so it has the start of every sandbox and interpreter in it.
+Each worker is a process of its own with one core on offer. The time runs from submission to the
+result, so it has the start of every sandbox and interpreter in it.
 """
 
 import contextlib
