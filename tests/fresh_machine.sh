@@ -23,7 +23,7 @@ ln -s ../npm/bin/npm-cli.js "$root/usr/local/bin/npm"
 cp /etc/ssl/certs/ca-certificates.crt "$root/opt/trusted.crt"
 git clone --quiet . "$root/srv/assay"
 
-systemd-nspawn --quiet --boot --directory "$root" --register=no --keep-unit --resolv-conf=copy-host --console=passive &
+systemd-nspawn --quiet --boot --directory "$root" --register=no --keep-unit --resolv-conf=copy-host --console=read-only >/dev/null 2>&1 &
 machine=$!
 inside() {
   nsenter --target "$(pgrep --parent "$machine" systemd)" --all env -i HOME=/root DEBIAN_FRONTEND=noninteractive \
