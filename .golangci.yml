@@ -91,6 +91,14 @@ linters:
             - {pkg: assay/internal/spec, desc: imports point down only}
             - {pkg: assay/internal/store, desc: imports point down only}
             - {pkg: assay/internal/sandbox, desc: imports point down only}
+        services:
+          list-mode: lax
+          files:
+            - "${base-path}/{internal,sdk}/**"
+            - "!${base-path}/internal/{cli,web,api,client,platform,schedule,sweep,notebook,compare,attest,engine,dataset,runner,metric,plot,analyzer,export,protocol,environment,spec,store,sandbox,postgres,bucket}/**"
+          deny:
+            - {pkg: assay/internal/postgres, desc: imports point down only}
+            - {pkg: assay/internal/bucket, desc: imports point down only}
         search: # at the bottom, although its folder is inside sweep's
           list-mode: lax
           files: ["${base-path}/internal/sweep/search/**"]
