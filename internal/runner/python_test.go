@@ -169,8 +169,8 @@ def fragile(x: int) -> int:
 		p.must(err)
 		for x, how := range map[int]string{1: "died of SIGSEGV", 2: "exited with status 7"} {
 			_, err = session.Call(p.Context(), p.shard(task, 0, x))
-			crash, _ := errors.AsType[*Crash](err)
-			if crash == nil {
+			crash, crashed := errors.AsType[*Crash](err)
+			if !crashed {
 				p.Fatalf("got %v", err)
 			}
 			p.mentions(crash.How+crash.Log, how, "about to 0")
