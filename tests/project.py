@@ -1,5 +1,6 @@
 """A folder of a user's files, and the `assay` command run in it."""
 
+import glob
 import json
 import os
 import subprocess
@@ -42,6 +43,12 @@ protocols:
     train: split == "train"
     test: split == "test"
 """
+
+
+def matching(folder, pattern):
+    """Like Path.glob, but it passes over a folder that is removed meanwhile."""
+    names = glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True)
+    return [folder / name for name in names]
 
 
 class Run(dict):

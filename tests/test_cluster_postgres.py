@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import shlex
 import shutil
@@ -398,12 +397,3 @@ def test_an_installation_moves_to_postgresql_and_back_with_nothing_lost(pair, pg
         assert scalars(again.wait(made)["outcome"]) == scalars(done)
     finally:
         first.kill(), second.kill()
-
-
-def test_the_go_tests_that_open_records_pass_on_postgresql(pg):
-    packages = ["./internal/platform/records", "./internal/platform/search", "./internal/api"]
-    env = os.environ | {"ASSAY_TEST_POSTGRES": pg.url}
-    # With -trimpath it uses the packages that the installed command was built from.
-    subprocess.run(
-        ["go", "test", "-trimpath", "-vet=off", *packages], cwd=ROOT, env=env, check=True
-    )

@@ -11,7 +11,7 @@ import sys
 import keystrokes
 import numpy
 import pytest
-from project import ROOT, Project, Run
+from project import ROOT, Project, Run, matching
 from serving import GUESS, MARK, ODD, failure, name_of, scalars, serving, set_policy, until
 from slurm import running
 
@@ -131,7 +131,7 @@ def submitted(run):
 
 
 def job_files(folder):
-    return list(folder.glob("**/spaces/*/jobs/*"))
+    return matching(folder, "**/spaces/*/jobs/*")
 
 
 @pytest.fixture(scope="module", autouse=True)

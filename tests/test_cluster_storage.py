@@ -14,7 +14,7 @@ import keystrokes
 import pytest
 from browsing import Visitor, chromium
 from postgres import postgres, psql
-from project import ROOT, Project
+from project import ROOT, Project, matching
 from s3 import s3
 from serving import (
     ENDED,
@@ -126,7 +126,7 @@ def objects_from(pair, work):
 
 def files_below(*folders):
     for folder in folders:
-        for path in folder.rglob("*"):
+        for path in matching(folder, "**"):
             with contextlib.suppress(FileNotFoundError, IsADirectoryError):
                 yield path.read_bytes()
 
@@ -159,7 +159,7 @@ def test_a_folder_with_a_tiny_cache_and_then_a_move(services, at_home, tmp_path)
     def measure():
         while not done.wait(0.02):
             with contextlib.suppress(FileNotFoundError):  # then the sum would be of no one moment
-                listed = list((server.data / "cache/spaces").glob("*/*/*"))
+                listed = matching(server.data, "cache/spaces/*/*/*")
                 sizes.append(sum(path.stat().st_size for path in listed))
 
     try:

@@ -7,7 +7,7 @@ import time
 
 import keystrokes
 import pytest
-from project import IMPORTS
+from project import IMPORTS, matching
 from serving import MARK, failure, scalars, serving, set_policy, until
 from test_server_parts import COMMAND, MODELS, ODD_IN_R
 from workers import Line, Worker
@@ -192,7 +192,14 @@ def test_sequestered_data_goes_only_to_a_worker_that_is_allowed_it_and_holds_it(
     assert scalars(outcome)["accuracy"] == RIGHT
     assert not (unallowed.folder / "cache").exists()
     assert not (unwilling.folder / "cache").exists()
-    until(lambda: not any(path.is_file() for path in good.folder.glob("[cw][ao][cr][hk]*/**/*")))
+    until(
+        lambda: (
+            not any(
+                path.is_file()
+                for path in matching(good.folder, "cache/**") + matching(good.folder, "work/**")
+            )
+        )
+    )
     assert not lab.user.has_heard(MARK)
     audit = lab.server.owner.get("/databases/sealed/audit")["items"]
     assert [e["detail"]["worker"] for e in audit if e["action"] == "used a worker"] == [good.name]

@@ -53,5 +53,6 @@ func descendants(root int) []int {
 func takeCores(int) []int             { return nil }
 func releaseCores([]int)              {}
 func widestAffinity([]int) int        { return 0 }
+func newestProcess() int              { return 0 }
 func treeMemory([]int, int64) int64   { return 0 }
 func deletedSize([]int, string) int64 { return 0 }

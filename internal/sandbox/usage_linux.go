@@ -38,6 +38,18 @@ func field(text []byte, name string) int64 {
 	return number
 }
 
+var loadAverage = sync.OnceValues(func() (*os.File, error) { return os.Open("/proc/loadavg") })
+
+// newestProcess is the number that the kernel last gave to a process or thread, or 0 if it does not say.
+func newestProcess() int {
+	var line [128]byte
+	file, _ := loadAverage()
+	size, _ := unix.Pread(int(file.Fd()), line[:], 0)
+	text := bytes.TrimSpace(line[:max(size, 0)])
+	number, _ := strconv.Atoi(string(text[bytes.LastIndexByte(text, ' ')+1:]))
+	return number
+}
+
 var listsChildren = sync.OnceValue(func() bool { return unix.Access("/proc/thread-self/children", unix.F_OK) == nil })
 
 func descendants(root int) []int {

@@ -11,6 +11,7 @@ import (
 const (
 	idlePause    = 50 * time.Millisecond // between samples that only feed PeakMemory
 	forkPause    = 10 * time.Millisecond // with a limit on processes
+	longestPause = 500 * time.Millisecond
 	leastPause   = 2 * time.Millisecond
 	fillPerMilli = 16 << 20 // bytes that a tree is assumed to be able to touch in a millisecond
 	restPerWork  = 10       // a costly measurement is followed by this many times its length in rest
@@ -38,31 +39,43 @@ func (p *Process) Check() *Breach {
 	return p.breach.Load()
 }
 
-// watch samples more often as memory nears its limit, so that a fast allocation cannot get far.
+// watch samples more often as memory or scratch nears its limit, so that a fast writer cannot get far.
 func (p *Process) watch() {
 	limits := p.policy.Limits
 	defer p.share(0)
 	if limits.Scratch > 0 {
 		go p.repeat(func() time.Duration {
 			began := time.Now()
-			p.checkScratch(p.tree())
-			return max(idlePause/2, restPerWork*time.Since(began))
+			room := limits.Scratch - p.checkScratch(p.tree())
+			return max(idlePause/2, min(longestPause, timeToFill(room)), restPerWork*time.Since(began))
 		})
 	}
+	var due time.Time
+	var newest int
 	p.repeat(func() time.Duration {
-		began := time.Now()
+		began, before := time.Now(), newest
+		// A tree can gain a process only if the machine has started one.
+		if newest = newestProcess(); newest != 0 && newest == before && began.Before(due) {
+			return min(forkPause, due.Sub(began))
+		}
 		_, memory := p.checkTree()
 		p.share(memory)
-		pause := max(idlePause, restPerWork*time.Since(began))
+		took := time.Since(began)
+		pause := max(idlePause, restPerWork*took)
 		if limits.Processes > 0 {
-			pause = forkPause
+			pause = idlePause
 		}
 		if limits.Memory > 0 {
-			pause = min(pause, time.Duration((limits.Memory-memory)/fillPerMilli)*time.Millisecond)
+			pause = min(pause, timeToFill(limits.Memory-memory))
 		}
-		return max(pause, leastPause, time.Since(began))
+		if due = began.Add(pause); limits.Processes > 0 {
+			pause = min(pause, forkPause)
+		}
+		return max(pause, leastPause, took)
 	})
 }
+
+func timeToFill(room int64) time.Duration { return time.Duration(room/fillPerMilli) * time.Millisecond }
 
 func (p *Process) share(memory int64) {
 	if p.policy.Share == nil {
@@ -119,11 +132,14 @@ func (p *Process) checkTree() (tree []int, memory int64) {
 	return tree, memory
 }
 
-func (p *Process) checkScratch(tree []int) {
+func (p *Process) checkScratch(tree []int) (size int64) {
 	allowed := p.policy.Limits.Scratch
-	if allowed > 0 && folderSize(p.policy.Scratch, allowed)+deletedSize(tree, p.policy.Scratch) > allowed {
+	if allowed == 0 {
+		return 0
+	} else if size = folderSize(p.policy.Scratch, allowed) + deletedSize(tree, p.policy.Scratch); size > allowed {
 		p.exceed(LimitScratch, allowed)
 	}
+	return size
 }
 
 // folderSize adds up the space in use, and stops once it has seen more than enough.

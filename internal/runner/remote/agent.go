@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -74,10 +75,13 @@ func (a *Agent) Serve(ctx context.Context, connection io.ReadWriteCloser) error 
 	defer context.AfterFunc(ctx, func() { _ = streams.Close() })()
 	v := &visit{Agent: a, tenants: map[string]*tenant{}}
 	var serving sync.WaitGroup
+	var unread []chan struct{}
 	for err == nil {
 		var stream net.Conn
 		if stream, err = streams.Accept(); err == nil {
-			serving.Go(func() { v.serve(ctx, stream) })
+			earlier, read := slices.DeleteFunc(slices.Clone(unread), isClosed), make(chan struct{})
+			unread = append(earlier, read)
+			serving.Go(func() { v.serve(ctx, stream, earlier, read) })
 		}
 	}
 	_ = streams.Close()
@@ -88,7 +92,18 @@ func (a *Agent) Serve(ctx context.Context, connection io.ReadWriteCloser) error 
 	return err
 }
 
-func (v *visit) serve(ctx context.Context, stream net.Conn) {
+func isClosed(signal chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// serve closes read once it has acted on the stream's first message. A dismissal waits for the earlier
+// streams' first messages, or it might overtake the opening that brings its tenant.
+func (v *visit) serve(ctx context.Context, stream net.Conn, earlier []chan struct{}, read chan struct{}) {
 	// The stream is read at all times, so that its end stops a call that is under way.
 	ctx, cancel := context.WithCancel(ctx)
 	incoming, feed := io.Pipe()
@@ -101,11 +116,16 @@ func (v *visit) serve(ctx context.Context, stream net.Conn) {
 	l := newLink(incoming, stream)
 	switch first, _, err := l.receive(); {
 	case err != nil:
-	case first.Dismiss != "":
+		close(read)
+	case first.Open == nil:
+		close(read)
+		for _, other := range earlier {
+			<-other
+		}
 		v.dismiss(first.Dismiss)
-	case first.Open != nil:
+	default:
 		t, err := v.admit(first.Open.Tenant)
-		if err != nil {
+		if close(read); err != nil {
 			_ = l.send(&message{Unfit: "cannot write to its disk"})
 			return
 		}
