@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from contest import Contest
+from contest import Contest, phase
 from project import Project
 from serving import GUESS, ODD, name_of, path_of, serving, until
 
@@ -77,7 +77,7 @@ def fill_server(server):
     owner.post(f"/reports/{report}/lock", {})
     until(lambda: owner.get(f"/reports/{report}")["state"] == "locked")
     attestation = owner.get(f"/runs/{run}/attestation")["id"]
-    contest = Contest(server, owner)
+    contest = Contest(server, owner, phases=[phase(seconds=100 * 365 * 86400)])
     contest.enter(contest.join(member))
     contest.board()
     paths = ["/me", "/tokens", "/teams", "/objects", "/queues", "/runs", "/search"]

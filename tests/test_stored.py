@@ -1,0 +1,52 @@
+"""What earlier versions stored opens whole. tests/storing.py makes the archives."""
+
+import json
+import subprocess
+
+import pytest
+from project import ROOT, Project
+from serving import Caller, Server, scalars
+from storing import PASSWORD, answer
+
+ARCHIVES = sorted((ROOT / "tests/stored").glob("*.tar.xz"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name)
+def stored(request, tmp_path):
+    project = Project(tmp_path / "workspace")
+    subprocess.run(["tar", "-xf", request.param, "--no-same-owner"], cwd=tmp_path, check=True)
+    return project, json.loads((tmp_path / "answers.json").read_text())
+
+
+def as_then(now, then):
+    """Leave out of an answer the keys that it has gained."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: as_then(now[key], then[key]) for key in now if key in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return [as_then(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
+def test_there_is_an_archive():
+    assert ARCHIVES
+
+
+def test_a_workspace(stored):
+    project, answers = stored
+    for command, then in answers["commands"]:
+        assert as_then(answer(project, command), then) == then, command
+    project.assay("check")
+    assert project.run()["results"]["score"]["accuracy"] == 0.75
+
+
+def test_a_server(stored, tmp_path):
+    answers, server = stored[1], Server(tmp_path, tmp_path / "server")
+    try:
+        owner = Caller(server.start(), answers["token"], "owner")
+        for path, then in answers["paths"].items():
+            assert as_then(owner.get(path), then) == then, path
+        owner.post("/sessions", {"name": "owner", "password": PASSWORD})
+        request = {"experiment": answers["experiment"], "no_cache": True}
+        assert scalars(owner.wait(owner.post("/runs", request)["id"])["outcome"])["correct"] == 7
+    finally:
+        server.kill()
