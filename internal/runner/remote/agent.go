@@ -80,7 +80,7 @@ func (a *Agent) Serve(ctx context.Context, connection io.ReadWriteCloser) error 
 		var stream net.Conn
 		if stream, err = streams.Accept(); err == nil {
 			earlier, read := slices.DeleteFunc(slices.Clone(unread), isClosed), make(chan struct{})
-			unread = append(earlier, read)
+			unread = slices.Concat(earlier, []chan struct{}{read})
 			serving.Go(func() { v.serve(ctx, stream, earlier, read) })
 		}
 	}
