@@ -26,14 +26,18 @@ func ReceiveCommit(folder string, receive func(into string) (commit string, _ er
 	} else if info, err := os.Lstat(commit); err != nil || !info.IsDir() {
 		return cmp.Or(err, errors.New("a commit must be a folder"))
 	}
-	err = filepath.WalkDir(commit, func(path string, entry fs.DirEntry, err error) error {
+	if err = SyncTree(commit); err == nil {
+		_, err = promote(commit, folder)
+	}
+	return err
+}
+
+// SyncTree syncs a folder and all below it. It follows no link.
+func SyncTree(folder string) error {
+	return filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
 			return err
 		}
 		return syncPaths(path)
 	})
-	if err == nil {
-		_, err = promote(commit, folder)
-	}
-	return err
 }

@@ -3,7 +3,6 @@ package execute
 import (
 	"context"
 
-	"assay/internal/engine/recipe"
 	"assay/internal/platform/catalogue"
 	"assay/internal/runner"
 	"assay/internal/spec"
@@ -13,8 +12,8 @@ import (
 // find gives the algorithm that a name in the experiment stands for.
 func (h *Host) Declared(ctx context.Context, block *spec.Block, find func(catalogue.Kind, string) (*catalogue.Object, error)) *runner.Signature {
 	if block.Algorithm.Module == "assay" {
-		if described, err := new(recipe.Library).Describe(ctx, []*spec.Block{block}); err == nil {
-			return described[0].Signature
+		if described, err := builtIn(ctx, block); err == nil {
+			return described.Signature
 		}
 	} else if object, err := find(catalogue.Algorithm, block.Algorithm.File+block.Algorithm.Module); err == nil {
 		if signatures, _ := h.Signatures(ctx, object); signatures[block.Algorithm.Function] != nil {

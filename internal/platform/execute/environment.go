@@ -130,7 +130,7 @@ func (h *Host) softwareOf(ctx context.Context, environmentFile string) (*softwar
 	if err != nil {
 		return nil, err
 	}
-	local := runner.NewLocal(h.options(func() (string, error) { return h.codeFolder(), nil }, 1))
+	local := h.surveyor()
 	defer local.Close()
 	source := &runner.Source{Root: root, File: filepath.Join(root, "probe.py"), Files: []string{root}, Environment: environmentFile}
 	found := &software{}

@@ -16,6 +16,22 @@ import (
 // The folders of the programs that a command may run. Every sandbox shows them anyway.
 var programFolders = []string{"/usr/local/bin", "/usr/bin", "/bin"}
 
+// surveyor gives processes that only look at this machine's software.
+func (h *Host) surveyor() *runner.Local {
+	return runner.NewLocal(h.options(func() (string, error) { return h.codeFolder(), nil }, 1))
+}
+
+// portableSoftware is equal on machines where a source would run on the same.
+func (h *Host) portableSoftware(ctx context.Context, source *runner.Source) (string, error) {
+	local := h.surveyor()
+	defer local.Close()
+	found, err := h.softwareFor(ctx, local, source)
+	if err != nil {
+		return "", err
+	}
+	return found.portable, nil
+}
+
 // softwareFor says what code runs on, by the server's own look at it.
 func (h *Host) softwareFor(ctx context.Context, executor runner.Executor, source *runner.Source) (*software, error) {
 	var installed string
@@ -34,9 +50,8 @@ func (h *Host) softwareFor(ctx context.Context, executor runner.Executor, source
 	identity, err := executor.Identify(ctx, source) // for R, that covers every installed package
 	portable := installed
 	if installed == "" && err == nil {
-		here := runner.NewLocal(h.options(func() (string, error) { return h.codeFolder(), nil }, 1))
 		installed = identity
-		portable, err = here.RPackages(ctx)
+		portable, err = h.surveyor().RPackages(ctx)
 	}
 	return &software{identity: identity, portable: digest.Bytes([]byte(portable)).String(), digest: digest.Content(digest.Of(h.Secret, installed)).String()}, err
 }

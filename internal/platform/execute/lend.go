@@ -6,10 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
 	"assay/internal/fault"
+	"assay/internal/filelock"
 	"assay/internal/runner"
 	"assay/internal/runner/remote"
 	"assay/internal/sandbox"
@@ -42,11 +42,11 @@ func NewLender(ctx context.Context, parent string, offer remote.Offer, tokenFile
 		l.Dir, err = filepath.EvalSymlinks(filepath.Join(parent, lenderFolder))
 	}
 	if err == nil {
-		l.lock, err = os.Open(l.Dir)
+		l.lock, err = filelock.Try(filepath.Join(l.Dir, "lock"), filelock.Exclusive)
 	}
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "cannot use the worker's folder: %w", err).WithHint("give --data a folder that you can write to")
-	} else if syscall.Flock(int(l.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+	} else if l.lock == nil {
 		return nil, fault.New(fault.Invalid, "another worker is using %s", parent).WithHint("stop it, or give another folder")
 	}
 	l.host = &Host{Dir: l.Dir}
@@ -64,11 +64,7 @@ func (l *Lender) local(folder string, share sandbox.Share) *runner.Local {
 
 // Software implements remote.Machine.
 func (l *Lender) Software(ctx context.Context, source *runner.Source) (string, error) {
-	found, err := l.host.softwareFor(ctx, l.local(l.host.codeFolder(), nil), source)
-	if err != nil {
-		return "", err
-	}
-	return found.portable, nil
+	return l.host.portableSoftware(ctx, source)
 }
 
 // Processes implements remote.Machine.

@@ -3,7 +3,6 @@ package execute
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,14 +32,7 @@ func (a *attempt) onSlurm(local *runner.Local, c *code) runner.Executor {
 
 // SoftwareHere is a slurm.Survey. It looks at a node as a server looks at its own machine.
 func SoftwareHere(ctx context.Context, folder string, source *runner.Source) (string, error) {
-	h := &Host{Dir: folder}
-	local := runner.NewLocal(h.options(func() (string, error) { return h.codeFolder(), nil }, 1))
-	defer local.Close()
-	found, err := h.softwareFor(ctx, local, source)
-	if err != nil {
-		return "", err
-	}
-	return found.portable, nil
+	return (&Host{Dir: folder}).portableSoftware(ctx, source)
 }
 
 // guardedBulk is guarded for an executor that takes whole orders.
@@ -100,13 +92,7 @@ func (h *Host) unpacked(paths []string) (holding, others []string) {
 func (h *Host) syncCode(paths []string) (err error) {
 	folders, _ := h.unpacked(paths)
 	for _, folder := range folders {
-		err = errors.Join(err, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-			file, err := os.Open(path)
-			if err != nil {
-				return err
-			}
-			return errors.Join(file.Sync(), file.Close())
-		}))
+		err = errors.Join(err, runner.SyncTree(folder))
 	}
 	return err
 }

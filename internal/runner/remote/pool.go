@@ -77,10 +77,8 @@ func (p *Pool) named(name string) []*host {
 
 // Presence is a connected host.
 type Presence struct {
-	Offer
-	Name   string
-	Used   int // cores
-	Paused bool
+	Name string
+	Used int // cores
 }
 
 // Present lists the connected hosts.
@@ -88,7 +86,7 @@ func (p *Pool) Present() (all []Presence) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for _, h := range p.hosts {
-		all = append(all, Presence{h.Offer, h.name, h.used, h.paused})
+		all = append(all, Presence{h.name, h.used})
 	}
 	return all
 }
