@@ -6,23 +6,23 @@ from project import ROOT
 EXAMPLE = ROOT / "examples/keystrokes"
 
 
-def digests_in(*folders):
-    """Give the digest of every computed value in the segments below some folders."""
-    digests = set()
+def values_in(*folders):
+    """Give every computed value in the segments below some folders, as text."""
+    values = set()
     for path in (path for folder in folders for path in folder.rglob("*.arrow")):
         segment = pa.ipc.open_file(path).read_all()
         if "key" in segment.column_names:
-            digests.update(segment["digest"].to_pylist())
-    return digests
+            values.update(map(repr, segment["value"].to_pylist()))
+    return values
 
 
 def locally(project, *flags):
-    """Give the equal error rate, and the digests of all values."""
+    """Give the equal error rate, and all values."""
     eer = project.run(EXAMPLE, *flags)["results"]["eer"]["eer"]
-    digests = digests_in(project / ".assay")
+    values = values_in(project / ".assay")
     assert round(eer, 4) == 0.0962
-    assert len(digests) > 20_000
-    return eer, digests
+    assert len(values) > 20_000
+    return eer, values
 
 
 def install(server):

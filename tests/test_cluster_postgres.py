@@ -323,11 +323,11 @@ def test_a_turn_that_is_lost_on_its_way_is_given_again(pair):
 
 
 def test_the_keystroke_example_gives_the_values_of_a_local_run(pair, project, public_data):
-    eer, digests = keystrokes.locally(project)
+    eer, values = keystrokes.locally(project)
     keystrokes.install(pair.north)
-    before = keystrokes.digests_in(pair.north.data / "store")
+    before = keystrokes.values_in(pair.north.data / "store")
     assert keystrokes.remotely(user_of(pair))["results"]["eer"]["eer"] == eer
-    assert keystrokes.digests_in(pair.north.data / "store") - before == digests - before
+    assert keystrokes.values_in(pair.north.data / "store") - before == values - before
 
 
 def told(server, *arguments, status=2, typed=""):

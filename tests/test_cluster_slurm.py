@@ -183,7 +183,7 @@ def test_every_shape_and_error_is_as_in_a_local_run(project, tmp_path, slurm):
     assert "SIGABRT" in failed["i17"]
     for text in ("three", "another value", "memory limit of 300 MiB", "adding up", "loss"):
         assert text in run.stderr
-    assert keystrokes.digests_in(project.folder) == keystrokes.digests_in(here.folder)
+    assert keystrokes.values_in(project.folder) == keystrokes.values_in(here.folder)
 
 
 def test_a_job_asks_for_what_its_block_needs(project, slurm):

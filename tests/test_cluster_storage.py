@@ -132,15 +132,15 @@ def files_below(*folders):
 
 
 def test_the_keystrokes_on_s3_and_on_a_second_server(pair, at_home, tmp_path):
-    eer, digests = at_home
+    eer, values = at_home
     keystrokes.install(pair.north)
     user, results = pair.south.user("typist"), []
     with only(pair, "south"):  # which must fetch the database
         names = objects_from(pair, lambda: results.append(keystrokes.remotely(user)))
     for name in names:
         (tmp_path / Path(name).name).write_bytes(pair.bucket.read(name))
-    assert keystrokes.digests_in(tmp_path) == digests
-    assert not keystrokes.digests_in(pair.south.data / "store")
+    assert keystrokes.values_in(tmp_path) == values
+    assert not keystrokes.values_in(pair.south.data / "store")
     with only(pair, "north"):
         results.append(keystrokes.remotely(user))
     assert [each["results"]["eer"]["eer"] for each in results] == [eer, eer]
@@ -149,7 +149,7 @@ def test_the_keystrokes_on_s3_and_on_a_second_server(pair, at_home, tmp_path):
 
 
 def test_a_folder_with_a_tiny_cache_and_then_a_move(services, at_home, tmp_path):
-    eer, digests = at_home
+    eer, values = at_home
     server, folder, most = Server(tmp_path.resolve()), tmp_path / "mount", 2_000_000
     server.prepare = lambda: None  # it starts on SQLite
     folder.mkdir()
@@ -169,7 +169,7 @@ def test_a_folder_with_a_tiny_cache_and_then_a_move(services, at_home, tmp_path)
         threading.Thread(target=measure).start()
         assert keystrokes.remotely(user)["results"]["eer"]["eer"] == eer
         done.set()
-        assert keystrokes.digests_in(folder) == digests
+        assert keystrokes.values_in(folder) == values
         assert 0 < max(sizes) <= most < sum(map(len, files_below(folder / "spaces"))) / 5
 
         server.stop()

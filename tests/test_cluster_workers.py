@@ -72,14 +72,14 @@ def told(lab, run):
 
 
 def test_the_keystroke_example_gives_a_local_runs_digests(lab, project, public_data):
-    eer, digests = keystrokes.locally(project)
+    eer, values = keystrokes.locally(project)
     first, _ = lab.worker("--gpus", "0", "--memory", "2GiB"), lab.worker()
     announced = first.listed()
     assert (announced["cores"], announced["memory"], announced["gpus"]) == (1, 2 << 30, 0)
     keystrokes.install(lab.server)
     run = keystrokes.remotely(lab.user, "--queue", lab.queue)
     assert run["results"]["eer"]["eer"] == eer
-    assert digests <= keystrokes.digests_in(lab.server.data)
+    assert values <= keystrokes.values_in(lab.server.data)
     assert any(list(worker.folder.glob("cache/*/*/detectors.py")) for worker in lab.workers)
 
 

@@ -103,14 +103,6 @@ func columnOf(n *graph.Node) (*column, error) {
 	return &column{values, int32(items.Count)}, nil
 }
 
-func (c *column) digest(position int32) (digest.Content, error) {
-	content, err := c.Digest(position)
-	if content == nil {
-		return digest.Content{}, err
-	}
-	return *content, nil
-}
-
 func compareNodes(first, second []*graph.Node) (differs, plainly bool, err error) {
 	if len(first) != len(second) {
 		return true, true, nil
@@ -137,7 +129,7 @@ func compareNode(first, second *graph.Node) (differs, plainly bool, _ error) {
 	for position := range a.count {
 		var contents [2]digest.Content
 		for i, side := range []*column{a, b} {
-			if contents[i], err = side.digest(position); err != nil {
+			if contents[i], _, err = side.Digest(position); err != nil {
 				return false, false, err
 			}
 		}
@@ -168,7 +160,7 @@ func valuesDigest(nodes []*graph.Node) (string, error) {
 		}
 		fmt.Fprintln(hash, values.count)
 		for position := range values.count {
-			content, err := values.digest(position)
+			content, _, err := values.Digest(position)
 			if err != nil {
 				return "", err
 			}

@@ -103,8 +103,8 @@ func (r *reader) keys(by spec.Text, domain *descent.Domain, fold string) (func(p
 		err = fault.At(by.Place, "its values are not stored").WithHint("name a column")
 	}
 	return func(position int32) (string, error) {
-		content, err := values.Digest(sources.At(position))
-		if content == nil {
+		content, has, err := values.Digest(sources.At(position))
+		if !has {
 			return "", err
 		}
 		return string(content[:]), err

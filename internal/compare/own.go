@@ -64,11 +64,11 @@ func (r *reader) inWorkers(n *graph.Node, original *compute.Job, draws [][]int32
 		return nil, err
 	}
 	if original.Seeds != nil {
-		seed, err := original.Seeds.Digest(0)
+		seed, _, err := original.Seeds.Digest(0)
 		if err != nil {
 			return nil, err
 		}
-		job.Seeds = compute.Digests(func(int32) digest.Content { return *seed })
+		job.Seeds = compute.Digests(func(int32) digest.Content { return seed })
 	}
 	starts, members := []int32{0}, []int32{}
 	for _, draw := range draws {

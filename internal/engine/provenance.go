@@ -91,17 +91,18 @@ func shownName(n *graph.Node) string {
 
 func (p *Provenance) identify(n *graph.Node, position int32) error {
 	values, err := n.Values([]int32{position})
-	if err == nil {
-		p.Digest, err = values.Digest(position)
-	}
 	if err != nil {
 		return err
 	}
-	if p.Item, err = idOf(n.Domain, position); err != nil || p.Digest == nil {
+	content, has, err := values.Digest(position)
+	if err != nil {
+		return err
+	}
+	if p.Item, err = idOf(n.Domain, position); err != nil || !has {
 		p.Origin = "missing"
 		return err
 	}
-	if p.Digest = new(*p.Digest); n.Block == nil || n.Block.Origin == nil {
+	if p.Digest = &content; n.Block == nil || n.Block.Origin == nil {
 		return nil
 	}
 	job, err := n.Job([]int32{position})

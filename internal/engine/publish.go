@@ -27,7 +27,7 @@ func Publish(ctx context.Context, space *store.Space, n *graph.Node, name, autho
 	if err != nil {
 		return nil, err
 	}
-	if content, err := values.Digest(0); content == nil {
+	if has, err := values.Has(0); !has {
 		return nil, cmp.Or[error](err, fault.New(fault.Failed, "%s is not stored", n.Name).WithHint("get it in Python, where the table's functions are"))
 	}
 	row, err := values.AppendRow(nil, 0)

@@ -48,11 +48,11 @@ func (m *Moment) view(db *spec.Database) (dataset.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := values.Digest(0)
+	content, _, err := values.Digest(0)
 	if err != nil {
 		return nil, err
 	}
-	if *content == format.NewHasher(list.Type, digest.Recipe{}).Sum(format.AppendCount(nil, 0)) {
+	if content == format.NewHasher(list.Type, digest.Recipe{}).Sum(format.AppendCount(nil, 0)) {
 		return nil, fault.At(db.View.Place, "the view yields no items").WithHint("check the paths and filters in its code")
 	}
 	return dataset.FromBatches(db, record.Fields, func(columns []string, each func(dataset.Batch) error) error {

@@ -187,6 +187,30 @@ func (s *strand) gather(dst []byte, i int, offsets Offsets) []byte {
 	return dst
 }
 
+// OfOneShape gives a column of t as one of fixed arrays, without copying, if t leaves the shape free and
+// all values have the same. It gives nil otherwise.
+func (c *Column) OfOneShape(t *Type) (_ *Column, shape []int) {
+	if t.Kind != Array || t.Elem == nil || t.FixedShape() || c.length == 0 {
+		return nil, nil
+	}
+	shapes, elements := c.root.children[0], c.root.children[1]
+	rank := shapes.offset(1, c.offsets)
+	for i := range c.length {
+		if shapes.offset(i+1, c.offsets) != (i+1)*rank {
+			return nil, nil
+		}
+	}
+	step := rank * axisSize
+	if rank == 0 || len(elements.data) == 0 || !slices.Equal(shapes.data[step:], shapes.data[:len(shapes.data)-step]) {
+		return nil, nil
+	}
+	for axis := range rank {
+		shape = append(shape, int(le.Uint32(shapes.data[axis*axisSize:])))
+	}
+	fixed, _ := ReadColumn(ArrayOf(t.Elem.Kind, shape...), c.length, [][]byte{elements.data}, c.offsets)
+	return fixed, shape
+}
+
 // Placeholder is a row that has t's layout and the least content. It stands in a column for a
 // value that is kept elsewhere.
 func Placeholder(t *Type) []byte { return make([]byte, layoutOf(t).least()) }

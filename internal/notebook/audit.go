@@ -68,9 +68,10 @@ func (v *view) eachBlock(r *request, visit func(*graph.Node, map[int32]digest.Co
 		values, err := n.Values(positions)
 		digests := map[int32]digest.Content{}
 		for i := 0; i < len(positions) && err == nil; i++ {
-			var content *digest.Content
-			if content, err = values.Digest(positions[i]); content != nil {
-				digests[positions[i]] = *content
+			var content digest.Content
+			var has bool
+			if content, has, err = values.Digest(positions[i]); has {
+				digests[positions[i]] = content
 			}
 		}
 		if err != nil {

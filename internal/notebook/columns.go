@@ -123,7 +123,7 @@ func storedPath(space *store.Space, path string) string {
 }
 
 func (l *fileList) path(position int32) (string, error) {
-	if content, err := l.paths.Digest(position); content == nil {
+	if has, err := l.paths.Has(position); !has {
 		return "", err
 	}
 	row, err := l.paths.AppendRow(nil, position)

@@ -162,7 +162,7 @@ func lackingItem(column *graph.Node, chosen *selection) string {
 	}
 	values, _ := column.Values(graph.Distinct(slices.Clone(positions)))
 	for i := 0; i < len(positions) && values != nil && err == nil; i++ {
-		if content, _ := values.Digest(positions[i]); content == nil {
+		if has, _ := values.Has(positions[i]); !has {
 			return descent.ID(labels, positions[i])
 		}
 	}
@@ -198,9 +198,9 @@ func (v *view) fetched(chosen *selection, values compute.Values) (compute.Values
 	}
 	var missing []int32
 	for _, position := range chosen.positions {
-		if content, err := values.Digest(position); err != nil {
+		if has, err := values.Has(position); err != nil {
 			return nil, err
-		} else if content == nil {
+		} else if !has {
 			missing = append(missing, position)
 		}
 	}

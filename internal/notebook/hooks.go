@@ -182,8 +182,9 @@ func columnDigests(n *graph.Node, positions []int32) (map[int32]string, error) {
 		}
 		values, err := above.Values(graph.Distinct(source.Of(positions)))
 		for i := 0; i < len(positions) && err == nil; i++ {
-			var content *digest.Content
-			if content, err = values.Digest(source.At(positions[i])); content != nil {
+			var content digest.Content
+			var has bool
+			if content, has, err = values.Digest(source.At(positions[i])); has {
 				digests[positions[i]] += string(content[:])
 			}
 		}

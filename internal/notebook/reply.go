@@ -55,8 +55,8 @@ func (s *Session) replyWith(t *format.Type, values compute.Values, positions []i
 		var row []byte
 		r.Rows, r.Absent = 0, 0
 		for i, position := range positions {
-			content, err := values.Digest(position)
-			if content == nil {
+			has, err := values.Has(position)
+			if !has {
 				absent[i] = 1
 				r.Absent++
 			} else if row, err = values.AppendRow(row[:0], position); err == nil {
@@ -116,18 +116,22 @@ func (r *reply) describe(v *view, chosen *selection) {
 // either is the first's value where it has one, and else the second's.
 type either [2]compute.Values
 
-func (e either) Digest(position int32) (*digest.Content, error) {
-	if content, err := e[0].Digest(position); content != nil || err != nil {
-		return content, err
+// at leaves a failure to the call that follows, which meets it again.
+func (e either) at(position int32) compute.Values {
+	if has, err := e[0].Has(position); has || err != nil {
+		return e[0]
 	}
-	return e[1].Digest(position)
+	return e[1]
+}
+
+func (e either) Has(position int32) (bool, error) { return e.at(position).Has(position) }
+
+func (e either) Digest(position int32) (digest.Content, bool, error) {
+	return e.at(position).Digest(position)
 }
 
 func (e either) AppendRow(dst []byte, position int32) ([]byte, error) {
-	if content, _ := e[0].Digest(position); content != nil {
-		return e[0].AppendRow(dst, position)
-	}
-	return e[1].AppendRow(dst, position)
+	return e.at(position).AppendRow(dst, position)
 }
 
 // rowList is values that are at hand.

@@ -95,18 +95,17 @@ func (s *Space) readBlob(dst []byte, content *digest.Content) ([]byte, error) {
 func (s *segment) dropLostBlobs() error {
 	s.space.repairing.Lock()
 	defer s.space.repairing.Unlock()
-	kept := newDraft(s.valueType)
-	for row := range uint32(s.length()) {
-		if s.blobs[row] == 0 {
-			kept.copy(&s.columns, row, 0)
-		} else if size, err := s.space.store.medium.blobSize(s.space, s.digest(row)); err != nil {
+	kept, lost := newCopy(s.valueType), make([]bool, s.length)
+	for row, content := range s.eachBlob {
+		size, err := s.space.store.medium.blobSize(s.space, content)
+		if err != nil {
 			return err
-		} else if size > 0 {
-			kept.copy(&s.columns, row, size)
 		}
+		kept.blobBytes, lost[row] = kept.blobBytes+size, size == 0
 	}
-	if kept.length() == s.length() {
+	if !slices.Contains(lost, true) {
 		return nil
 	}
+	kept.copy(&s.columns, lost)
 	return s.space.replace([]*segment{s}, kept)
 }

@@ -59,12 +59,10 @@ func (s *Space) Check(ctx context.Context) (segments int, damage []Damage, _ err
 // checkBlobs notes in lost the path of a blob that is not whole.
 func (s *Space) checkBlobs(segment *segment, lost *string) (result error) {
 	var row []byte
-	for i := range uint32(segment.length()) {
+	for _, content := range segment.eachBlob {
 		var err error
-		if segment.blobs[i] == 0 {
-			continue
-		} else if row, err = s.readBlob(row[:0], segment.digest(i)); errors.Is(err, ErrLost) {
-			*lost, result = s.blobPath(segment.digest(i)), err
+		if row, err = s.readBlob(row[:0], content); errors.Is(err, ErrLost) {
+			*lost, result = s.blobPath(content), err
 		} else if err != nil {
 			return err
 		}

@@ -116,10 +116,8 @@ func (s *Space) namedFiles() (map[string]bool, error) {
 			continue
 		}
 		err = s.inspect(entries[i].name, func(segment *segment) error {
-			for row := range uint32(segment.length()) {
-				if segment.blobs[row] != 0 {
-					named[segment.digest(row).String()] = true
-				}
+			for _, content := range segment.eachBlob {
+				named[content.String()] = true
 			}
 			return nil
 		})

@@ -72,7 +72,7 @@ func TestCollectionWhileManyWrite(t *testing.T) {
 					value = blobText(fmt.Sprint(step / 8))
 				}
 				wrote[n][name] = value
-				if _, err := commitTexts(shelf.NewWriter(), "", texts{name: value}); err != nil {
+				if _, err := commitTexts(shelf.NewWriter(digest.Recipe{}), "", texts{name: value}); err != nil {
 					t.Error(err)
 				} else if err := shelf.Merge(); err != nil {
 					t.Error(err)

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"assay/internal/digest"
 )
 
 // BenchmarkSharedCommit has 64 writers commit segments of 20 values to one shelf, as 64 workers do.
@@ -14,7 +16,7 @@ func BenchmarkSharedCommit(b *testing.B) {
 	var writers sync.WaitGroup
 	b.ResetTimer()
 	for range 64 {
-		writer := shelf.NewWriter()
+		writer := shelf.NewWriter(digest.Recipe{})
 		writers.Go(func() {
 			for n := next.Add(1); n <= int64(b.N); n = next.Add(1) {
 				values := texts{}

@@ -7,66 +7,97 @@ import (
 	"assay/internal/format"
 )
 
+// About what a value takes beside its row.
+const rowOverhead = 2 * digest.Size
+
 // A draft is a segment being filled in memory.
 type draft struct {
 	columns
+	opaque    bool // a digest then covers the producer, which no reader knows
 	filler    []byte
-	scratch   []byte
 	size      int
 	blobBytes int64
 	prefix    string // of the segment's name
 }
 
-func newDraft(t *format.Type) *draft {
-	d := &draft{columns: columns{valueType: t}, filler: format.Placeholder(t)}
+func newDraft(t *format.Type, producer digest.Recipe) *draft {
+	d := &draft{
+		columns: columns{valueType: t, hasher: format.NewHasher(t, producer), keyWidth: keyTailSize},
+		opaque:  t.Holds(format.Opaque), filler: format.Placeholder(t),
+	}
 	if len(d.filler) < blobThreshold {
 		d.values = format.NewColumn(t, format.Narrow)
 	}
 	return d
 }
 
+// newCopy starts a draft for values that bring any digests which only their producer could make.
+func newCopy(t *format.Type) *draft { return newDraft(t, digest.Recipe{}) }
+
 func (d *draft) reset() {
-	d.digests, d.blobs, d.keys, d.size, d.blobBytes = d.digests[:0], d.blobs[:0], d.keys[:0], 0, 0
-	if d.values != nil {
+	d.digests, d.blobs, d.keys, d.index = d.digests[:0], d.blobs[:0], d.keys[:0], d.index[:0]
+	if d.length, d.size, d.blobBytes = 0, 0, 0; d.values != nil {
 		d.values.Reset()
 	}
 }
 
-// add takes a nil row for a value that is in a blob, and a nil key for one that has none.
+// add takes a nil key for a value that has none, and a nil row for one that is in a blob.
+// The digest of any other may be nil.
 func (d *draft) add(key *digest.Key, content *digest.Content, row []byte) {
-	if d.length() == cap(d.blobs) {
-		more := max(d.length(), 16)
-		d.blobs, d.digests = slices.Grow(d.blobs, more), slices.Grow(d.digests, more*digest.Size)
-		if key != nil {
-			d.keys = slices.Grow(d.keys, more*digest.Size)
-		}
-	}
 	if key != nil {
-		d.keys = append(d.keys, key[:]...)
+		d.keys, d.index = append(doubled(d.keys, keyTailSize), tailOf(key)[:]...), append(doubled(d.index, 1), indexEntry(key, d.length))
 	}
-	d.digests = append(d.digests, content[:]...)
+	if row == nil || len(row) > longestUndigested || d.opaque || len(d.digests) > 0 {
+		d.addDigest(content, row)
+	}
 	if row == nil {
-		d.blobs, row = append(d.blobs, 1), d.filler
-	} else {
-		d.blobs = append(d.blobs, 0)
+		d.blobs, row = append(append(d.blobs, make([]byte, d.length-len(d.blobs))...), 1), d.filler
 	}
-	if d.size += 2*digest.Size + 9; d.values != nil {
+	if d.length, d.size = d.length+1, d.size+rowOverhead; d.values != nil {
 		d.values.Append(row)
 		d.size += len(row)
 	}
 }
 
-func (d *draft) copy(from *columns, row uint32, blobSize int64) {
+// addDigest first gives the earlier values theirs, if they have none.
+func (d *draft) addDigest(content *digest.Content, row []byte) {
+	digests := d.digests
+	for earlier := len(digests) / digest.Size; earlier < d.length; earlier++ {
+		sum := d.digest(uint32(earlier))
+		digests = append(doubled(digests, digest.Size), sum[:]...)
+	}
+	if content == nil {
+		content = new(d.hasher.Sum(row))
+	}
+	d.digests = append(doubled(digests, digest.Size), content[:]...)
+}
+
+// doubled makes room for more, with fewer copies than append's own growth.
+func doubled[T any](list []T, more int) []T {
+	if cap(list)-len(list) >= more {
+		return list
+	}
+	return slices.Grow(list, max(more, len(list)))
+}
+
+// copy adds the values of other columns, apart from the rows to skip, which may be nil.
+func (d *draft) copy(from *columns, skip []bool) {
+	keys := from.wholeKeys()
 	var key *digest.Key
-	if len(from.keys) > 0 {
-		key = from.key(row)
+	scratch := []byte{}
+	for row := range uint32(from.length) {
+		if len(keys) > 0 {
+			key = &keys[row]
+		}
+		switch {
+		case skip != nil && skip[row]:
+		case from.inBlob(row):
+			d.add(key, from.storedDigest(row), nil)
+		default:
+			scratch = from.appendRow(scratch[:0], row)
+			d.add(key, from.storedDigest(row), scratch)
+		}
 	}
-	if d.blobBytes += blobSize; from.blobs[row] != 0 {
-		d.add(key, from.digest(row), nil)
-		return
-	}
-	d.scratch = from.values.AppendRow(d.scratch[:0], int(row))
-	d.add(key, from.digest(row), d.scratch)
 }
 
 // write puts the draft's file in place, and describes it for the catalogue.
@@ -76,14 +107,12 @@ func (d *draft) write(space *Space) (entry, error) {
 			return entry{}, err
 		}
 	}
-	d.index = sortedIndex(len(d.keys)/digest.Size, func(i int) *digest.Key { return d.key(uint32(i)) })
+	d.index = sortIndex(d.index)
 	written, err := space.store.medium.putSegment(space, d.prefix, d.writeTo)
-	written.items, written.blobBytes = d.length(), d.blobBytes
-	if d.blobBytes > 0 && space.store.IsShared() { // so that collection need fetch no segment
-		for row := range uint32(d.length()) {
-			if d.blobs[row] != 0 {
-				written.blobs = append(written.blobs, d.digest(row)[:]...)
-			}
+	written.items, written.blobBytes = d.length, d.blobBytes
+	if space.store.IsShared() { // so that collection need fetch no segment
+		for _, content := range d.eachBlob {
+			written.blobs = append(written.blobs, content[:]...)
 		}
 	}
 	return written, err

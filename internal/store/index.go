@@ -11,13 +11,13 @@ import (
 // An index entry is the top 32 bits of a key, then the key's position.
 const positionBits = 32
 
-// sortedIndex indexes n keys. Keys are uniformly spread, so one counting pass
+func indexEntry(key *digest.Key, position int) uint64 {
+	return uint64(binary.BigEndian.Uint32(key[:]))<<positionBits | uint64(position)
+}
+
+// sortIndex takes entries in order of position. Keys are uniformly spread, so one counting pass
 // on their top bits leaves only tiny buckets to sort.
-func sortedIndex(n int, key func(int) *digest.Key) []uint64 {
-	entries := make([]uint64, n)
-	for i := range entries {
-		entries[i] = uint64(binary.BigEndian.Uint32(key(i)[:]))<<positionBits | uint64(i)
-	}
+func sortIndex(entries []uint64) []uint64 {
 	if len(entries) < 64 {
 		slices.Sort(entries)
 		return entries
@@ -88,10 +88,11 @@ type Lookup struct {
 
 // NewLookup prepares a search for keys.
 func NewLookup(keys []digest.Key) *Lookup {
-	return &Lookup{
-		Keys: keys, Refs: make([]Ref, len(keys)), searched: map[*segment]bool{},
-		index: sortedIndex(len(keys), func(i int) *digest.Key { return &keys[i] }),
+	index := make([]uint64, len(keys))
+	for i := range keys {
+		index[i] = indexEntry(&keys[i], i)
 	}
+	return &Lookup{Keys: keys, Refs: make([]Ref, len(keys)), searched: map[*segment]bool{}, index: sortIndex(index)}
 }
 
 func (l *Lookup) search(s *segment) {
@@ -99,7 +100,7 @@ func (l *Lookup) search(s *segment) {
 		return
 	}
 	l.searched[s] = true
-	// Comparing whole keys afterwards, in the segment's order, reads memory in sequence.
+	// Comparing the keys' tails afterwards, in the segment's order, reads memory in sequence.
 	if len(l.index) > len(s.index)/8 {
 		candidates := make([]uint32, len(s.index))
 		join(l.index, s.index, func(i, row uint32) {
@@ -119,8 +120,9 @@ func (l *Lookup) search(s *segment) {
 	join(l.index, s.index, func(i, row uint32) { l.confirm(s, i, row) })
 }
 
+// confirm is for a key and a row whose heads are the same.
 func (l *Lookup) confirm(s *segment, i, row uint32) {
-	if !l.Refs[i].Valid() && l.Keys[i] == *s.key(row) {
+	if !l.Refs[i].Valid() && *tailOf(&l.Keys[i]) == *s.keyTail(row) {
 		l.Refs[i] = Ref{s.handle, row}
 	}
 }

@@ -32,16 +32,14 @@ func (s *Shelf) Merge() error {
 }
 
 func (s *Shelf) merge(entries []entry) error {
-	joined := newDraft(s.valueType)
+	joined := newCopy(s.valueType)
 	var parts []*segment
 	for i, e := range entries {
 		part := s.space.segmentNamed(e.name)
 		if err := part.open(); err != nil {
 			return err
 		}
-		for row := range uint32(part.length()) {
-			joined.copy(&part.columns, row, 0)
-		}
+		joined.copy(&part.columns, nil)
 		joined.blobBytes += e.blobBytes
 		if parts = append(parts, part); joined.size >= fullSegment || i == len(entries)-1 {
 			if err := s.space.replace(parts, joined); err != nil {

@@ -32,11 +32,14 @@ func (s *Space) Load(refs []Ref) error {
 	return lost
 }
 
+// Reach fails if the segment that holds a value cannot be read.
+func (s *Space) Reach(ref Ref) error { return s.segmentOf(ref).open() }
+
 // Digest gives the digest of a value.
-func (s *Space) Digest(ref Ref) (*digest.Content, error) {
+func (s *Space) Digest(ref Ref) (digest.Content, error) {
 	segment := s.segmentOf(ref)
 	if err := segment.open(); err != nil {
-		return nil, err
+		return digest.Content{}, err
 	}
 	return segment.digest(ref.row), nil
 }
@@ -47,12 +50,12 @@ func (s *Space) AppendRow(dst []byte, ref Ref) ([]byte, error) {
 	if err := segment.open(); err != nil {
 		return nil, err
 	}
-	if segment.blobs[ref.row] == 0 {
-		return segment.values.AppendRow(dst, int(ref.row)), nil
+	if !segment.inBlob(ref.row) {
+		return segment.appendRow(dst, ref.row), nil
 	}
-	dst, err := s.readBlob(dst, segment.digest(ref.row))
+	dst, err := s.readBlob(dst, segment.storedDigest(ref.row))
 	if errors.Is(err, ErrLost) && segment.kept() {
-		return nil, irreplaceable(s.blobPath(segment.digest(ref.row)))
+		return nil, irreplaceable(s.blobPath(segment.storedDigest(ref.row)))
 	} else if errors.Is(err, ErrLost) {
 		return nil, cmp.Or(s.checkBlobs(segment, new("")), err) // finds the segment's other losses too
 	}

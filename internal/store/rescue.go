@@ -44,13 +44,10 @@ func (s *Space) RescueKept() error {
 }
 
 func (s *Space) copyFiles(segment *segment, to *Space) error {
-	for row := range uint32(segment.length()) {
-		if segment.blobs[row] == 0 {
-			continue
-		}
-		blob, err := s.readBlob(nil, segment.digest(row))
+	for _, content := range segment.eachBlob {
+		blob, err := s.readBlob(nil, content)
 		if err == nil {
-			err = writeFile(to.blobPath(segment.digest(row)), func(file *os.File) error { return writeBlob(file, blob) })
+			err = writeFile(to.blobPath(content), func(file *os.File) error { return writeBlob(file, blob) })
 		}
 		if err == nil {
 			err = syncFolder(to.blobFolder())

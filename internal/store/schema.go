@@ -97,6 +97,9 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_time ON runs (space, started);
 CREATE INDEX runs_by_experiment ON runs (space, experiment, started);
+`, `
+-- No table changes, but a segment may leave out what follows from its values, which version 1 cannot read.
+SELECT 1;
 `}
 
 // spaceTables are those whose rows belong to a space.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bufio"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -13,25 +12,11 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-
-	"assay/internal/digest"
 	"assay/internal/fault"
-	"assay/internal/format"
 )
 
-// A segment is an Arrow IPC file with one record batch, in the order of computation:
-//
-//	digest  the value's digest
-//	blob    1 when the value is in a blob, and its place in "value" is filler
-//	key     absent from segments that are only read by position
-//	index   the top 32 bits of a key, then its row, in ascending order
-//	value   absent when every value is in a blob
-//
-// Its name ends with the file's checksum, and starts with keptPrefix if nothing could compute it again.
+// A segment is an immutable file of values. Its name ends with the file's checksum, and starts with
+// keptPrefix if nothing could compute it again.
 type segment struct {
 	space  *Space
 	name   string
@@ -43,17 +28,7 @@ type segment struct {
 	columns
 }
 
-type columns struct {
-	valueType            *format.Type
-	digests, blobs, keys []byte
-	index                []uint64
-	values               *format.Column
-}
-
-const (
-	formatMetadata = "assay.format"
-	keptPrefix     = "kept-"
-)
+const keptPrefix = "kept-"
 
 func (s *segment) kept() bool { return strings.HasPrefix(s.name, keptPrefix) }
 
@@ -66,48 +41,6 @@ func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
 
 func (s *Space) segmentPath(name string) string {
 	return filepath.Join(s.dir, "segments", name+".arrow")
-}
-
-func (c *columns) length() int { return len(c.blobs) }
-
-func (c *columns) key(row uint32) *digest.Key {
-	return (*digest.Key)(c.keys[int(row)*digest.Size:])
-}
-
-func (c *columns) digest(row uint32) *digest.Content {
-	return (*digest.Content)(c.digests[int(row)*digest.Size:])
-}
-
-func (c *columns) batch() arrow.RecordBatch {
-	var fields []arrow.Field
-	var arrays []arrow.Array
-	add := func(name string, values arrow.Array) {
-		fields, arrays = append(fields, arrow.Field{Name: name, Type: values.DataType()}), append(arrays, values)
-	}
-	flat := func(t arrow.DataType, data []byte) arrow.Array {
-		return array.MakeFromData(array.NewData(t, c.length(), []*memory.Buffer{nil, memory.NewBufferBytes(data)}, nil, 0, 0))
-	}
-	hash := &arrow.FixedSizeBinaryType{ByteWidth: digest.Size}
-	add("digest", flat(hash, c.digests))
-	add("blob", flat(arrow.PrimitiveTypes.Uint8, c.blobs))
-	if len(c.keys) > 0 {
-		add("key", flat(hash, c.keys))
-		add("index", flat(arrow.PrimitiveTypes.Uint64, arrow.Uint64Traits.CastToBytes(c.index)))
-	}
-	if c.values != nil {
-		add("value", c.values.Arrow())
-	}
-	metadata := arrow.NewMetadata([]string{formatMetadata}, []string{c.valueType.String()})
-	return array.NewRecordBatch(arrow.NewSchema(fields, &metadata), arrays, int64(c.length()))
-}
-
-func (c *columns) writeTo(file io.Writer) error {
-	batch, buffered := c.batch(), bufio.NewWriterSize(file, 1<<16)
-	writer, err := ipc.NewFileWriter(buffered, ipc.WithSchema(batch.Schema()))
-	if err != nil {
-		return err
-	}
-	return errors.Join(writer.Write(batch), writer.Close(), buffered.Flush())
 }
 
 func randomName() string { return strings.ToLower(rand.Text()[:16]) }
@@ -173,39 +106,7 @@ func (s *segment) mapFile(file *os.File) error {
 		s.unmap()
 		return ErrLost
 	}
-	return s.readColumns()
-}
-
-func (s *segment) readColumns() error {
-	reader, err := ipc.NewMappedFileReader(s.mapped)
-	if err != nil {
-		return err
-	}
-	batch, err := reader.RecordBatchAt(0)
-	if err != nil {
-		return err
-	}
-	text, _ := batch.Schema().Metadata().GetValue(formatMetadata)
-	if s.valueType, err = format.Parse(text, nil); err != nil {
-		return err
-	}
-	rows := int(batch.NumRows())
-	for i, values := range batch.Columns() {
-		flat := func(width int) []byte { return values.Data().Buffers()[1].Bytes()[:rows*width] }
-		switch batch.ColumnName(i) {
-		case "digest":
-			s.digests = flat(digest.Size)
-		case "blob":
-			s.blobs = flat(1)
-		case "key":
-			s.keys = flat(digest.Size)
-		case "index":
-			s.index = arrow.Uint64Traits.CastFromBytes(flat(8))
-		case "value":
-			s.values, err = format.FromArrow(s.valueType, values)
-		}
-	}
-	return err
+	return s.read(s.mapped)
 }
 
 func (s *segment) unmap() {

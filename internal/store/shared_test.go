@@ -133,7 +133,7 @@ func TestStorageThatIsNotMountedLosesNothing(t *testing.T) {
 	succeed(t, errors.Join(os.Rename(root, root+".away"), os.Mkdir(root, 0o700)))
 
 	hasty := r.Open(patience.With(t.Context(), 0, nil), reader.local).Space(Workspace)
-	_, unwritten := commitTexts(shelfIn(t, hasty).NewWriter(), "", texts{"c": ""})
+	_, unwritten := commitTexts(shelfIn(t, hasty).NewWriter(digest.Recipe{}), "", texts{"c": ""})
 	for _, err := range []error{shelfIn(t, hasty).Find(NewLookup([]digest.Key{keyNamed("a")})), unwritten} {
 		if !bucket.Away(err) || errors.Is(err, ErrLost) || bytesBelow(root) > 0 {
 			t.Errorf("got %v, and %d bytes in the mount point", err, bytesBelow(root))
@@ -173,8 +173,8 @@ func TestAWriterWhoseLeasesRanOutDoesNoHarm(t *testing.T) {
 	release, err := late.Hold([]Recipe{{Digest: digest.Recipe{1}}})
 	succeed(t, err)
 	defer release()
-	writer, row := shelfIn(t, late).NewWriter(), format.AppendText(nil, blobText("a"))
-	succeed(t, errors.Join(writer.Add(new(keyNamed("a")), new(digest.Bytes(row)), row), writer.blobs.Wait()))
+	writer, row := shelfIn(t, late).NewWriter(digest.Recipe{}), format.AppendText(nil, blobText("a"))
+	succeed(t, errors.Join(writer.Add(new(keyNamed("a")), row), writer.blobs.Wait()))
 
 	succeed(t, other.store.catalogue.exec(`DELETE FROM leases`)) // as collection does to those that ran out
 	unlock, err := other.Lock(t.Context(), work, nil)
@@ -184,7 +184,7 @@ func TestAWriterWhoseLeasesRanOutDoesNoHarm(t *testing.T) {
 	putTexts(t, shelfIn(t, other), texts{"b": "in time"})
 
 	row = format.AppendText(nil, "late")
-	succeed(t, writer.Add(new(keyNamed("b")), new(digest.Bytes(row)), row))
+	succeed(t, writer.Add(new(keyNamed("b")), row))
 	_, err = writer.Commit("")
 	succeed(t, err)
 	wantTexts(t, findTexts(t, shelfIn(t, machineOf(t, given).Space(Workspace)), "a", "b"), texts{"b": "in time"})

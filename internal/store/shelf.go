@@ -170,7 +170,7 @@ var errOvertaken = errors.New("another process changed the same segments")
 // If another process has removed one of them meanwhile, it changes nothing.
 func (s *Space) replace(old []*segment, with *draft) (err error) {
 	var next entry
-	if with != nil && with.length() > 0 {
+	if with != nil && with.length > 0 {
 		if next, err = with.write(s); err != nil {
 			return err
 		}

@@ -59,7 +59,7 @@ func (values texts) names() []string { return slices.Sorted(maps.Keys(values)) }
 func commitTexts(w *Writer, conditions string, values texts) (texts, error) {
 	for _, name := range values.names() {
 		row := format.AppendText(nil, values[name])
-		if err := w.Add(new(keyNamed(name)), new(digest.Bytes(row)), row); err != nil {
+		if err := w.Add(new(keyNamed(name)), row); err != nil {
 			return nil, err
 		}
 	}
@@ -72,7 +72,7 @@ func commitTexts(w *Writer, conditions string, values texts) (texts, error) {
 
 func putTexts(t *testing.T, shelf *Shelf, values texts) {
 	t.Helper()
-	_, err := commitTexts(shelf.NewWriter(), "", values)
+	_, err := commitTexts(shelf.NewWriter(digest.Recipe{}), "", values)
 	succeed(t, err)
 }
 
@@ -84,7 +84,7 @@ func readTexts(space *Space, names []string, refs []Ref) (texts, error) {
 			if err != nil {
 				return nil, err
 			}
-			if content, err := space.Digest(ref); err != nil || *content != digest.Bytes(row) {
+			if content, err := space.Digest(ref); err != nil || content != format.NewHasher(textType, digest.Recipe{}).Sum(row) {
 				return nil, errors.Join(err, fmt.Errorf("%s has another's digest", names[i]))
 			}
 			values[names[i]] = string(format.Text(row))
@@ -139,7 +139,7 @@ func blobText(letter string) string { return strings.Repeat(letter, blobThreshol
 func TestTheFirstCommitWins(t *testing.T) {
 	dir := t.TempDir()
 	first, second := shelfIn(t, spaceIn(t, dir)), shelfIn(t, spaceIn(t, dir))
-	late := second.NewWriter()
+	late := second.NewWriter(digest.Recipe{})
 	putTexts(t, first, texts{"aa1": "first", "c": "first"})
 	got, err := commitTexts(late, "", texts{"aa1": "second", "aa2": blobText("2"), "c": "second", "d": "second"})
 	succeed(t, err)
@@ -156,7 +156,7 @@ func TestRacingWritersAgree(t *testing.T) {
 	var race sync.WaitGroup
 	start := make(chan struct{})
 	for n := range outcomes {
-		writer, values := shelfIn(t, spaceIn(t, dir)).NewWriter(), texts{}
+		writer, values := shelfIn(t, spaceIn(t, dir)).NewWriter(digest.Recipe{}), texts{}
 		for key := range 20 {
 			values[fmt.Sprint(key+3*n)] = fmt.Sprint(n)
 		}
@@ -177,7 +177,7 @@ func TestRacingWritersAgree(t *testing.T) {
 
 func TestValuesAnswerOnlyWhileTheirConditionsHold(t *testing.T) {
 	space := spaceIn(t, t.TempDir())
-	writers := []*Writer{shelfIn(t, space).NewWriter(), shelfIn(t, space).NewWriter()}
+	writers := []*Writer{shelfIn(t, space).NewWriter(digest.Recipe{}), shelfIn(t, space).NewWriter(digest.Recipe{})}
 	for i, conditions := range []string{"broken", "met"} {
 		got, err := commitTexts(writers[i], conditions, texts{"a": conditions, conditions: ""})
 		succeed(t, err)
@@ -200,7 +200,7 @@ func TestMergingKeepsValuesAndTheirConditions(t *testing.T) {
 		}
 		putTexts(t, shelf, texts{fmt.Sprint(n): want[fmt.Sprint(n)]})
 	}
-	_, err := commitTexts(shelf.NewWriter(), "met", texts{"conditional": ""})
+	_, err := commitTexts(shelf.NewWriter(digest.Recipe{}), "met", texts{"conditional": ""})
 	succeed(t, err)
 	before, reader := shelf.space.Places(lookUp(t, shelf, want.names()...).Refs), shelfIn(t, spaceIn(t, dir))
 	rival := shelfIn(t, spaceIn(t, dir))
@@ -295,7 +295,7 @@ func TestAShelfActsAsAMapInWhichTheFirstValueStays(t *testing.T) {
 					model[name] = fresh[name]
 				}
 			}
-			committed, err := commitTexts(shelf.NewWriter(), "", fresh)
+			committed, err := commitTexts(shelf.NewWriter(digest.Recipe{}), "", fresh)
 			succeed(t, err)
 			for maps.Copy(found, committed); len(names) > 0; names = names[1:] {
 				if name := names[0]; found[name] != model[name] {
@@ -322,7 +322,7 @@ func TestAShelfActsAsAMapInWhichTheFirstValueStays(t *testing.T) {
 
 func TestAWriterYieldsToARivalInEachCommit(t *testing.T) {
 	dir := t.TempDir()
-	writer := shelfIn(t, spaceIn(t, dir)).NewWriter()
+	writer := shelfIn(t, spaceIn(t, dir)).NewWriter(digest.Recipe{})
 	putTexts(t, shelfIn(t, spaceIn(t, dir)), texts{"c": "first"})
 	for name, want := range map[string]string{"a": "second", "b": "second"} {
 		got, err := commitTexts(writer, "", texts{name: "second"})

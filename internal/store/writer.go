@@ -26,11 +26,11 @@ type Writer struct {
 }
 
 // NewWriter starts writing values whose keys the shelf has been searched for, in vain.
-// The writers of one Shelf must be given different keys.
-func (s *Shelf) NewWriter() *Writer {
+// The writers of one Shelf must be given different keys. An opaque value's digest covers producer.
+func (s *Shelf) NewWriter(producer digest.Recipe) *Writer {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	w := &Writer{shelf: s, draft: newDraft(s.valueType), upTo: s.upTo, seen: map[string]bool{}}
+	w := &Writer{shelf: s, draft: newDraft(s.valueType, producer), upTo: s.upTo, seen: map[string]bool{}}
 	for _, e := range s.entries {
 		if e.serial > w.upTo {
 			w.seen[e.name] = true
@@ -41,25 +41,27 @@ func (s *Shelf) NewWriter() *Writer {
 
 // NewKeptWriter starts writing values that nothing could compute again. They have no keys, and are
 // never moved or removed.
-func (s *Space) NewKeptWriter(recipe digest.Recipe, t *format.Type) *Writer {
-	w := (&Shelf{space: s, recipe: recipe, origin: Manual, valueType: t}).NewWriter()
+func (s *Space) NewKeptWriter(recipe, producer digest.Recipe, t *format.Type) *Writer {
+	w := (&Shelf{space: s, recipe: recipe, origin: Manual, valueType: t}).NewWriter(producer)
 	w.draft.prefix = keptPrefix
 	return w
 }
 
 // Add takes a value. The key is nil on a shelf that is only read by position.
-func (w *Writer) Add(key *digest.Key, content *digest.Content, row []byte) error {
-	if len(row) >= blobThreshold {
-		// A copy, so that the digests of small values need not be allocated.
-		finish, err := w.shelf.space.store.medium.startBlob(w.shelf.space, new(*content), row, w.draft.prefix != "")
-		if err != nil {
-			return err
-		} else if finish != nil {
-			w.finishBlob(finish)
-		}
-		w.draft.blobBytes, row = w.draft.blobBytes+int64(len(row)), nil
+func (w *Writer) Add(key *digest.Key, row []byte) error {
+	if len(row) < blobThreshold {
+		w.draft.add(key, nil, row)
+		return nil
 	}
-	w.draft.add(key, content, row)
+	content := new(w.draft.hasher.Sum(row))
+	finish, err := w.shelf.space.store.medium.startBlob(w.shelf.space, content, row, w.draft.prefix != "")
+	if err != nil {
+		return err
+	} else if finish != nil {
+		w.finishBlob(finish)
+	}
+	w.draft.blobBytes += int64(len(row))
+	w.draft.add(key, content, nil)
 	return nil
 }
 
@@ -84,8 +86,8 @@ func (w *Writer) Commit(conditions string) ([]Ref, error) {
 			return nil, blobs.Wait()
 		}
 	}
-	refs, pending := make([]Ref, w.draft.length()), w.draft
-	for pending.length() > 0 {
+	refs, pending := make([]Ref, w.draft.length), w.draft
+	for pending.length > 0 {
 		written, err := w.commit(pending, conditions, refs)
 		if errors.Is(err, errOvertaken) {
 			pending = w.without(refs)
@@ -106,13 +108,12 @@ func (w *Writer) Commit(conditions string) ([]Ref, error) {
 
 // without gives the added values that have no place yet.
 func (w *Writer) without(placed []Ref) *draft {
-	rest := newDraft(w.shelf.valueType)
-	rest.blobBytes = w.draft.blobBytes
+	rest, skip := newCopy(w.shelf.valueType), make([]bool, len(placed))
 	for row, ref := range placed {
-		if !ref.Valid() {
-			rest.copy(&w.draft.columns, uint32(row), 0)
-		}
+		skip[row] = ref.Valid()
 	}
+	rest.blobBytes = w.draft.blobBytes
+	rest.copy(&w.draft.columns, skip)
 	return rest
 }
 
@@ -181,7 +182,7 @@ func (w *Writer) yieldTo(rival entry, winners []Ref) error {
 		return nil
 	}
 	join(w.draft.index, segment.index, func(ours, theirs uint32) {
-		if !winners[ours].Valid() && *w.draft.key(ours) == *segment.key(theirs) {
+		if !winners[ours].Valid() && *w.draft.keyTail(ours) == *segment.keyTail(theirs) {
 			winners[ours], err = Ref{segment.handle, theirs}, errOvertaken
 		}
 	})

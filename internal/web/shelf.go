@@ -195,7 +195,7 @@ func (s *shelf) cells(sv *shelfValue, ids []string, positions []int32) (map[stri
 		if cells[descent.ID(labels, position)] = c; unread != nil {
 			continue
 		}
-		if digest, err := values.Digest(position); digest != nil {
+		if has, err := values.Has(position); has {
 			c.row, c.problem = values.AppendRow([]byte{}, position)
 		} else if c.problem = err; err == nil && !sv.node.Dry() {
 			c.problem = engine.Failure(graph.Upstream(sv.node)...)

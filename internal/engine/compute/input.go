@@ -74,7 +74,8 @@ func (g *Groups) Each(group int32, visit func(position int32) error) error {
 
 type groupDigest struct {
 	once    sync.Once
-	content *digest.Content
+	content digest.Content
+	whole   bool
 	err     error
 }
 
@@ -84,8 +85,8 @@ func (in *Input) prepare() {
 	}
 }
 
-// digest gives that of a value or a group, or nil if any of it is missing.
-func (in *Input) digest(source int32) (*digest.Content, error) {
+// digest gives that of a value or a group, unless any of it is missing.
+func (in *Input) digest(source int32) (_ digest.Content, whole bool, _ error) {
 	if in.Many == nil {
 		return in.Values.Digest(source)
 	}
@@ -93,11 +94,9 @@ func (in *Input) digest(source int32) (*digest.Content, error) {
 	group.once.Do(func() {
 		list := newList()
 		group.err = in.Many.Each(source, func(position int32) error { return list.add(in.Values.Digest(position)) })
-		if !in.Many.Partial {
-			group.content = list.sum()
-		}
+		group.content, group.whole = list.sum(), !list.incomplete && !in.Many.Partial
 	})
-	return group.content, group.err
+	return group.content, group.whole, group.err
 }
 
 // A list digests a sequence of digests.
@@ -110,8 +109,8 @@ func newList() *list { return &list{pending: append(make([]byte, 0, 512), "list"
 
 func (l *list) reset() { l.pending, l.incomplete = append(l.pending[:0], "list"...), false }
 
-func (l *list) add(content *digest.Content, err error) error {
-	if content == nil {
+func (l *list) add(content digest.Content, has bool, err error) error {
+	if !has {
 		l.incomplete = true
 		return err
 	}
@@ -122,12 +121,7 @@ func (l *list) add(content *digest.Content, err error) error {
 	return nil
 }
 
-func (l *list) sum() *digest.Content {
-	if l.incomplete {
-		return nil
-	}
-	return new(digest.Bytes(l.pending))
-}
+func (l *list) sum() digest.Content { return digest.Bytes(l.pending) }
 
 // Reader reads an input's values as its function takes them. It serves one goroutine.
 type Reader struct {

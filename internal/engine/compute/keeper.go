@@ -45,7 +45,6 @@ type keeper struct {
 	ended       chan struct{}
 	err         error
 
-	hasher   *format.Hasher
 	observed map[runner.Observation]bool
 	filling  *parcel
 	spare    chan *parcel // the other one, once it has been committed
@@ -90,10 +89,10 @@ func startKeeper(b *batch) *keeper {
 	room := b.queue.slots + 1
 	k := &keeper{
 		batch: b, lent: 2, full: make(chan *results, room), free: make(chan *results, room), ended: make(chan struct{}),
-		hasher: format.NewHasher(b.Output, b.Producer), observed: map[runner.Observation]bool{},
-		filling: &parcel{writer: b.Shelf.NewWriter()}, spare: make(chan *parcel, 1),
+		observed: map[runner.Observation]bool{},
+		filling:  &parcel{writer: b.Shelf.NewWriter(b.Producer)}, spare: make(chan *parcel, 1),
 	}
-	k.spare <- &parcel{writer: b.Shelf.NewWriter()}
+	k.spare <- &parcel{writer: b.Shelf.NewWriter(b.Producer)}
 	k.free <- &results{}
 	k.free <- &results{}
 	go func() {
@@ -153,8 +152,7 @@ func (k *keeper) take(r *results) error {
 			k.fail(item, runner.Failure{Message: "its value is no " + k.Output.String() + ": " + err.Error()})
 			continue
 		}
-		content := k.hasher.Sum(row)
-		if err := k.filling.writer.Add(&k.lookup.Keys[item], &content, row); err != nil {
+		if err := k.filling.writer.Add(&k.lookup.Keys[item], row); err != nil {
 			return err
 		}
 		k.filling.items, good = append(k.filling.items, item), good+1

@@ -111,8 +111,8 @@ func (s *Stretches) digest(job *Job) error {
 					return err
 				}
 			}
-			if sum := all.sum(); sum != nil {
-				s.digests[i] = *sum
+			if !all.incomplete {
+				s.digests[i] = all.sum()
 			}
 		}
 		return nil
@@ -124,11 +124,11 @@ func (s *Stretches) digest(job *Job) error {
 type column struct {
 	input           *Input
 	sources, before []int32
-	last            *digest.Content
+	last            digest.Content
 	list            *list
 }
 
-func (c *column) digest(start, end int32) (*digest.Content, error) {
+func (c *column) digest(start, end int32) (_ digest.Content, whole bool, _ error) {
 	c.before, c.sources = c.sources, c.before[:0]
 	constant := true
 	for position := start; position < end; position++ {
@@ -143,10 +143,10 @@ func (c *column) digest(start, end int32) (*digest.Content, error) {
 		all.reset()
 		for _, source := range c.sources {
 			if err := all.add(c.input.digest(source)); err != nil {
-				return nil, err
+				return digest.Content{}, false, err
 			}
 		}
 		c.last = all.sum()
 	}
-	return c.last, nil
+	return c.last, !c.list.incomplete, nil
 }

@@ -11,8 +11,8 @@ import (
 
 // Values are a domain's values of one type, by position. Several goroutines may read them.
 type Values interface {
-	// Digest is nil where there is no value.
-	Digest(position int32) (*digest.Content, error)
+	Has(position int32) (bool, error)
+	Digest(position int32) (_ digest.Content, has bool, _ error)
 	AppendRow(dst []byte, position int32) ([]byte, error)
 }
 
@@ -24,16 +24,22 @@ type Stored struct {
 	checked sync.Once
 }
 
-// Digest implements Values.
-func (s *Stored) Digest(position int32) (*digest.Content, error) {
+// Has implements Values.
+func (s *Stored) Has(position int32) (bool, error) {
 	if !s.Refs[position].Valid() {
-		return nil, nil
+		return false, nil
 	}
-	content, err := s.Space.Digest(s.Refs[position])
-	if err != nil {
-		return nil, s.lost(err)
+	err := s.Space.Reach(s.Refs[position])
+	return err == nil, s.lost(err)
+}
+
+// Digest implements Values.
+func (s *Stored) Digest(position int32) (content digest.Content, has bool, err error) {
+	if !s.Refs[position].Valid() {
+		return content, false, nil
 	}
-	return content, nil
+	content, err = s.Space.Digest(s.Refs[position])
+	return content, err == nil, s.lost(err)
 }
 
 // AppendRow implements Values.
@@ -47,7 +53,7 @@ func (s *Stored) AppendRow(dst []byte, position int32) ([]byte, error) {
 
 // lost looks for other losses, so that one more attempt mends them all.
 func (s *Stored) lost(err error) error {
-	if errors.Is(err, store.ErrLost) {
+	if err != nil && errors.Is(err, store.ErrLost) {
 		s.checked.Do(func() { _ = s.Space.Load(s.Refs) })
 	}
 	return err
@@ -56,11 +62,13 @@ func (s *Stored) lost(err error) error {
 // Numbers is values that are whole numbers.
 type Numbers func(position int32) int32
 
+// Has implements Values.
+func (Numbers) Has(int32) (bool, error) { return true, nil }
+
 // Digest implements Values.
-func (n Numbers) Digest(position int32) (*digest.Content, error) {
-	var content digest.Content // a number this small names itself
-	format.AppendInt(content[:0], format.Int64, int64(n(position)))
-	return &content, nil
+func (n Numbers) Digest(position int32) (content digest.Content, has bool, _ error) {
+	format.AppendInt(content[:0], format.Int64, int64(n(position))) // a number this small names itself
+	return content, true, nil
 }
 
 // AppendRow implements Values.
@@ -71,8 +79,11 @@ func (n Numbers) AppendRow(dst []byte, position int32) ([]byte, error) {
 // Digests is values that are their own digests, such as seeds.
 type Digests func(position int32) digest.Content
 
+// Has implements Values.
+func (Digests) Has(int32) (bool, error) { return true, nil }
+
 // Digest implements Values.
-func (d Digests) Digest(position int32) (*digest.Content, error) { return new(d(position)), nil }
+func (d Digests) Digest(position int32) (digest.Content, bool, error) { return d(position), true, nil }
 
 // AppendRow implements Values.
 func (d Digests) AppendRow(dst []byte, position int32) ([]byte, error) {
@@ -82,22 +93,22 @@ func (d Digests) AppendRow(dst []byte, position int32) ([]byte, error) {
 
 // Made is values of a type that are worked out whenever they are read. row gives nil where there is none.
 func Made(t *format.Type, row func(dst []byte, position int32) ([]byte, error)) Values {
-	return &made{row, sync.Pool{New: func() any { return format.NewHasher(t, digest.Recipe{}) }}}
+	return &made{row, format.NewHasher(t, digest.Recipe{})}
 }
 
 type made struct {
-	row     func(dst []byte, position int32) ([]byte, error)
-	hashers sync.Pool
+	row    func(dst []byte, position int32) ([]byte, error)
+	hasher format.Hasher
 }
 
 func (m *made) AppendRow(dst []byte, position int32) ([]byte, error) { return m.row(dst, position) }
 
-func (m *made) Digest(position int32) (*digest.Content, error) {
+func (m *made) Has(position int32) (bool, error) {
 	row, err := m.row(nil, position)
-	if row == nil {
-		return nil, err
-	}
-	hasher := m.hashers.Get().(*format.Hasher)
-	defer m.hashers.Put(hasher)
-	return new(hasher.Sum(row)), nil
+	return row != nil, err
+}
+
+func (m *made) Digest(position int32) (digest.Content, bool, error) {
+	row, err := m.row(nil, position)
+	return m.hasher.Sum(row), row != nil, err
 }

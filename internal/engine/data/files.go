@@ -18,13 +18,13 @@ type Files struct {
 	Files []store.File // one without a path is no value
 }
 
+// Has implements compute.Values.
+func (f *Files) Has(position int32) (bool, error) { return f.Files[position].Path != "", nil }
+
 // Digest implements compute.Values.
-func (f *Files) Digest(position int32) (*digest.Content, error) {
+func (f *Files) Digest(position int32) (digest.Content, bool, error) {
 	file := &f.Files[position]
-	if file.Path == "" {
-		return nil, nil
-	}
-	return new(dataset.FileDigest(f.Type, file.Path, file.Content)), nil
+	return dataset.FileDigest(f.Type, file.Path, file.Content), file.Path != "", nil
 }
 
 // AppendRow implements compute.Values.

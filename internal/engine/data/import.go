@@ -67,7 +67,7 @@ func (db *Database) load(name string) (*compute.Stored, error) {
 		shelf, err := db.recall(name)
 		if err == nil && db.stored[name] == nil {
 			err = shelf.Drop()
-			missing, writers = append(missing, name), append(writers, NewColumnWriter(shelf, db.typeOf(name)))
+			missing, writers = append(missing, name), append(writers, NewColumnWriter(shelf))
 		}
 		if err != nil {
 			return nil, err
@@ -128,19 +128,17 @@ func (db *Database) read(names []string, writers []*ColumnWriter) error {
 // ColumnWriter stores values that are read by position.
 type ColumnWriter struct {
 	writer *store.Writer
-	hasher *format.Hasher
 	refs   []store.Ref
 }
 
-// NewColumnWriter starts a column of type t on a shelf.
-func NewColumnWriter(shelf *store.Shelf, t *format.Type) *ColumnWriter {
-	return &ColumnWriter{writer: shelf.NewWriter(), hasher: format.NewHasher(t, digest.Recipe{})}
+// NewColumnWriter starts a column on a shelf.
+func NewColumnWriter(shelf *store.Shelf) *ColumnWriter {
+	return &ColumnWriter{writer: shelf.NewWriter(digest.Recipe{})}
 }
 
 // Add appends a value.
 func (w *ColumnWriter) Add(row []byte) error {
-	content := w.hasher.Sum(row)
-	err := w.writer.Add(nil, &content, row)
+	err := w.writer.Add(nil, row)
 	if err == nil && w.writer.Full() {
 		_, err = w.Finish()
 	}

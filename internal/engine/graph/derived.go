@@ -99,8 +99,8 @@ func (n *Node) lengths() ([]int32, error) {
 	lengths := make([]int32, items.Count)
 	var row []byte
 	for position := range int32(items.Count) {
-		content, err := values.Digest(position)
-		if lengths[position] = -1; content != nil {
+		has, err := values.Has(position)
+		if lengths[position] = -1; has {
 			if row, err = values.AppendRow(row[:0], position); err == nil {
 				count, _ := format.Count(row)
 				lengths[position] = int32(count)

@@ -74,14 +74,25 @@ func (v Values) find(position int32) (store.Ref, *cell) {
 	return store.Ref{}, v.column.inline[position]
 }
 
-// Digest implements compute.Values.
-func (v Values) Digest(position int32) (*digest.Content, error) {
-	if ref, inline := v.find(position); ref.Valid() {
-		return v.space.Digest(ref)
-	} else if inline != nil {
-		return &inline.content, nil
+// Has implements compute.Values.
+func (v Values) Has(position int32) (bool, error) {
+	ref, inline := v.find(position)
+	if !ref.Valid() {
+		return inline != nil, nil
 	}
-	return nil, nil
+	err := v.space.Reach(ref)
+	return err == nil, err
+}
+
+// Digest implements compute.Values.
+func (v Values) Digest(position int32) (content digest.Content, has bool, err error) {
+	if ref, inline := v.find(position); ref.Valid() {
+		content, err = v.space.Digest(ref)
+		return content, err == nil, err
+	} else if inline != nil {
+		return inline.content, true, nil
+	}
+	return content, false, nil
 }
 
 // AppendRow implements compute.Values.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"slices"
 
 	"assay/internal/digest"
@@ -27,7 +28,7 @@ type filling struct {
 	alike  bool // the column keeps its type
 	change tableChange
 	filled []string
-	hasher *format.Hasher
+	stored []byte // the last old value read
 	keeper *keeper
 	size   int
 }
@@ -136,7 +137,7 @@ func converter(from, to *format.Type) format.Converter {
 // write stores the values that differ, and gives a change with no ids if there are none.
 func (f *filling) write() (tableChange, error) {
 	f.change = tableChange{Kind: filled, Name: f.put.Name, Type: f.target, Path: f.put.Path}
-	f.hasher, f.filled = format.NewHasher(f.target, digest.Recipe{}), make([]string, 0, len(f.ids))
+	f.filled = make([]string, 0, len(f.ids))
 	f.alike = f.column != nil && f.column.Path == f.put.Path && f.column.Type.String() == f.target.String()
 	err := f.eachRow(f.add)
 	if err == nil && f.keeper != nil {
@@ -147,8 +148,7 @@ func (f *filling) write() (tableChange, error) {
 }
 
 func (f *filling) add(id string, slot int32, row []byte) (err error) {
-	content := f.hasher.Sum(row)
-	if f.alike && slot >= 0 && f.holds(slot, &content, len(row)) {
+	if f.alike && slot >= 0 && f.holds(slot, row) {
 		return nil
 	}
 	f.filled, f.size = append(f.filled, id), f.size+len(row)
@@ -156,22 +156,22 @@ func (f *filling) add(id string, slot int32, row []byte) (err error) {
 		f.change.Rows = append(f.change.Rows, slices.Clone(row))
 		return nil
 	} else if f.keeper == nil {
-		f.keeper, err = f.table.keeper(f.target)
+		f.keeper, err = f.table.keeper(f.target, digest.Recipe{})
 		for i := 0; i < len(f.change.Rows) && err == nil; i++ {
-			err = f.keeper.add(new(f.hasher.Sum(f.change.Rows[i])), f.change.Rows[i])
+			err = f.keeper.add(f.change.Rows[i])
 		}
 		if f.change.Rows = nil; err != nil {
 			return err
 		}
 	}
-	return f.keeper.add(&content, row)
+	return f.keeper.add(row)
 }
 
 // holds reports whether a slot has this value, whole. One that is damaged is mended by being put again.
-func (f *filling) holds(slot int32, content *digest.Content, size int) bool {
-	old, err := f.old().Digest(slot)
-	if err == nil && old != nil && *old == *content && size > inlineBytes {
-		_, err = f.old().AppendRow(nil, slot)
+func (f *filling) holds(slot int32, row []byte) bool {
+	has, err := f.old().Has(slot)
+	if has {
+		f.stored, err = f.old().AppendRow(f.stored[:0], slot)
 	}
-	return err == nil && old != nil && *old == *content
+	return has && err == nil && bytes.Equal(f.stored, row)
 }

@@ -59,12 +59,12 @@ func (j *journal) append(author string, change any) error {
 }
 
 // keeper starts writing values that an edit will refer to. The journal must be locked.
-func (j *journal) keeper(t *format.Type) (*keeper, error) {
+func (j *journal) keeper(t *format.Type, producer digest.Recipe) (*keeper, error) {
 	recipe := digest.Recipe(digest.Of("kept", j.subject))
 	if err := j.space.UseRecipes([]store.Recipe{{Digest: recipe, Block: "(" + j.subject + ")", Keep: true}}); err != nil {
 		return nil, err
 	}
-	return &keeper{space: j.space, writer: j.space.NewKeptWriter(recipe, t)}, nil
+	return &keeper{space: j.space, writer: j.space.NewKeptWriter(recipe, producer, t)}, nil
 }
 
 type keeper struct {
@@ -73,8 +73,8 @@ type keeper struct {
 	refs   []store.Ref
 }
 
-func (k *keeper) add(content *digest.Content, row []byte) error {
-	err := k.writer.Add(nil, content, row)
+func (k *keeper) add(row []byte) error {
+	err := k.writer.Add(nil, row)
 	if err == nil && k.writer.Full() {
 		err = k.commit()
 	}

@@ -119,11 +119,11 @@ func parents(job *compute.Job, position int32) (map[string]Parent, error) {
 	now := map[string]Parent{}
 	for _, input := range job.Inputs {
 		if input.Name != ItemInput {
-			content, err := input.Values.Digest(input.Map.At(position))
-			if content == nil {
+			content, has, err := input.Values.Digest(input.Map.At(position))
+			if !has {
 				return nil, err
 			}
-			now[input.Name] = Parent{Content: *content, Type: input.Type}
+			now[input.Name] = Parent{Content: content, Type: input.Type}
 		}
 	}
 	return now, nil

@@ -67,10 +67,10 @@ func FindModel(space *store.Space, id string) (*Model, error) {
 	return models[0], nil
 }
 
-// identify gives the value's digest, and the id that follows from it.
-func (m *Model) identify(row []byte) (digest.Content, string) {
+// identify gives the id that follows from the value.
+func (m *Model) identify(row []byte) string {
 	content := format.NewHasher(m.Type, digest.Recipe(m.Producer)).Sum(row)
-	return content, "m" + digest.Content(digest.Of("model", string(m.Fingerprint[:]), string(content[:]))).String()[:23]
+	return "m" + digest.Content(digest.Of("model", string(m.Fingerprint[:]), string(content[:]))).String()[:23]
 }
 
 // Publish keeps row as a model's value, unless the workspace already has that model.
@@ -80,7 +80,7 @@ func Publish(ctx context.Context, space *store.Space, m *Model, row []byte) (*Mo
 		return nil, err
 	}
 	defer unlock()
-	content, id := m.identify(row)
+	id := m.identify(row)
 	if known, err := FindModel(space, id); err == nil {
 		if _, err := known.Row(); err == nil {
 			return known, nil
@@ -88,9 +88,9 @@ func Publish(ctx context.Context, space *store.Space, m *Model, row []byte) (*Mo
 	}
 	m.ID, m.Bytes = id, len(row)
 	models, edit := &journal{space: space, subject: modelsSubject}, modelEdit{Model: m}
-	keeper, err := models.keeper(m.Type)
+	keeper, err := models.keeper(m.Type, digest.Recipe(m.Producer))
 	if err == nil {
-		err = keeper.add(&content, row)
+		err = keeper.add(row)
 	}
 	if err == nil {
 		edit.Places, err = keeper.places()

@@ -87,7 +87,7 @@ func readModel(archive *zip.Reader) (*Model, []byte, error) {
 	}
 	if err != nil {
 		return nil, nil, err
-	} else if _, id := file.identify(row); id != file.ID {
+	} else if file.identify(row) != file.ID {
 		return nil, nil, errors.New("its value is not the one that its id names")
 	}
 	return file.Model, row, nil

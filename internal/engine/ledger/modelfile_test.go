@@ -30,7 +30,7 @@ func FuzzModelFile(f *testing.F) {
 			f.Fatal(err)
 		}
 		row := format.Placeholder(model.Type)
-		_, model.ID = model.identify(row)
+		model.ID = model.identify(row)
 		description, _ := json.Marshal(modelFile{modelFileVersion, model})
 		if _, _, err := readModel(archiveOf(f, description, row)); err != nil && format.Check(model.Type, row) == nil {
 			f.Fatalf("a sound file of %s is refused: %v", text, err)
@@ -42,7 +42,7 @@ func FuzzModelFile(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, id := model.identify(read); id != model.ID || !bytes.Equal(read, row) || format.Check(model.Type, read) != nil {
+		if id := model.identify(read); id != model.ID || !bytes.Equal(read, row) || format.Check(model.Type, read) != nil {
 			t.Fatalf("accepted a value that is not that of %s", model.ID)
 		}
 		if again, err := json.Marshal(modelFile{modelFileVersion, model}); err != nil {

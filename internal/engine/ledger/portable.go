@@ -60,10 +60,9 @@ func (m *Manual) Adopt(ctx context.Context, t *format.Type, values []*Portable) 
 		return err
 	}
 	defer unlock()
-	keeper, err := m.keeper(t)
-	hasher := format.NewHasher(t, digest.Recipe{})
+	keeper, err := m.keeper(t, digest.Recipe{})
 	for i := 0; i < len(values) && err == nil; i++ {
-		err = keeper.add(new(hasher.Sum(values[i].Row)), values[i].Row)
+		err = keeper.add(values[i].Row)
 	}
 	if err == nil {
 		err = keeper.commit()

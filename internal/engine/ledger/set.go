@@ -8,7 +8,6 @@ import (
 	"assay/internal/engine/compute"
 	"assay/internal/engine/descent"
 	"assay/internal/engine/graph"
-	"assay/internal/format"
 	"assay/internal/store"
 )
 
@@ -31,7 +30,6 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 	if err := m.Refresh(); err != nil {
 		return err
 	}
-	hasher := format.NewHasher(n.Type, digest.Recipe{})
 	var given, ids []string
 	var changed []int32
 	var values [][]byte
@@ -54,9 +52,9 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 		return err
 	}
 	edit := manualEdit{IDs: listOf(ids), Type: n.Type}
-	keeper, err := m.keeper(n.Type)
+	keeper, err := m.keeper(n.Type, digest.Recipe{})
 	for i := 0; i < len(values) && err == nil; i++ {
-		err = keeper.add(new(hasher.Sum(values[i])), values[i])
+		err = keeper.add(values[i])
 	}
 	if err == nil {
 		edit.Places, err = keeper.places()
@@ -78,21 +76,21 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 
 func (m *Manual) keepParent(column *parentColumn, input *compute.Input, positions []int32) error {
 	column.Name, column.Type = input.Name, input.Type
-	keeper, err := m.keeper(input.Type)
+	keeper, err := m.keeper(input.Type, digest.Recipe{})
 	if err != nil {
 		return err
 	}
-	reader, hasher := compute.Reader{Input: input}, format.NewHasher(input.Type, digest.Recipe{})
+	reader := compute.Reader{Input: input}
 	var kept []int
 	for i, position := range positions {
-		content, err := input.Values.Digest(input.Map.At(position))
+		content, _, err := input.Values.Digest(input.Map.At(position))
 		if err != nil {
 			return err
 		}
-		column.Digests = append(column.Digests, *content)
+		column.Digests = append(column.Digests, content)
 		row, err := reader.Row(input.Map.At(position))
 		if err == nil && len(row) <= largestKeptParent {
-			kept, err = append(kept, i), keeper.add(new(hasher.Sum(row)), row)
+			kept, err = append(kept, i), keeper.add(row)
 		}
 		if err != nil {
 			return err
