@@ -88,6 +88,16 @@ def swollen_page(path):
     path.write_bytes(page[:footer] + content[footer:])
 
 
+def false_page(path):
+    """Its header says that a page of 64 MiB has a quarter of that."""
+    values = pa.table({"x": ["x" * 64 * MIB]})
+    pq.write_table(values, path, compression="zstd", use_dictionary=False, write_statistics=False)
+    content = bytearray(path.read_bytes())
+    assert content[10] == 0x40
+    content[10] = 0x10
+    path.write_bytes(content)
+
+
 def huge_image(project):
     header = b"IHDR" + struct.pack(">IIBBBBB", 60_000, 60_000, 8, 2, 0, 0, 0)
     chunk = struct.pack(">I", 13) + header + struct.pack(">I", zlib.crc32(header))
@@ -140,6 +150,7 @@ FILES = {
     "more than 16 deep": table("t.jsonl", lambda path: path.write_text('{"x":' + "[" * 10**6)),
     "unpacks to over 256 MiB": table("t.xlsx", swollen_workbook),
     "a page unpacks to more than": table("t.parquet", swollen_page),
+    "more than its header says": table("t.parquet", false_page),
     "the limit is 268435456": huge_image,
     "limit of 16 GiB": huge_file,
     "no uncompressed member": packed_model,

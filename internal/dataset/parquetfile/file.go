@@ -30,7 +30,7 @@ func Open(file *os.File) (_ *File, err error) {
 		return nil, err
 	}
 	return f, f.guard(func() (err error) {
-		f.File, err = parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+		f.File, err = parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.FileCompressionCodecs(codecs...))
 		if err != nil {
 			return err
 		}
