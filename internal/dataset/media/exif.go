@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	tagSubfile     = 0x00fe
 	tagOrientation = 0x0112
 	entrySize      = 12
 )
@@ -90,18 +89,15 @@ func (d directory) value(tag uint16) []byte {
 	return make([]byte, 4)
 }
 
-func orientation(tiff []byte) int {
-	if d := firstDirectory(tiff); d.entries != nil {
-		return int(d.order.Uint16(d.value(tagOrientation)))
+// short gives a tag's value of 16 bits.
+func (d directory) short(tag uint16) int {
+	if d.entries == nil {
+		return 0
 	}
-	return 0
+	return int(d.order.Uint16(d.value(tag)))
 }
 
-// hasMorePages reports whether a second image follows that is not marked as a reduced copy of the first.
-func hasMorePages(tiff []byte) bool {
-	second := firstDirectory(tiff).next()
-	return len(second.entries) > 0 && second.order.Uint32(second.value(tagSubfile))&1 == 0
-}
+func orientation(tiff []byte) int { return firstDirectory(tiff).short(tagOrientation) }
 
 // upright turns an image as its Exif orientation, from 1 to 8, says that it is to be shown.
 func upright(array format.NDArray, orientation int) format.NDArray {

@@ -31,14 +31,16 @@ func checkPixels(width, height int) error {
 
 func decodeImage(data []byte) (format.NDArray, error) {
 	config, name, err := image.DecodeConfig(bytes.NewReader(data))
-	if errors.Is(err, image.ErrFormat) {
+	if isBigTIFF(data) {
+		err = errBigTIFF
+	} else if errors.Is(err, image.ErrFormat) {
 		err = errors.New("it is not PNG, JPEG, TIFF, BMP, PGM, PPM, WAV or .npy")
 	}
 	if err == nil {
 		err = checkPixels(config.Width, config.Height)
 	}
-	if err == nil && name == "tiff" && hasMorePages(data) {
-		err = errors.New("it has several pages, and all but the first would be lost")
+	if err == nil && name == "tiff" {
+		err = checkTIFF(data)
 	}
 	if err != nil {
 		return format.NDArray{}, err
@@ -54,6 +56,7 @@ func decodeImage(data []byte) (format.NDArray, error) {
 	case "png":
 		return upright(array, orientation(exifOfPNG(data))), nil
 	case "tiff":
+		correctFax(array, data)
 		return upright(array, orientation(data)), nil
 	}
 	return array, nil
