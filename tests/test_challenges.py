@@ -185,7 +185,7 @@ def test_predictions_are_read_as_any_table_and_a_doubt_costs_nothing(server):
         server, organiser, predictions=name_of(organiser.push("algorithm", "reader", files))
     )
     ann = c.join()
-    table = "My run;;\nLabel;Note;X\n" + "".join(f"{x % 2};très;{x}\n" for x in range(20))
+    table = "My run;;\nLabel;Note;X\n" + "".join(f"{x % 2},0;très;{x}\n" for x in range(20))
     for text, message in {
         table + "1;;3\n": 'p.csv:23: the id "3" is also that of line 6',
         table + "?;;20\n": 'p.csv:23: the column "Label" is read as text',

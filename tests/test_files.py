@@ -1,6 +1,8 @@
 """Every place that takes a table reads it in the same way, and names the setting that it lacks."""
 
+import numpy as np
 import pytest
+from PIL import Image
 from serving import DATABASE, ITEMS, failure, serving
 
 # A title, other spellings of the names, an encoding and a decimal comma, and one cell in doubt.
@@ -58,6 +60,41 @@ def test_manual_values(messy):
     }.items():
         messy.write("a.csv", text)
         assert message in messy.refused("set", "good", "--from", "a.csv")
+
+
+def test_ids_that_were_saved_as_numbers(project):
+    project.write("items.csv", "name,x\n3,1\n4,2\n007,3\n")
+    sets = "{test: all, t: {pairs: [test, test], table: t.csv}}"
+    project.write("database.yaml", f"table: items.csv\nid: name\nprotocols: {{p: {sets}}}")
+    project.code("@algorithm\ndef add(a: int, b: int) -> int:\n    return a + b")
+    add = "add: {algorithm: steps.py:add, over: t, inputs: {a: left.x, b: right.x}}"
+    project.blocks(MANUAL.format("m", "int64") + add)
+    project.write("t.csv", "3.0,4.0\n")
+    assert project.get("add") == {"3,4": 3}
+    project.write("m.csv", "id,m\n3.0,5.0\n4.0,6.0\n")
+    project.assay("set", "m", "--from", "m.csv")
+    assert project.get("m", "3", "4") == {"3": 5, "4": 6}
+
+    project.write("m.csv", "id,m\n3.0,5\n3,6\n")
+    assert 'm.csv:3: the id "3" is also' in project.refused("set", "m", "--from", "m.csv")
+    project.write("m.csv", "id,m\n3,5\n7,6\n")
+    assert 'there is "007"' in project.refused("set", "m", "--from", "m.csv")
+    project.write("t.csv", "3,4\n3,7\n")
+    assert 'there is "007"' in project.refused("get", "add")
+
+
+def test_an_image_has_its_pixels_however_it_was_saved(project):
+    mask = np.random.default_rng(0).random((9, 13)) < 0.5
+    saved = {"a.PNG": {}, "b é.bmp": {}, ".DS_Store": {"format": "png"}}
+    saved |= {f"{c}.TIF": {"compression": c} for c in ("raw", "tiff_lzw", "group3", "group4")}
+    saved["white.tif"] = {"compression": "group4", "tiffinfo": {262: 0}}
+    (project / "masks").mkdir()
+    for name, options in saved.items():
+        Image.fromarray(mask).save(project / "masks" / name, **options)
+    project.write("database.yaml", 'files: "masks/*"')
+    project.blocks("m: {algorithm: assay:manual, inputs: {x: file}, params: {format: bool}}")
+    project.assay("get", "file", "-o", "all.npy")
+    assert np.array_equal(np.load(project / "all.npy"), [mask * 255] * 7)
 
 
 def test_each_set_and_each_trial_list_has_its_own_settings(project):

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"sort"
 	"strings"
 
 	"assay/internal/dataset/sheet"
@@ -100,73 +99,6 @@ func (c *Cells) clean(cell string, column int) string {
 
 // ParseCell reads one of Cells' cells as a value of t.
 func ParseCell(cell string, t *format.Type) ([]byte, error) { return appendCell(nil, t, cell, '.') }
-
-// IDs are the ids in a table's rows, which refer to items elsewhere.
-type IDs struct {
-	List   []string
-	Places []fault.Place
-
-	lines map[string]int
-}
-
-// Add refuses an id that is empty, or has come before.
-func (ids *IDs) Add(id string, place fault.Place) error {
-	if id == "" {
-		return fault.At(place, "the id is empty").WithHint("give every row an id")
-	} else if first, twice := ids.lines[id]; twice {
-		return fault.At(place, "the id %q is also that of line %d", id, first).WithHint("give each item once")
-	} else if ids.lines == nil {
-		ids.lines = map[string]int{}
-	}
-	ids.lines[id], ids.List, ids.Places = place.Line, append(ids.List, id), append(ids.Places, place)
-	return nil
-}
-
-// Check has ids looked up, and gives a refusal the line of the first that is unknown.
-func (ids *IDs) Check(find func(ids []string) ([]int32, error)) error {
-	_, err := find(ids.List)
-	if err == nil || fault.From(err).Code != fault.Invalid || fault.From(err).Place.File != "" {
-		return err
-	}
-	first := sort.Search(len(ids.List), func(last int) bool {
-		_, err := find(ids.List[:last+1])
-		return err != nil
-	})
-	placed := *fault.From(err)
-	placed.Place = ids.Places[first]
-	return &placed
-}
-
-// ReadIDs reads a list of items: the column of the given name, or the only one, whose header may be left out.
-func ReadIDs(file spec.Table, name string) (ids IDs, warnings []string, _ error) {
-	unnamed := file
-	unnamed.Options.Header = new(false)
-	header, err := Header(unnamed)
-	if err == nil && len(header) == 1 && file.Options.Header == nil {
-		file = unnamed
-	} else if header, err = Header(file); err != nil {
-		return ids, nil, err
-	}
-	column, err := findColumn(spec.Text{Value: name, Place: file.Path.Place}, header)
-	if err != nil && len(header) > 1 {
-		return ids, nil, fault.From(err).WithHint("name the column of ids with `--id`; it has: %s", strings.Join(header, ", "))
-	}
-	file.Options.Text = header
-	cells, err := OpenCells(file)
-	if err != nil {
-		return ids, nil, err
-	}
-	err = cells.Each([]int{column}, func(cells []string, place fault.Place) error {
-		if len(header) == 1 && ids.List == nil && MatchColumn(name, cells) == 0 {
-			return nil
-		}
-		return ids.Add(cells[0], place)
-	})
-	if err == nil && ids.List == nil {
-		err = noRows(file.Path.Value)
-	}
-	return ids, cells.Warnings, err
-}
 
 func sequence(n int) []int {
 	numbers := make([]int, n)

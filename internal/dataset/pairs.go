@@ -15,7 +15,7 @@ import (
 // Only the ids can tell whether there is a header, so known says whether a side (0 or 1) has an id.
 // The rows above the first that has a known id are a title and a header; an unknown id after that is an error.
 func ReadPairs(set *spec.PairSet, known func(side int, id string) bool) (pairs [][2]string, lines []int, err error) {
-	list := pairList{set: set, known: known}
+	list := pairList{set: set, known: func(side int, id string) bool { return known(side, id) || known(side, WholeNumber(id)) }}
 	err = eachListed(set, func(cells, numbered []string, place fault.Place) error {
 		if list.columns == nil {
 			if isPair, err := list.start(cells, numbered, place); !isPair {
@@ -24,10 +24,10 @@ func ReadPairs(set *spec.PairSet, known func(side int, id string) bool) (pairs [
 		}
 		pair := [2]string{cells[list.columns[0]], cells[list.columns[1]]}
 		for side, id := range pair {
-			if !known(side, id) {
-				return fault.At(place, "the %s side has no id %q", [...]string{"first", "second"}[side], id).
-					WithHint("its ids are those of the set %s; beside `table`, `columns: [FIRST, SECOND]` names the sides' columns, and `skip: N` passes over lines",
-						set.Sides[side].Set.Value)
+			if known(side, id) {
+				continue
+			} else if pair[side] = WholeNumber(id); !known(side, pair[side]) {
+				return unknownID(set, side, id, place, known)
 			}
 		}
 		pairs, lines = append(pairs, pair), append(lines, place.Line)
@@ -37,6 +37,15 @@ func ReadPairs(set *spec.PairSet, known func(side int, id string) bool) (pairs [
 		err = fault.At(fault.Place{File: set.Table.Value}, "the list has no pairs")
 	}
 	return pairs, lines, err
+}
+
+func unknownID(set *spec.PairSet, side int, id string, place fault.Place, known func(side int, id string) bool) error {
+	refusal := fault.At(place, "the %s side has no id %q", [...]string{"first", "second"}[side], id)
+	if hint := lostZeros(id, func(id string) bool { return known(side, id) }); hint != "" {
+		return refusal.WithHint("%s", hint)
+	}
+	return refusal.WithHint("its ids are those of the set %s; beside `table`, `columns: [FIRST, SECOND]` names the sides' columns, and `skip: N` passes over lines",
+		set.Sides[side].Set.Value)
 }
 
 // eachListed gives every row, the header's too. numbered is c1, c2, ….

@@ -40,6 +40,9 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 	defer r.Close()
 	columns, lastStart, line := make([]evidence, len(r.Header)), "", 0
 	texts := make([]textColumn, len(r.Header))
+	for i, name := range r.Header {
+		texts[i].days = serialsIn(name)
+	}
 	keepAsWritten(db, r.Header, texts)
 	err = eachRow(r, func(cells []string) error {
 		line, lastStart = r.Place().Line, cells[0]
@@ -49,6 +52,9 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 			}
 			if columns[i].words > 0 {
 				texts[i].labels.add(cell, line)
+			}
+			if texts[i].days.possible {
+				texts[i].days.add(cell, line)
 			}
 		}
 		return nil

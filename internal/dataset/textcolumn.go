@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 type textColumn struct {
 	dates  dateEvidence
 	labels spellings
+	days   serials
 	kept   bool
 }
 
@@ -25,7 +27,7 @@ func keepAsWritten(db *spec.Database, names []string, columns []textColumn) {
 	}
 	for _, name := range kept {
 		if i := MatchColumn(name.Value, names); i >= 0 {
-			columns[i] = textColumn{dateEvidence{settled: true}, spellings{settled: true}, true}
+			columns[i] = textColumn{dates: dateEvidence{settled: true}, labels: spellings{settled: true}, kept: true}
 		}
 	}
 }
@@ -39,7 +41,7 @@ func (c *textColumn) verdict(file spec.Table, survey *Survey, index int) (isDate
 		warning = fmt.Sprintf("%s:%d: in the column %q, %+q differs from %+q on line %d only in how it is written; correct it, or %s if they are two values",
 			filepath.Base(file.Path.Value), second.line, name, second.cell, first.cell, first.line, file.Options.KeepAsText(name))
 	}
-	return isDates, warning, err
+	return isDates, cmp.Or(warning, c.days.warning(file, name)), err
 }
 
 func readAsText(file spec.Table, column string, cause sighting) string {

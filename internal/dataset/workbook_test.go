@@ -122,6 +122,10 @@ func TestDates(t *testing.T) {
 	} {
 		expect(t, showTable(t, spec.Database{}, "t.csv", column(cells)), want)
 	}
+	expect(t, showTable(t, spec.Database{}, "t.csv", "Visit date,n\n45382,1\n,2\n"), `t.csv:2: the column "Visit date" is read as numbers, but 45382 may be a spreadsheet's 2024-03-31`)
+	if got := showTable(t, with(declare("dob", "int64")), "t.csv", "update,date,dob\n45382,20240331,45382\n"); strings.Contains(got, "t.csv") {
+		t.Error(got)
+	}
 	for order, want := range map[string]string{spec.DayFirst: "2024-02-01", spec.MonthFirst: "2024-01-02", "": "add `dates: day-first` or"} {
 		expect(t, showTable(t, readWith(spec.TableOptions{Dates: order}), "t.csv", column("01/02/2024")), want)
 	}

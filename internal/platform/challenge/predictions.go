@@ -47,8 +47,10 @@ func cleanPredictions(name string, content, sample []byte, settings map[string]s
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		return nil, err
 	}
-	wanted, _ := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(sample, []byte("\ufeff")))).Read()
-	clean, err := asCSV(spec.Table{Path: spec.Text{Value: path}, Options: options}, wanted)
+	samples := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(sample, []byte("\ufeff"))))
+	wanted, _ := samples.Read()
+	example, _ := samples.Read()
+	clean, err := asCSV(spec.Table{Path: spec.Text{Value: path}, Options: options}, wanted, example)
 	if err != nil && fault.From(err).Code == fault.Invalid {
 		told := *fault.From(err)
 		told.Message, told.Place.File = strings.Replace(told.Message, filepath.Base(path), name, 1), name
@@ -60,7 +62,7 @@ func cleanPredictions(name string, content, sample []byte, settings map[string]s
 	return clean, err
 }
 
-func asCSV(file spec.Table, wanted []string) ([]byte, error) {
+func asCSV(file spec.Table, wanted, example []string) ([]byte, error) {
 	if header, err := dataset.Header(file); err != nil {
 		return nil, err
 	} else if len(header) > mostColumns {
@@ -80,10 +82,17 @@ func asCSV(file spec.Table, wanted []string) ([]byte, error) {
 			return nil, fault.New(fault.Invalid, "there is no column %q", name).WithHint("predictions have the columns: %s", strings.Join(wanted, ", "))
 		}
 	}
+	whole, err := wholeColumns(table, columns, example)
+	if err != nil {
+		return nil, err
+	}
 	var clean bytes.Buffer
 	var keys dataset.IDs
 	writer := csv.NewWriter(&clean)
 	err = cmp.Or(writer.Write(wanted), table.Each(columns, func(cells []string, place fault.Place) error {
+		for _, i := range whole {
+			cells[i] = dataset.WholeNumber(cells[i])
+		}
 		if clean.Len() > MostBytes {
 			return errTooLarge
 		} else if len(cells) > 1 {
@@ -95,4 +104,19 @@ func asCSV(file spec.Table, wanted []string) ([]byte, error) {
 	}))
 	writer.Flush()
 	return clean.Bytes(), err
+}
+
+// wholeColumns lists those of the columns whose only points are as in 3.0, on which the organiser's int() would fail.
+// A point in the organiser's example row says that the column is to keep them.
+func wholeColumns(table *dataset.Cells, columns []int, example []string) (whole []int, _ error) {
+	for i := range columns {
+		if i >= len(example) || !strings.Contains(example[i], ".") {
+			whole = append(whole, i)
+		}
+	}
+	err := table.Each(columns, func(cells []string, _ fault.Place) error {
+		whole = slices.DeleteFunc(whole, func(i int) bool { return strings.Contains(dataset.WholeNumber(cells[i]), ".") })
+		return nil
+	})
+	return whole, err
 }
