@@ -16,6 +16,7 @@ from . import _frame
 
 if TYPE_CHECKING:
     from ._values.codec import Codec, Page
+    from ._values.files import FilePage
 
 T = TypeVar("T", covariant=True)
 
@@ -32,6 +33,9 @@ class Pages:
 
     def __len__(self) -> int:
         return self._starts[-1]
+
+    def files(self) -> list[FilePage]:
+        return [files for page in self._pages for files in page.files()]
 
     def parts(self, start: int, stop: int) -> Iterator[tuple[Page, int, int]]:
         while start < stop:

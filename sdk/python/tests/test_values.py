@@ -282,6 +282,24 @@ def test_a_file_keeps_only_its_content_and_suffix(tmp_path, name, neutral):
     assert (path.name, path.read_bytes()) == (neutral, b"content")
 
 
+@pytest.mark.parametrize("kind", ["float16", "float32", "float64", "complex64"])
+def test_an_integer_fits_a_float_only_if_it_is_exact(kind):
+    scalar = np.dtype(kind).type
+    edge = 2 << np.finfo(kind).nmant
+    for number in (-edge, edge - 1, edge, edge + 2):
+        assert round_trip(scalar, number).item() == number
+    for number in (-edge - 1, edge + 1):
+        with pytest.raises(Misfit):
+            codec_for(scalar).freeze(number)
+
+
+def test_a_misfit_names_its_field():
+    with pytest.raises(Misfit, match="field content: field town: got int"):
+        codec_for(TypedDict("Outer", {"n": int, "content": Mixed})).freeze(
+            {"n": 1, "content": Mixed(1, True, 2, 0)}
+        )
+
+
 def test_records_survive_a_data_frame():
     codec = codec_for(Mixed)
     rows = [Mixed(30, True, "a", np.float32(0.1)), Mixed(None, None, None, np.float32(2))]

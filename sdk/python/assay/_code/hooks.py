@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
 from threading import get_ident
@@ -74,15 +73,15 @@ def remove(watcher: Watcher) -> None:
         setattr(*_replaced.pop())
 
 
-@contextmanager
-def unwatched() -> Iterator[None]:
-    """Mark Assay's own work, whose reads are not the user's."""
-    outermost = get_ident() not in _busy
-    _busy.add(get_ident())
-    try:
-        yield
-    finally:
-        if outermost:
+class unwatched:
+    """Marks Assay's own work, whose reads are not the user's. A generator would cost more."""
+
+    def __enter__(self) -> None:
+        self._outermost = get_ident() not in _busy
+        _busy.add(get_ident())
+
+    def __exit__(self, *_: object) -> None:
+        if self._outermost:
             _busy.discard(get_ident())
 
 
@@ -175,7 +174,7 @@ def _install() -> None:
     }
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if running and event in methods:
+        if running and event in methods and get_ident() not in _busy:
             caller = sys._getframe().f_back
             module = str(caller.f_globals.get("__name__")) if caller else ""
             wrapped = module == __name__

@@ -14,6 +14,9 @@ STANDARD = os.path.dirname(os.__file__) + os.sep
 _ASSAY = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _STANDARD_FOLDERS = (STANDARD, os.path.realpath(STANDARD) + os.sep)
 
+# Begins the name of a temporary folder of file inputs, which the key covers already.
+LENT_PREFIX = "assay-lent-"
+
 
 def site_folder(path: str) -> str | None:
     """Return the folder of installed packages that holds path."""

@@ -21,7 +21,7 @@ from .observations import (
     variable_digest,
 )
 from .path_strings import named_paths
-from .places import place_of_file
+from .places import LENT_PREFIX, place_of_file
 from .relay import Relay
 
 if TYPE_CHECKING:
@@ -39,6 +39,10 @@ def _absolute(path: object) -> str | None:
         return None
     # After a link, ".." does not lead where its spelling suggests.
     return os.path.realpath(name) if ".." in name else os.path.abspath(name)
+
+
+def _is_lent(path: str) -> bool:
+    return f"/{LENT_PREFIX}" in path
 
 
 class Watcher:
@@ -132,7 +136,7 @@ class Watcher:
 
     def on_open(self, path: object, mode: object, flags: int) -> None:
         name = _absolute(path)
-        if name is None or self._ignores(name):
+        if name is None or _is_lent(name) or self._ignores(name):
             return
         if flags & os.O_TRUNC or (flags & os.O_CREAT and status(name) is None):
             self._wrote(name)
@@ -220,6 +224,8 @@ class Watcher:
         return inside.startswith(self._ignored) or place_of_file.__wrapped__(inside) != "local"
 
     def _is_own(self, path: str) -> bool:
+        if _is_lent(path):
+            return True
         above = path
         while above and self._creating:
             if above in self._creating:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from .files import FilePage
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Buffer: TypeAlias = bytes | memoryview | Array
@@ -27,6 +30,10 @@ class Page(ABC):
         """Return the values as one array where they stack, else as a list."""
         return self.items(start, stop)
 
+    def files(self) -> list[FilePage]:
+        """List the pages of files within this one."""
+        return []
+
 
 class Codec(ABC):
     """Reads and writes the values of one format."""
@@ -34,6 +41,7 @@ class Codec(ABC):
     format: str
     dtype: Any = object
     costly = False  # decoding one value is real work, so none is decoded ahead
+    sized = True  # `size` depends on the value
 
     @abstractmethod
     def page(self, buffers: Iterator[memoryview]) -> Page:

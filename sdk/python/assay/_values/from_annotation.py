@@ -14,9 +14,10 @@ import numpy as np
 from .._annotations import IMAGE, Shape
 from .._plot import Plot
 from .arrays import NdArray
-from .binary import Bytes, File, Opaque, String
+from .binary import Bytes, Opaque, String
 from .codec import Codec
-from .nested import List, Optional, Record
+from .files import File
+from .nested import Dataclass, List, Optional, Record
 from .results import PlotCodec
 from .scalars import KINDS, Number
 
@@ -116,7 +117,7 @@ def _array(arguments: tuple[Any, ...], notes: list[Any]) -> Codec:
 
 
 def _record(cls: type, within: tuple[type, ...]) -> Codec | None:
-    build: Callable[[Sequence[Any]], Any]
+    build: Callable[[Sequence[Any]], Any] | None = None
     if hasattr(cls, "__dataclass_fields__"):
         import dataclasses
 
@@ -125,7 +126,6 @@ def _record(cls: type, within: tuple[type, ...]) -> Codec | None:
         bases = set(cls.__mro__) - {object, typing.Generic}
         if not all(map(dataclasses.is_dataclass, bases)):
             return None
-        build = _dataclass_builder(cls, names)
     elif issubclass(cls, tuple) and hasattr(cls, "_fields"):
         names, build = list(cls._fields), cls._make  # type: ignore[attr-defined]
     elif typing.is_typeddict(cls):
@@ -138,19 +138,10 @@ def _record(cls: type, within: tuple[type, ...]) -> Codec | None:
     if getattr(cls, "__optional_keys__", ()) or "NotRequired" in origins:
         return None  # a record cannot tell an absent key from None
     fields = {name: codec_for(hints.get(name, Any), within) for name in names}
-    record = Record(fields, build, vars(cls).get("__assay_format__", ""))
-    record.cls = cls if hasattr(cls, "__dataclass_fields__") else None
-    return record if fields else None
-
-
-def _dataclass_builder(cls: type, names: list[str]) -> Callable[[Sequence[Any]], Any]:
-    def build(values: Sequence[Any]) -> Any:
-        instance: Any = object.__new__(cls)
-        for name, value in zip(names, values, strict=True):
-            object.__setattr__(instance, name, value)
-        return instance
-
-    return build
+    if not fields:
+        return None
+    name = vars(cls).get("__assay_format__", "")
+    return Record(fields, build, name) if build else Dataclass(fields, cls, name)
 
 
 def dict_builder(names: list[str]) -> Callable[[Sequence[Any]], Any]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from .arrays import NdArray
-from .binary import Bytes, File, Opaque, String
+from .binary import Bytes, Opaque, String
 from .codec import Codec
+from .files import File
 from .from_annotation import dict_builder
 from .nested import List, Optional, Record
 from .scalars import KINDS, Number

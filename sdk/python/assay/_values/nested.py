@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from itertools import chain
-from typing import Any
+from itertools import chain, repeat
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 from .codec import (
     Array,
@@ -21,6 +22,9 @@ from .codec import (
     spans,
 )
 
+if TYPE_CHECKING:
+    from .files import FilePage
+
 
 class List(Codec):
     def __init__(self, element: Codec, build: Callable[[list[Any]], Any] = list) -> None:
@@ -33,18 +37,22 @@ class List(Codec):
         return _Lists(self.build, read_offsets(buffers), self.element.page(buffers))
 
     def freeze(self, value: Any) -> list[Any]:
-        if isinstance(self.element, Record):
-            value = self.element.rows(value)
-        if not is_sequence(value):
-            raise self.misfit(value)
-        freeze = self.element.freeze
-        return [freeze(each) for each in value]
+        if type(value) is not list:
+            if isinstance(self.element, Record):
+                value = self.element.rows(value)
+            if not is_sequence(value):
+                raise self.misfit(value)
+        return list(map(self.element.freeze, value))
 
     def size(self, frozen: list[Any]) -> int:
-        return 8 + sum(map(self.element.size, frozen))
+        element = self.element
+        return 8 + (sum(map(element.size, frozen)) if element.sized else 8 * len(frozen))
 
     def write(self, frozen: Sequence[list[Any]]) -> list[Buffer]:
-        return [offsets_of(map(len, frozen)), *self.element.write(list(chain(*frozen)))]
+        return [
+            offsets_of(map(len, frozen)),
+            *self.element.write(list(chain.from_iterable(frozen))),
+        ]
 
 
 class _Lists(Page):
@@ -57,6 +65,9 @@ class _Lists(Page):
         return [
             self._build(flat[a - base : b - base]) for a, b in spans(self._offsets, start, stop)
         ]
+
+    def files(self) -> list[FilePage]:
+        return self._elements.files()
 
 
 class Optional(List):
@@ -78,8 +89,9 @@ class Record(Codec):
     ) -> None:
         self.fields = fields
         self.build = build
-        self.cls: type | None = None  # what its values come back as
         self.costly = any(codec.costly for codec in fields.values())
+        self._freezers = [codec.freeze for codec in fields.values()]
+        self._sizers = [(n, codec.size) for n, codec in enumerate(fields.values()) if codec.sized]
         listed = ", ".join(f"{_quoted(name)}: {codec.format}" for name, codec in fields.items())
         self.format = f"record {_quoted(name) if name else ''}{{{listed}}}"
 
@@ -95,12 +107,6 @@ class Record(Codec):
                 if extra := value.keys() - self.fields.keys():
                     raise Misfit(f"the field {min(map(str, extra))} is not declared")
                 return [value[name] for name in self.fields]
-            actual: Any = type(value)
-            if self.cls and actual is not self.cls and (lost := _overridden(actual, self.cls)):
-                raise Misfit(
-                    f"a {type(value).__name__} would come back as a {self.cls.__name__}, "
-                    f"without its own {lost}; declare that class, or `object` to keep any"
-                )
             declared = getattr(value, "__dataclass_fields__", ())
             for name in getattr(value, "__dict__", ()) if declared else ():
                 if name not in declared and not _is_disposable(type(value), name):
@@ -111,13 +117,17 @@ class Record(Codec):
             raise Misfit(f"got a {got} where a record of {wanted} is declared") from None
 
     def freeze(self, value: Any) -> list[Any]:
-        frozen = []
-        for (name, codec), field in zip(self.fields.items(), self._values(value), strict=True):
-            try:
-                frozen.append(codec.freeze(field))
-            except Misfit as misfit:
-                raise Misfit(f"field {name}: {misfit}") from None
+        fields = self._values(value)
+        frozen: list[Any] = []
+        try:
+            for freeze, field in zip(self._freezers, fields):  # noqa: B905  (a keyword is slow)
+                frozen.append(freeze(field))
+        except Misfit as misfit:
+            raise Misfit(f"field {list(self.fields)[len(frozen)]}: {misfit}") from None
         return frozen
+
+    def build_all(self, columns: list[list[Any]]) -> list[Any]:
+        return list(map(self.build, zip(*columns, strict=True)))
 
     def rows(self, records: Any) -> Any:
         """Return a DataFrame as a list of records, and anything else as it is."""
@@ -131,12 +141,42 @@ class Record(Codec):
         return super().freeze_batch(self.rows(batch))
 
     def size(self, frozen: list[Any]) -> int:
-        return sum(c.size(field) for c, field in zip(self.fields.values(), frozen, strict=True))
+        total = 8 * len(frozen)
+        for place, size in self._sizers:
+            total += size(frozen[place])
+        return total
 
     def write(self, frozen: Sequence[list[Any]]) -> list[Buffer]:
         columns = zip(*frozen, strict=True) if frozen else [()] * len(self.fields)
         parts = zip(self.fields.values(), columns, strict=True)
         return [buffer for codec, column in parts for buffer in codec.write(column)]
+
+
+class Dataclass(Record):
+    """A record whose values come back as instances of a class, without a call of `__init__`."""
+
+    def __init__(self, fields: dict[str, Codec], cls: type, name: str) -> None:
+        super().__init__(fields, list, name)  # `build_all` does without it
+        self._class, self._names = cls, tuple(fields)
+        self._get = attrgetter(*fields, "__class__")  # one more, so that it always gives a tuple
+
+    def _values(self, value: Any) -> Sequence[Any]:
+        actual: Any = type(value)
+        if actual is self._class:
+            if tuple(getattr(value, "__dict__", ())) == self._names:
+                return self._get(value)[:-1]
+        elif lost := _overridden(actual, self._class):
+            raise Misfit(
+                f"a {actual.__name__} would come back as a {self._class.__name__}, "
+                f"without its own {lost}; declare that class, or `object` to keep any"
+            )
+        return super()._values(value)
+
+    def build_all(self, columns: list[list[Any]]) -> list[Any]:
+        instances: list[Any] = list(map(object.__new__, repeat(self._class, len(columns[0]))))
+        for name, column in zip(self._names, columns, strict=True):
+            any(map(object.__setattr__, instances, repeat(name), column))
+        return instances
 
 
 @cache
@@ -178,11 +218,13 @@ class RecordPage(Page):
         self.fields = fields
 
     def items(self, start: int, stop: int) -> list[Any]:
-        columns = [page.items(start, stop) for page in self.fields.values()]
-        return list(map(self._codec.build, zip(*columns, strict=True)))
+        return self._codec.build_all([page.items(start, stop) for page in self.fields.values()])
 
     def stack(self, start: int, stop: int) -> list[Any]:
         return Records(self.items(start, stop), self._codec, (self, start, stop))
+
+    def files(self) -> list[FilePage]:
+        return [files for page in self.fields.values() for files in page.files()]
 
 
 class Records(list[Any]):

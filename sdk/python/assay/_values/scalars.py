@@ -17,15 +17,20 @@ KINDS = (
 
 
 class Number(Codec):
+    sized = False
+
     def __init__(self, kind: str, *, as_numpy: bool = False) -> None:
         self.format = kind
         self.dtype = np.dtype(kind)
         self._as_numpy = as_numpy
         plain = {"bool": bool, "float64": float, "complex128": complex}.get(kind, self.dtype.type)
         self._exact = (plain, self.dtype.type)
-        self._integers = range(0)
+        self._integers = range(0)  # all of these fit
         if self.dtype.kind in "iu":
             self._integers = range(np.iinfo(self.dtype).min, np.iinfo(self.dtype).max + 1)
+        elif self.dtype.kind in "fc":
+            most = 2 << np.finfo(self.dtype).nmant
+            self._integers = range(-most, most + 1)
 
     def page(self, buffers: Iterator[memoryview]) -> Page:
         return _Numbers(np.frombuffer(next(buffers), self.dtype), self._as_numpy)

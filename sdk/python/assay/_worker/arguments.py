@@ -10,6 +10,7 @@ import numpy as np
 from .._many import Many, Pages, Spool
 from .._training import Checkpoint
 from .._values.codec import Array, Codec, Page
+from .._values.files import FilePage, Lender
 from .._values.nested import Records
 
 Column = Sequence[Any] | Array
@@ -17,6 +18,8 @@ Column = Sequence[Any] | Array
 
 class Argument:
     """One argument's values over a shard."""
+
+    has_files = False  # then values are asked for just before the call that takes them
 
     def items(self, start: int, stop: int) -> Sequence[Any]:
         raise NotImplementedError
@@ -26,7 +29,9 @@ class Argument:
 
 
 class Direct(Argument):
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, lender: Callable[[], Lender]) -> None:
+        for files in page.files():
+            self.has_files, files.lender = True, lender()
         self.items = page.items  # type: ignore[method-assign]
         self.stack = page.stack  # type: ignore[method-assign]
 
@@ -38,14 +43,17 @@ class Indexed(Argument):
         self._page, self._rows, self._index = page, rows, index
         self._items: list[Any] | None = None
         self._stacked: Column | None = None
+        self.has_files = bool(page.files())
 
     def items(self, start: int, stop: int) -> list[Any]:
+        if self.has_files:  # asking again restores a file that the code has changed
+            return [self._page.items(row, row + 1)[0] for row in self._index[start:stop].tolist()]
         if self._items is None:
             self._items = self._page.items(0, self._rows)
         return list(map(self._items.__getitem__, self._index[start:stop].tolist()))
 
     def stack(self, start: int, stop: int) -> Column:
-        if self._stacked is None:
+        if self._stacked is None or self.has_files:
             self._stacked = self._page.stack(0, self._rows)
         if isinstance(self._stacked, np.ndarray):
             return self._stacked.take(self._index[start:stop], axis=0)
@@ -62,10 +70,12 @@ class Indexed(Argument):
 class Shared(Argument):
     """The same object for every item."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def __init__(self, value: Any, files: Sequence[FilePage] = ()) -> None:
+        self.value, self._files, self.has_files = value, files, bool(files)
 
     def items(self, start: int, stop: int) -> list[Any]:
+        for files in self._files:
+            files.restore()
         return [self.value] * (stop - start)
 
     def stack(self, start: int, stop: int) -> Column:
@@ -111,16 +121,19 @@ class Reader:
         self.codec, self._make_codec, self._many = make_codec(), make_codec, many
         self._spool = ""
 
-    def read(self, head: dict[str, Any], buffers: Iterator[memoryview]) -> Argument:
+    def read(
+        self, head: dict[str, Any], buffers: Iterator[memoryview], lender: Callable[[], Lender]
+    ) -> Argument:
         if "spool" not in head:
             page = self.codec.page(buffers)
             if head.get("indexed"):
                 return Indexed(page, head["rows"], np.frombuffer(next(buffers), np.int32))
-            return Direct(page)
+            return Direct(page, lender)
         if head["spool"] != self._spool:
             self._pages = Spool(head["spool"], self._make_codec)
             whole: Many[Any] = Many(self._pages)
-            self._shared, self._spool = Shared(whole if self._many else whole[0]), head["spool"]
+            self._shared = Shared(whole) if self._many else Shared(whole[0], self._pages.files())
+            self._spool = head["spool"]
         if head.get("ranged"):
             return Groups(self._pages, np.frombuffer(next(buffers), np.int64).reshape(-1, 2))
         return self._shared

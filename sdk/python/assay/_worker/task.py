@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import repeat, starmap
 from time import monotonic
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from .._training import Checkpoint
 from .._values.codec import Array, Buffer, Misfit
+from .._values.files import Lender
 from .._values.from_annotation import codec_for
 from .._values.from_format import codec_from
 from .arguments import Argument, Generators, PassingCheckpoints, Reader, Shared, strings_in
@@ -38,6 +38,7 @@ def _last_by_keyword(function: Callable[..., Any], names: list[str]) -> Callable
 class Task:
     def __init__(self, signature: Signature, request: dict[str, Any]) -> None:
         self._signature = signature
+        self._lender: Lender | None = None
         inputs = {each.name: each for each in signature.inputs}
         self._readers = {
             tree["name"]: _reader(inputs[tree["name"]], tree) for tree in request["inputs"]
@@ -61,7 +62,7 @@ class Task:
         """Decode a call, giving the arguments in the order in which the function takes them."""
         rest = iter(buffers)
         heads = zip(self._readers.items(), request["arguments"], strict=True)
-        given = {name: reader.read(head, rest) for (name, reader), head in heads}
+        given = {name: reader.read(head, rest, self._lend) for (name, reader), head in heads}
         if self._signature.generator:
             given[self._signature.generator] = Generators(next(rest))
         if name := self._signature.checkpoint:
@@ -72,6 +73,14 @@ class Task:
             for each in self._signature.positional
         }
         return ordered | given
+
+    def _lend(self) -> Lender:
+        self._lender = self._lender or Lender()
+        return self._lender
+
+    def _recall(self) -> None:
+        if self._lender:
+            self._lender.recall()
 
     def strings(self, count: int, arguments: dict[str, Argument]) -> set[str]:
         """List the strings among the inputs, any of which native code might open as a file."""
@@ -88,21 +97,38 @@ class Task:
     ) -> tuple[dict[str, Any], list[Buffer]]:
         self._failures: list[dict[str, Any]] = []
         run = self._in_batches if self._signature.batch else self._one_by_one
-        done, buffers = run(count, arguments)
+        try:
+            done, buffers = run(count, arguments)
+        finally:
+            self._recall()
         return {"done": done, "failures": self._failures}, buffers
 
     def _fail(self, index: int, error: BaseException) -> None:
         trace = len(self._failures) < _TRACEBACKS
         self._failures.append({"index": index, **describe_failure(error, trace=trace)})
 
+    def _results(self, count: int, arguments: list[Argument]) -> Iterator[Any]:
+        """A map goes on with the next item after an exception, and calls faster than a loop."""
+        if arguments and not any(each.has_files for each in arguments):
+            return map(self._function, *(each.items(0, count) for each in arguments))
+        columns = [None if each.has_files else each.items(0, count) for each in arguments]
+
+        def call(item: int) -> Any:
+            self._recall()
+            given = [
+                each.items(item, item + 1)[0] if column is None else column[item]
+                for each, column in zip(arguments, columns, strict=True)
+            ]
+            return self._function(*given)
+
+        return map(call, range(count))
+
     def _one_by_one(self, count: int, arguments: dict[str, Argument]) -> tuple[int, list[Buffer]]:
-        function, output = self._function, self._signature.output
+        output = self._signature.output
         frozen: list[Any] = []
         freeze, measure, keep = output.freeze, output.size, frozen.append
-        columns = [each.items(0, count) for each in arguments.values()]
+        results = self._results(count, list(arguments.values()))
         deadline, done, size = monotonic() + _SECONDS, 0, 0
-        # A map goes on with the next item after an exception, and calls faster than a loop.
-        results = map(function, *columns) if columns else starmap(function, repeat((), count))
         while done < count and size <= _BYTES and (done == 0 or monotonic() < deadline):
             try:
                 for value in map(freeze, results):
@@ -144,6 +170,7 @@ class Task:
         self, arguments: dict[str, Argument], start: int, stop: int
     ) -> Sequence[Array | list[Any]]:
         """Halve a batch that fails, so that only the items at fault are lost."""
+        self._recall()
         try:
             result = self._function(
                 *(

@@ -1,0 +1,113 @@
+"""Whatever code does with a file that it is given, each item gets its own bytes and no others."""
+
+import pytest
+
+TEXTS = {f"{n}.txt": f"text {n}" for n in range(40)}
+NAMED = {name: f"input.txt {text}" for name, text in TEXTS.items()}
+
+CODE = """
+import shutil
+
+@dataclass
+class Labelled:
+    label: str
+    files: list[Path]
+
+def around(x):
+    return sorted(each.name for each in x.parents[1].rglob("*") if each.is_file())
+
+def spoil(x, how):
+    if how == 0:
+        x.write_text("text ?")
+    elif how == 1:
+        x.unlink()
+    elif how == 2:
+        x.rename(x.with_name("moved.txt"))
+    elif how == 3:
+        x.with_name("new").write_text("text ?")
+        x.with_name("new").replace(x)
+    else:
+        shutil.rmtree(x.parent)
+
+@algorithm
+def alone(file: Path) -> str:
+    return f"{' '.join(around(file))} {file.read_text()}"
+
+@algorithm
+def careless(file: Path, name: int) -> str:
+    seen = f"{' '.join(around(file))} {file.read_text()}"
+    spoil(file, name % 5)
+    return seen
+
+kept = []
+
+@algorithm
+def keeping(file: Path) -> bool:
+    kept.append((file, file.open(), file.read_text()))
+    return all(
+        (path == file or not path.exists()) and (opened.seek(0), opened.read())[1] == text
+        for path, opened, text in kept
+    )
+
+@algorithm
+def wrapped(file: Path) -> Labelled:
+    return Labelled("a", [file, file])
+
+@algorithm
+def unwrapped(wrapped: Labelled) -> str:
+    first, second = wrapped.files
+    first.write_text("changed")
+    return f"{len(around(first))} {second.read_text()}"
+
+@algorithm
+def batched(file: Batch[Path]) -> Batch[str]:
+    texts = [each.read_text() for each in file]
+    for each in file:
+        each.write_text("changed")
+    if len(file) > 3:
+        raise MemoryError
+    return texts
+
+@algorithm
+def last(file: Many[Path]) -> Path:
+    paths = list(file)
+    assert [each.read_text() for each in paths] == [f"text {n}" for n in range(40)]
+    return paths[-1]
+
+@algorithm
+def with_model(name: int, last: Path) -> str:
+    text = last.read_text()
+    spoil(last, name % 5)
+    return text
+
+@algorithm
+def children(name: int) -> Iterator[int]:
+    yield from range(6 if name < 2 else 0)
+
+@algorithm
+def with_parent(children: int, file: Path) -> str:
+    text = file.read_text()
+    spoil(file, children % 5)
+    return text
+"""
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
+def test_each_item_has_its_own_file(project, flags):
+    for name, text in TEXTS.items():
+        project.write(f"files/{name}", text)
+    project.write("database.yaml", 'files: "files/{name}.txt"\nprotocols: {all: {items: all}}')
+    project.code(CODE)
+    names = [line[4:].partition("(")[0] for line in CODE.splitlines() if line.startswith("def ")]
+    project.blocks("\n".join(f"{name}: {{algorithm: steps.py:{name}}}" for name in names[2:]))
+    project.run(*flags)
+
+    assert project.get("alone") == project.get("careless") == NAMED
+    assert project.get("keeping") == dict.fromkeys(TEXTS, True)
+    assert project.get("unwrapped") == {name: f"2 {text}" for name, text in TEXTS.items()}
+    assert project.get("batched") == TEXTS
+    assert project.get("with_model") == dict.fromkeys(TEXTS, "text 39")
+    assert list(project.get("with_parent").values()) == ["text 0"] * 6 + ["text 1"] * 6
+    # No temporary file has become a condition on the values.
+    assert project.run(*flags).computed == {}
+    assert {name: (project / f"files/{name}").read_text() for name in TEXTS} == TEXTS
