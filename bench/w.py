@@ -91,11 +91,11 @@ def stopping_postgres(data: Path) -> Iterator[None]:
 
 
 def drivers(
-    options: Options, pythons: dict[str, Path], size: int, warm: bool
+    options: Options, pythons: dict[str, Path], size: int
 ) -> dict[str, Callable[[], Figures]]:
     """Gives contenders named "SYSTEM MODE". The warm rows are taken with per-item functions."""
     return {
-        f"{name} {mode}": partial(drive, options, name, python, size, mode, warm and mode == "item")
+        f"{name} {mode}": partial(drive, options, name, python, size, mode, mode == "item")
         for name, python in pythons.items()
         for mode in MODES
         if mode == "item" or name not in WITHOUT_BATCHES

@@ -1,6 +1,6 @@
 """Workload W as an experiment, through `assay run`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from bench import w
 from bench.command import Experiment, write_experiment, write_table
 from bench.drivers import SCALE, WEIGHT, Array
-from bench.harness import Figures, Options, Row, Target, Workload, alternate
+from bench.harness import Figures, Options, Row, Target
 
 
 def put(experiment: Experiment, x: Array) -> None:
@@ -42,24 +42,25 @@ def run(options: Options, size: int, mode: str, warm: bool = False) -> Figures:
     return figures
 
 
-def measure(options: Options) -> Iterator[Row]:
+def contenders(options: Options, size: int) -> dict[str, Callable[[], Figures]]:
+    return {
+        f"{who} {mode}": partial(run, options, count, mode)
+        for mode in w.MODES
+        for who, count in {"experiment": size, "start-up": 1}.items()
+    }
+
+
+def rows(options: Options, size: int, found: dict[str, Figures]) -> Iterator[Row]:
     options.note(
         'In "W experiment", start-up is the whole-process time of the same experiment on one item '
         "in an empty store, and is subtracted. Peers leave it out by timing themselves once they "
         "have been imported and have opened their stores."
     )
-    for size in [options.size] if options.size else w.SIZES:
-        contenders = w.drivers(options, w.peer_pythons(options, size), size, warm=False)
-        for mode in w.MODES:
-            contenders[f"assay {mode}"] = partial(run, options, size, mode)
-            contenders[f"start-up {mode}"] = partial(run, options, 1, mode)
-        found = alternate(contenders, options.repeats)
-        for mode, (words, ratio) in w.MODES.items():
-            label = f"W experiment, {size:,}: cold, {words}"
-            whole, start = (found[f"{who} {mode}"]["cold process"] for who in ("assay", "start-up"))
-            target = Target(ratio) if options.size or size == w.SIZES[-1] else None
-            yield Row(label, whole - start, w.of_peers(found, "cold", mode), target)
-            yield Row(f"{label}, whole process", whole, w.of_peers(found, "cold process", mode))
-
-
-WORKLOAD = Workload("w-experiment", measure)
+    for mode, (words, ratio) in w.MODES.items():
+        label = f"W experiment, {size:,}: cold, {words}"
+        whole, start = (
+            found[f"{who} {mode}"]["cold process"] for who in ("experiment", "start-up")
+        )
+        target = Target(ratio) if options.size or size == w.SIZES[-1] else None
+        yield Row(label, whole - start, w.of_peers(found, "cold", mode), target)
+        yield Row(f"{label}, whole process", whole, w.of_peers(found, "cold process", mode))

@@ -1,18 +1,9 @@
 """Every row of workload W, through the API that a notebook uses."""
 
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from bench import w
-from bench.harness import Figures, Options, Row, Target, Unit, Workload, alternate
-
-
-def measure(options: Options) -> Iterator[Row]:
-    for size in [options.size] if options.size else w.SIZES:
-        pythons = {"assay": Path(sys.executable)} | w.peer_pythons(options, size)
-        found = alternate(w.drivers(options, pythons, size, warm=True), options.repeats)
-        yield from rows(options, size, found)
+from bench.harness import Figures, Options, Row, Target, Unit
 
 
 def rows(options: Options, size: int, found: dict[str, Figures]) -> Iterator[Row]:
@@ -44,6 +35,3 @@ def rows(options: Options, size: int, found: dict[str, Figures]) -> Iterator[Row
             'target, or BEAT\'s opening of its cache file. The rows "peers unchecked" leave out '
             "the update and the opening, so those reads cannot tell that a value is stale."
         )
-
-
-WORKLOAD = Workload("w-notebook", measure)
