@@ -19,8 +19,8 @@ import (
 //
 //	digest  the value's digest; absent when all rows are short, and not opaque
 //	blob    1 when the value is in a blob, and its place in "value" is filler; absent when none is
-//	key     the key's last 28 bytes, or all of it; absent from segments that are only read by position
-//	index   the first 4 bytes of a key, then its row, in ascending order
+//	key     what the index lacks of the key, or all of it; absent from segments that are only read by position
+//	index   the start of a key, then its row, in ascending order
 //	value   absent when every value is in a blob
 //
 // Its metadata has the values' format. Arrays that may differ in shape, and do not, lie as fixed ones.

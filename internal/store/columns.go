@@ -1,24 +1,12 @@
 package store
 
 import (
-	"encoding/binary"
-
 	"assay/internal/digest"
 	"assay/internal/format"
 )
 
 // A row up to this long is digested whenever it is asked for: a stored digest would add a quarter or more to it.
 const longestUndigested = 128
-
-// The index holds the head of each key, so only the tail lies beside the value.
-const (
-	keyHeadSize = 4
-	keyTailSize = digest.Size - keyHeadSize
-)
-
-type keyTail [keyTailSize]byte
-
-func tailOf(key *digest.Key) *keyTail { return (*keyTail)(key[keyHeadSize:]) }
 
 // columns are the values of a segment or a draft, by row.
 type columns struct {
@@ -28,7 +16,7 @@ type columns struct {
 
 	digests  []byte // empty if each follows from its row
 	blobs    []byte // 1 for a value in a blob; may end after the last of those
-	keys     []byte // keyWidth bytes for each row, which end with the key's tail
+	keys     []byte // the last keyWidth bytes of each key
 	keyWidth int
 	index    []uint64
 	head     []byte // what each row starts with, before its part in values
@@ -36,21 +24,6 @@ type columns struct {
 }
 
 func (c *columns) inBlob(row uint32) bool { return int(row) < len(c.blobs) && c.blobs[row] != 0 }
-
-func (c *columns) keyTail(row uint32) *keyTail {
-	return (*keyTail)(c.keys[int(row+1)*c.keyWidth-keyTailSize:])
-}
-
-// wholeKeys lists the keys by row.
-func (c *columns) wholeKeys() []digest.Key {
-	keys := make([]digest.Key, len(c.index))
-	for _, entry := range c.index {
-		key := &keys[uint32(entry)]
-		binary.BigEndian.PutUint32(key[:], uint32(entry>>positionBits))
-		*tailOf(key) = *c.keyTail(uint32(entry))
-	}
-	return keys
-}
 
 // appendRow is for a value that is not in a blob.
 func (c *columns) appendRow(dst []byte, row uint32) []byte {

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"testing"
 
 	"assay/internal/digest"
@@ -83,7 +84,28 @@ func TestArraysOfAlmostOneShapeKeepTheirOwn(t *testing.T) {
 func TestASmallValueIsStoredWithOnlyItsKeyAndPlace(t *testing.T) {
 	const count = 2000
 	merged := roundTrip(t, format.ArrayOf(format.Float32), slices.Repeat([][]byte{vector(16)}, count))
-	if each := merged.bytes / count; each != 16*4+digest.Size+4 {
+	if each := merged.bytes / count; each != 16*4+digest.Size+2 {
 		t.Errorf("each takes %d bytes", each)
+	}
+}
+
+func TestKeysThatDifferInOneByteAreToldApart(t *testing.T) {
+	for _, count := range []int{1, 255, 256, 70_000} {
+		keys := make([]digest.Key, count)
+		for i := range keys {
+			keys[i] = digest.Of(strconv.Itoa(i))
+		}
+		stored := &segment{handle: 1}
+		if stored.setKeys(keys); !slices.Equal(stored.wholeKeys(), keys) {
+			t.Fatalf("%d keys have changed", count)
+		}
+		wanted := slices.Repeat(keys[count-1:], digest.Size+1)
+		for at := range digest.Size {
+			wanted[at][at] ^= 1
+		}
+		lookup := NewLookup(wanted)
+		if lookup.search(stored); !slices.Equal(lookup.Refs, append(make([]Ref, digest.Size), Ref{1, uint32(count - 1)})) {
+			t.Errorf("among %d keys: %v", count, lookup.Refs)
+		}
 	}
 }

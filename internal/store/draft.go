@@ -13,7 +13,8 @@ const rowOverhead = 2 * digest.Size
 // A draft is a segment being filled in memory.
 type draft struct {
 	columns
-	opaque    bool // a digest then covers the producer, which no reader knows
+	added     []digest.Key // which the columns get when they are written
+	opaque    bool         // a digest then covers the producer, which no reader knows
 	filler    []byte
 	size      int
 	blobBytes int64
@@ -22,7 +23,7 @@ type draft struct {
 
 func newDraft(t *format.Type, producer digest.Recipe) *draft {
 	d := &draft{
-		columns: columns{valueType: t, hasher: format.NewHasher(t, producer), keyWidth: keyTailSize},
+		columns: columns{valueType: t, hasher: format.NewHasher(t, producer)},
 		opaque:  t.Holds(format.Opaque), filler: format.Placeholder(t),
 	}
 	if len(d.filler) < blobThreshold {
@@ -35,7 +36,7 @@ func newDraft(t *format.Type, producer digest.Recipe) *draft {
 func newCopy(t *format.Type) *draft { return newDraft(t, digest.Recipe{}) }
 
 func (d *draft) reset() {
-	d.digests, d.blobs, d.keys, d.index = d.digests[:0], d.blobs[:0], d.keys[:0], d.index[:0]
+	d.digests, d.blobs, d.added = d.digests[:0], d.blobs[:0], d.added[:0]
 	if d.length, d.size, d.blobBytes = 0, 0, 0; d.values != nil {
 		d.values.Reset()
 	}
@@ -45,7 +46,7 @@ func (d *draft) reset() {
 // The digest of any other may be nil.
 func (d *draft) add(key *digest.Key, content *digest.Content, row []byte) {
 	if key != nil {
-		d.keys, d.index = append(doubled(d.keys, keyTailSize), tailOf(key)[:]...), append(doubled(d.index, 1), indexEntry(key, d.length))
+		d.added = append(doubled(d.added, 1), *key)
 	}
 	if row == nil || len(row) > longestUndigested || d.opaque || len(d.digests) > 0 {
 		d.addDigest(content, row)
@@ -107,7 +108,7 @@ func (d *draft) write(space *Space) (entry, error) {
 			return entry{}, err
 		}
 	}
-	d.index = sortIndex(d.index)
+	d.setKeys(d.added)
 	written, err := space.store.medium.putSegment(space, d.prefix, d.writeTo)
 	written.items, written.blobBytes = d.length, d.blobBytes
 	if space.store.IsShared() { // so that collection need fetch no segment

@@ -8,12 +8,8 @@ import (
 	"assay/internal/digest"
 )
 
-// An index entry is the top 32 bits of a key, then the key's position.
+// An index entry is the top 32 bits of a key, then 32 that tell the key's position.
 const positionBits = 32
-
-func indexEntry(key *digest.Key, position int) uint64 {
-	return uint64(binary.BigEndian.Uint32(key[:]))<<positionBits | uint64(position)
-}
 
 // sortIndex takes entries in order of position. Keys are uniformly spread, so one counting pass
 // on their top bits leaves only tiny buckets to sort.
@@ -90,7 +86,7 @@ type Lookup struct {
 func NewLookup(keys []digest.Key) *Lookup {
 	index := make([]uint64, len(keys))
 	for i := range keys {
-		index[i] = indexEntry(&keys[i], i)
+		index[i] = uint64(binary.BigEndian.Uint32(keys[i][:]))<<positionBits | uint64(i)
 	}
 	return &Lookup{Keys: keys, Refs: make([]Ref, len(keys)), searched: map[*segment]bool{}, index: sortIndex(index)}
 }
@@ -100,29 +96,28 @@ func (l *Lookup) search(s *segment) {
 		return
 	}
 	l.searched[s] = true
-	// Comparing the keys' tails afterwards, in the segment's order, reads memory in sequence.
+	// Comparing whole keys afterwards, in the segment's order, reads memory in sequence.
 	if len(l.index) > len(s.index)/8 {
-		candidates := make([]uint32, len(s.index))
-		join(l.index, s.index, func(i, row uint32) {
-			if candidates[row] == 0 {
-				candidates[row] = i + 1
+		candidates := make([]struct{ next, low uint32 }, len(s.index))
+		join(l.index, s.index, func(i, low uint32) {
+			if candidate := &candidates[low&s.rowMask()]; candidate.next == 0 {
+				candidate.next, candidate.low = i+1, low
 			} else {
-				l.confirm(s, i, row)
+				l.confirm(s, i, low)
 			}
 		})
-		for row, i := range candidates {
-			if i > 0 {
-				l.confirm(s, i-1, uint32(row))
+		for _, candidate := range candidates {
+			if candidate.next > 0 {
+				l.confirm(s, candidate.next-1, candidate.low)
 			}
 		}
 		return
 	}
-	join(l.index, s.index, func(i, row uint32) { l.confirm(s, i, row) })
+	join(l.index, s.index, func(i, low uint32) { l.confirm(s, i, low) })
 }
 
-// confirm is for a key and a row whose heads are the same.
-func (l *Lookup) confirm(s *segment, i, row uint32) {
-	if !l.Refs[i].Valid() && *tailOf(&l.Keys[i]) == *s.keyTail(row) {
+func (l *Lookup) confirm(s *segment, i, low uint32) {
+	if row, same := s.matches(low, &l.Keys[i]); same && !l.Refs[i].Valid() {
 		l.Refs[i] = Ref{s.handle, row}
 	}
 }

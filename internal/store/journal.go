@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"assay/internal/digest"
 	"assay/internal/fault"
 )
@@ -21,13 +23,20 @@ type Edit struct {
 	Subject string
 	Author  string
 	Change  []byte
-	made    int64
+
+	made       int64
+	compressed bool
 }
 
 // Made is the time of the edit.
 func (e *Edit) Made() time.Time { return time.UnixMicro(e.made) }
 
-func (e *Edit) fields() []any { return []any{&e.Number, &e.Subject, &e.Author, &e.Change, &e.made} }
+func (e *Edit) fields() []any {
+	return []any{&e.Number, &e.Subject, &e.Author, &e.Change, &e.made, &e.compressed}
+}
+
+// A long edit is mostly ids, which compress well. zstd.DecodeTo gives no more than the upper bound.
+const shortestCompressed, longestCompressed = 4 << 10, 1 << 30
 
 const lastEditQuery = `SELECT coalesce(max(number), 0) FROM edits`
 
@@ -51,24 +60,31 @@ func (s *Space) Append(subject, author string, change []byte) error {
 	if _, err := connection.ExecContext(ctx, `PRAGMA synchronous = full`); err != nil {
 		return err
 	}
+	compressed := len(change) >= shortestCompressed && len(change) < longestCompressed
+	if compressed {
+		change = zstd.EncodeTo(nil, change)
+	}
 	change = binary.LittleEndian.AppendUint32(slices.Clip(change), crc32.Checksum(change, castagnoli()))
-	_, err = connection.ExecContext(ctx, `INSERT INTO edits (number, space, subject, author, made, change)
-		VALUES ((`+lastEditQuery+`) + 1, $1, $2, $3, $4, $5)`, s.Name, subject, author, now(), change)
+	_, err = connection.ExecContext(ctx, `INSERT INTO edits (number, space, subject, author, made, change, compressed)
+		VALUES ((`+lastEditQuery+`) + 1, $1, $2, $3, $4, $5, $6)`, s.Name, subject, author, now(), change, compressed)
 	_, unrestored := connection.ExecContext(ctx, `PRAGMA synchronous = normal`)
 	return errors.Join(err, unrestored)
 }
 
 // Edits lists a subject's edits after a number, in order.
 func (s *Space) Edits(subject string, after int64) ([]Edit, error) {
-	edits, err := selectAll(s.store.catalogue, (*Edit).fields, `SELECT number, subject, author, change, made FROM edits
+	edits, err := selectAll(s.store.catalogue, (*Edit).fields, `SELECT number, subject, author, change, made, compressed FROM edits
 		WHERE space = $1 AND subject = $2 AND number > $3 ORDER BY number`, s.Name, subject, after)
-	for i, edit := range edits {
+	for i := 0; i < len(edits) && err == nil; i++ {
+		edit := &edits[i]
 		end := len(edit.Change) - crc32.Size
 		if end < 0 || crc32.Checksum(edit.Change[:end], castagnoli()) != binary.LittleEndian.Uint32(edit.Change[end:]) {
 			return nil, fault.New(fault.Platform, "edit %d of the %s is damaged", edit.Number, subject).
 				WithHint("restore %s from a backup", filepath.Join(s.store.Dir, "catalogue.db"))
 		}
-		edits[i].Change = edit.Change[:end]
+		if edit.Change = edit.Change[:end]; edit.compressed {
+			edit.Change, err = zstd.DecodeTo(nil, edit.Change)
+		}
 	}
 	return edits, err
 }

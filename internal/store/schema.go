@@ -98,8 +98,8 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_time ON runs (space, started);
 CREATE INDEX runs_by_experiment ON runs (space, experiment, started);
 `, `
--- No table changes, but a segment may leave out what follows from its values, which version 1 cannot read.
-SELECT 1;
+-- From here on, segments also leave out what follows from their other columns.
+ALTER TABLE edits ADD COLUMN compressed BOOLEAN NOT NULL DEFAULT FALSE;
 `}
 
 // spaceTables are those whose rows belong to a space.

@@ -208,3 +208,18 @@ func TestTheNearestStoreIsUsed(t *testing.T) {
 		}
 	}
 }
+
+func TestALongEditIsSmallAndComesBackWhole(t *testing.T) {
+	dir, changes := t.TempDir(), []string{"short", strings.Repeat("scans/0001.png\n", 10_000)}
+	for _, change := range changes {
+		succeed(t, spaceIn(t, dir).Append("table", "author", []byte(change)))
+	}
+	space := spaceIn(t, dir)
+	edits, err := space.Edits("table", 0)
+	if succeed(t, err); len(edits) != 2 || string(edits[0].Change) != changes[0] || string(edits[1].Change) != changes[1] {
+		t.Error("the edits have changed")
+	}
+	if sizes, _ := selectAll(space.store.catalogue, only[int], `SELECT sum(length(change)) FROM edits`); sizes[0] > 1000 {
+		t.Errorf("they take %d bytes", sizes[0])
+	}
+}

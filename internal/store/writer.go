@@ -182,7 +182,8 @@ func (w *Writer) yieldTo(rival entry, winners []Ref) error {
 		return nil
 	}
 	join(w.draft.index, segment.index, func(ours, theirs uint32) {
-		if !winners[ours].Valid() && *w.draft.keyTail(ours) == *segment.keyTail(theirs) {
+		ours &= w.draft.rowMask()
+		if theirs, same := segment.matches(theirs, &w.draft.added[ours]); same && !winners[ours].Valid() {
 			winners[ours], err = Ref{segment.handle, theirs}, errOvertaken
 		}
 	})
