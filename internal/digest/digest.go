@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 )
 
 // Size is the length of every digest in bytes.
@@ -51,6 +52,8 @@ func Of(parts ...string) [Size]byte {
 // Bytes digests data as it is.
 func Bytes(data []byte) Content { return sha256.Sum256(data) }
 
+var buffers = sync.Pool{New: func() any { return new([1 << 16]byte) }}
+
 // File digests the bytes of the file at path.
 func File(path string) (Content, error) {
 	file, err := os.Open(path)
@@ -59,7 +62,10 @@ func File(path string) (Content, error) {
 	}
 	defer file.Close()
 	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
+	buffer := buffers.Get().(*[1 << 16]byte)
+	defer buffers.Put(buffer)
+	// The wrapper hides WriteTo, which would make a buffer of its own.
+	if _, err := io.CopyBuffer(hash, struct{ io.Reader }{file}, buffer[:]); err != nil {
 		return Content{}, err
 	}
 	return Content(hash.Sum(nil)), nil
