@@ -6,12 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
-	"strings"
 )
 
 // specialCodec gives the codec of one of this package's types, or nil.
@@ -76,33 +72,6 @@ func opaqueCodec(t reflect.Type) *codec {
 			to.add(data.Bytes())
 		}}
 }
-
-var (
-	// inputFolder receives the files among the values that are being read.
-	inputFolder string
-	fileSuffix  = regexp.MustCompile(`(\.\w{1,5}\.(gz|bz2|xz|zst)|\.\w{1,23})$`)
-)
-
-func newInputFolder() string {
-	check(os.MkdirAll(inputFolder, 0o700))
-	folder, err := os.MkdirTemp(inputFolder, "")
-	check(err)
-	return folder
-}
-
-var fileCodec = &codec{"file", &column{parts: []*column{runColumn(1), runColumn(1)}},
-	func(from *column, i int, into reflect.Value) {
-		into.SetString(filepath.Join(newInputFolder(), "input"+string(from.parts[0].at(i))))
-		check(os.WriteFile(into.String(), from.parts[1].at(i), 0o600))
-	},
-	func(to *column, value reflect.Value) {
-		data, err := os.ReadFile(value.String())
-		if err != nil {
-			panic(misfit("%w", err))
-		}
-		to.parts[0].add([]byte(fileSuffix.FindString(strings.ToLower(value.String()))))
-		to.parts[1].add(data)
-	}}
 
 var plotCodec = &codec{"record assay.plot{json: string}", runColumn(1),
 	func(from *column, i int, into reflect.Value) {

@@ -26,7 +26,9 @@ type task struct {
 	spools map[*argument]*spool
 	values map[*argument]getter
 	output *codec
-	folder string // for input files
+	// For input files: those of models last as long as the task, and the others for one call of the function.
+	folder        string
+	models, items *lender
 
 	results  *column
 	kept     int
@@ -35,6 +37,7 @@ type task struct {
 
 func openTask(s *signature, open *request, folder string) *task {
 	t := &task{signature: s, spools: map[*argument]*spool{}, values: map[*argument]getter{}, output: s.result, folder: folder}
+	t.models, t.items = &lender{root: filepath.Join(folder, "models")}, &lender{root: filepath.Join(folder, "items")}
 	if s.Yields {
 		t.output = yieldsCodec(s.result)
 	}
@@ -92,7 +95,7 @@ func (t *task) bind(a *argument, head argumentHead, buffers [][]byte) [][]byte {
 			return buffers
 		}
 		get, index := t.values[a], numbers[int32](buffers[0])
-		if strings.Contains(a.Format, "opaque") {
+		if strings.Contains(a.Format, "opaque") && !strings.Contains(a.Format, "file") { // a file does not last
 			get = remembered(get)
 		}
 		t.values[a] = func(i int) reflect.Value { return get(int(index[i])) }
@@ -103,7 +106,7 @@ func (t *task) bind(a *argument, head argumentHead, buffers [][]byte) [][]byte {
 		t.spools[a] = openSpool(head.Spool, a.codec)
 		if !a.Many {
 			model := reflect.New(a.item).Elem()
-			inputFolder = filepath.Join(t.folder, "models")
+			inputFolders = t.models
 			t.spools[a].read(0, model)
 			t.values[a] = func(int) reflect.Value { return model }
 		}
@@ -151,8 +154,7 @@ func (t *task) call(call *request, buffers [][]byte) (done int) {
 			}
 		}
 	}
-	inputFolder = filepath.Join(t.folder, "items")
-	defer os.RemoveAll(inputFolder)
+	inputFolders = t.items
 	t.results, t.kept, t.failures = t.output.layout.like(), 0, nil
 	for start := time.Now(); done < call.Count && (done == 0 || t.results.size() < mostBytes && time.Since(start) < mostTime); {
 		end := min(done+t.batchSize, call.Count)
@@ -167,12 +169,13 @@ func checkpointIn(folder string) Checkpoint {
 	if folder != "" {
 		return Checkpoint{folder, true}
 	}
-	return Checkpoint{Folder: newInputFolder()}
+	return Checkpoint{Folder: inputFolders.lend()}
 }
 
 // compute halves a batch that fails, so that only the items at fault are lost.
 func (t *task) compute(first, end int) {
 	failed := attempt(func() { t.apply(first, end) })
+	t.items.recall()
 	if failed == nil {
 		t.kept += end - first
 		return

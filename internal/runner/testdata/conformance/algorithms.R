@@ -49,6 +49,17 @@ stamp <- algorithm(
   list(file = "file"), "file", params = list(weights = "file")
 )
 
+earlier <- character()
+scribble <- algorithm(
+  function(file) {
+    seen <- paste(c(list.files(dirname(file), all.files = TRUE, no.. = TRUE), text_of(file), sum(file.exists(earlier))), collapse = " ")
+    earlier <<- c(earlier, file)
+    for (path in c(file, file.path(dirname(file), ".beside"))) cat("scribble", file = path)
+    seen
+  },
+  list(file = "file"), "string"
+)
+
 peek <- algorithm(function(path) text_of(path), list(path = "string"), "string")
 
 divide <- function(x) {

@@ -2,6 +2,7 @@
 package algorithms
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -120,6 +121,27 @@ func stamp(file assay.File, p struct {
 	}
 	out := filepath.Join(os.TempDir(), "out.txt")
 	return assay.File(out), os.WriteFile(out, []byte(strings.Join(words, " ")), 0o600)
+}
+
+var earlier []string
+
+func scribble(file assay.File) (string, error) {
+	path, left := string(file), 0
+	for _, each := range earlier {
+		if _, err := os.Stat(each); err == nil {
+			left++
+		}
+	}
+	earlier = append(earlier, path)
+	names, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*"))
+	for i := range names {
+		names[i] = filepath.Base(names[i])
+	}
+	text, err := peek(path)
+	for _, each := range []string{path, filepath.Join(filepath.Dir(path), ".beside")} {
+		err = errors.Join(err, os.WriteFile(each, []byte("scribble"), 0o600))
+	}
+	return fmt.Sprint(strings.Join(names, " "), " ", text, " ", left), err
 }
 
 func peek(path string) (string, error) {

@@ -115,6 +115,19 @@ def stamp(file: Path, *, weights: Path) -> Path:
     return out
 
 
+earlier: list[Path] = []
+
+
+@assay.algorithm
+def scribble(file: Path) -> str:
+    names = [each.name for each in file.parent.iterdir()]
+    seen = f"{' '.join(names)} {file.read_text()} {sum(each.exists() for each in earlier)}"
+    earlier.append(file)
+    for path in (file, file.with_name(".beside")):
+        path.write_text("scribble")
+    return seen
+
+
 @assay.algorithm
 def peek(path: str) -> str:
     return Path(path).read_text()

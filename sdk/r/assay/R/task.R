@@ -10,6 +10,7 @@ open_task <- function(request) {
   task$inputs <- request$inputs
   task$debug <- isTRUE(request$debug)
   task$spools <- task$params <- list()
+  task$folders <- folder_lender()
   for (param in task$described$params) {
     if (param$name %in% names(request$params)) {
       task$params[param$name] <- list(param_value(request$params[[param$name]], param$format))
@@ -24,6 +25,7 @@ bind_input <- function(task, tree, head, take) {
     read <- column_reader(tree, take)
     if (!isTRUE(head$indexed)) return(read)
     index <- numbers_from(take(), "int32") + 1
+    if (has_files(tree)) return(function(item) read(index[[item]])) # a file lasts for one call
     decoded <- vector("list", head$rows)
     return(function(item) {
       if (is.null(decoded[[index[[item]]]])) decoded[index[[item]]] <<- list(read(index[[item]]))
@@ -84,18 +86,18 @@ compute <- function(task, getters, seeds, items) {
 
 call_task <- function(task, request, buffers) {
   take <- buffer_queue(buffers)
-  worker$input_folder <- file.path(worker$files, "models")
+  worker$input_folder <- new_folder # a model's files last as long as the task
   getters <- Map(\(tree, head) bind_input(task, tree, head, take), task$inputs, request$arguments)
   names(getters) <- vapply(task$inputs, \(tree) tree$name, "")
   seeds <- if (task$mark$seeded) take()
-  worker$input_folder <- file.path(worker$files, "items")
-  on.exit(unlink(worker$input_folder, recursive = TRUE))
+  worker$input_folder <- task$folders$lend
 
   frozen <- failures <- list()
   done <- size <- 0
   # A batch that fails is halved, so that only the items at fault are lost.
   settle <- function(items) {
     outcome <- attempt(compute(task, getters, seeds, items))
+    task$folders$recall()
     if (is.null(outcome$failure)) {
       frozen[[length(frozen) + 1]] <<- outcome$value
       size <<- size + unclass(utils::object.size(outcome$value))
