@@ -4,6 +4,7 @@ pytest.register_assert_rewrite("project")
 
 from cells import Notebook  # noqa: E402
 from project import PUBLIC_DATA, Project  # noqa: E402
+from two_sites import two_sites  # noqa: E402
 
 
 @pytest.fixture
@@ -29,3 +30,21 @@ def public_data():
     if not PUBLIC_DATA.is_dir():
         pytest.skip(f"there is no public data in {PUBLIC_DATA} (ASSAY_PUBLIC_DATA)")
     return PUBLIC_DATA
+
+
+@pytest.fixture
+def ann(server):
+    """A new user of the module's server."""
+    return server.user()
+
+
+@pytest.fixture
+def bob(server):
+    return server.user()
+
+
+@pytest.fixture(scope="module")
+def w(tmp_path_factory):
+    """Two paired sites, unless the module has a world of its own."""
+    with two_sites(tmp_path_factory) as world:
+        yield world

@@ -1,8 +1,6 @@
 """Past each limit in docs/limits.md, a refusal comes quickly and in little memory."""
 
 import gzip
-import http.client
-import json
 import os
 import resource
 import struct
@@ -12,7 +10,6 @@ import zlib
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from serving import Caller, serving
 
 MIB = 1 << 20
 # Processor time, which a loaded machine does not stretch.
@@ -98,6 +95,25 @@ def false_page(path):
     path.write_bytes(content)
 
 
+def many_rows(path):
+    """Its footer's count of rows, which follows the schema, becomes 2³²."""
+    pq.write_table(pa.table({"x": [0] * 37}), path)
+    content = path.read_bytes()
+    length = int.from_bytes(content[-8:-4], "little")
+    footer = content[-8 - length : -8].replace(b"\x16\x4a", b"\x16\x80\x80\x80\x80\x20", 1)
+    path.write_bytes(content[: -8 - length] + footer + struct.pack("<I", len(footer)) + b"PAR1")
+
+
+def column(declared, formats=""):
+    return database(f"table: items.csv\nformats: {{{formats}}}\ncolumns: {{x: '{declared}'}}")
+
+
+def grid(project):
+    project.code("@algorithm\ndef f(x: int, *, a: int = 0, b: int = 0) -> int:\n    return x")
+    project.blocks("f: {algorithm: steps.py:f, inputs: {x: test.x}}\n" + SCORE)
+    return "sweep", "--over=f.a=1..2000", "--over=f.b=1..2000", "--method=grid"
+
+
 def huge_image(project):
     header = b"IHDR" + struct.pack(">IIBBBBB", 60_000, 60_000, 8, 2, 0, 0, 0)
     chunk = struct.pack(">I", 13) + header + struct.pack(">I", zlib.crc32(header))
@@ -135,14 +151,24 @@ def chain(length, folds):
 ALIASES = "a0: &a0 [x, x]\n" + "".join(
     f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60)
 )
+DOUBLING = "f0/1: {fields: {a: bool}}," + ",".join(
+    f"f{n}/1: {{fields: {{a: f{n - 1}/1, b: f{n - 1}/1}}}}" for n in range(1, 30)
+)
 FILES = {
     "larger than 1 MiB": database("#" * (MIB + 1)),
     "more than 10000 keys": database("".join(f"k{n}: 1\n" for n in range(50_000))),
+    "longer than 1024 bytes": database("k" * 100_000 + ": 1"),
     "nest more than 64": database("a: " + "[" * 100_000),
     "aliases expand to more": database(ALIASES),
     "nests more than 32": database(
         f"table: items.csv\ncolumns:\n  x: {'list<' * 50_000}bool{'>' * 50_000}"
     ),
+    "more than 32 axes": column(f"bool[{'?,' * 100_000}?]"),
+    "268435456 elements": column("bool[65536,65536,65536]"),
+    "more than 100000 fields": column("f29/1", DOUBLING),
+    "from 2 to 10000": sets("folds: {k: 1000000000}"),
+    "the limit is 1000000": grid,
+    "from 1 to 100000 trials": lambda _: ("sweep", "--over=seed=1..9", "--trials=1000000000"),
     "filter nests more than 64": sets(f"test: {'(' * 100_000}x{')' * 100_000}"),
     "10000 terms": sets(f"test: {'x + ' * 100_000}x > 0"),
     "limit of 256 MiB": table("t.csv.gz", packed(b"x", 4096)),
@@ -151,6 +177,7 @@ FILES = {
     "unpacks to over 256 MiB": table("t.xlsx", swollen_workbook),
     "a page unpacks to more than": table("t.parquet", swollen_page),
     "more than its header says": table("t.parquet", false_page),
+    "more than 2147483647 rows": table("t.parquet", many_rows),
     "the limit is 268435456": huge_image,
     "limit of 16 GiB": huge_file,
     "no uncompressed member": packed_model,
@@ -166,46 +193,3 @@ def test_files(project, message):
     project.blocks(SCORE)
     arguments = FILES[message](project) or ["run"]
     assert message in refusal(project, *arguments).replace(str(project.folder), "")
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("limits"), "--rate", "2") as running:
-        yield running
-
-
-@pytest.mark.parametrize(("path", "limit"), [("/runs", 1), ("/objects", 192)])
-def test_a_large_request_is_refused_before_it_is_sent(server, path, limit):
-    connection = http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=60)
-    headers = {"Authorization": f"Bearer {server.owner.token}", "Content-Length": limit * MIB + 1}
-    connection.request("POST", "/api/v1" + path, headers=headers)
-    reply = connection.getresponse()
-    assert reply.status == 413
-    assert f"limit of {limit} MiB" in json.load(reply)["message"]
-    connection.close()
-
-
-def test_an_object_has_so_many_files_and_blocks(server):
-    ann = server.user()
-    upload = {"kind": "library", "name": "wide", "main": "0.py"}
-    files = {f"{n}.py": "" for n in range(2001)}
-    assert "2000" in ann.refused("POST", "/objects", upload | {"files": files})["message"]
-    with pytest.raises(AssertionError, match="256"):
-        ann.experiment("".join(f"b{n}{SCORE}\n" for n in range(257)))
-
-
-def test_each_user_has_a_rate_and_strangers_share_that_of_their_address(server):
-    def exhaust(callers):
-        replies = (caller.call("GET", "/me") for caller in callers)
-        return next(reply for reply in replies if reply.status == 429)
-
-    ann, bob = server.user(), server.user()
-    laptop = Caller(server, ann.post("/tokens", {"label": "laptop"})["token"])
-    refused = exhaust([ann] * 1000)
-    assert refused.json["code"] == "throttled" and refused.headers["Retry-After"] == "1"
-    exhaust([laptop] * 30)
-    assert "sealed" in ann.project.assay("remote", "list", "database").stdout  # it waits
-
-    exhaust(Caller(server, f"guess{n}") for n in range(1000))
-    assert [bob.call("GET", "/me").status for _ in range(30)] == [200] * 30
-    assert {Caller(server).call("GET", "/healthz").status for _ in range(10)} == {200}

@@ -52,16 +52,6 @@ def server(tmp_path_factory):
         yield running
 
 
-@pytest.fixture
-def ann(server):
-    return server.user()
-
-
-@pytest.fixture
-def bob(server):
-    return server.user()
-
-
 def publish(user, function="fit", of=None):
     block = f"fit: {{algorithm: steps.py:{function}, inputs: {{x: train.x}}}}"
     settings = {"settings": [f"fit.of={of}"]} if of else {}

@@ -16,16 +16,6 @@ def server(tmp_path_factory):
         yield running
 
 
-@pytest.fixture
-def ann(server):
-    return server.user()
-
-
-@pytest.fixture
-def bob(server):
-    return server.user()
-
-
 def computed(outcome):
     return {block["name"]: block["computed"] for block in outcome["blocks"]}
 

@@ -3,7 +3,6 @@
 import json
 
 import numpy
-import pytest
 from browsing import Visitor, chromium
 from certificates import claim, statement
 from guides import Guide
@@ -30,14 +29,7 @@ from two_sites import (
     refusal,
     southern,
     spent,
-    two_sites,
 )
-
-
-@pytest.fixture(scope="module")
-def w(tmp_path_factory):
-    with two_sites(tmp_path_factory) as world:
-        yield world
 
 
 def test_the_page_as_it_is_written(w):

@@ -3,7 +3,6 @@
 import base64
 import json
 
-import pytest
 from certificates import statement
 from pairing import Impostor, b64, deliver
 from serving import (
@@ -22,15 +21,8 @@ from two_sites import (
     refusal,
     southern,
     spent,
-    two_sites,
     waits,
 )
-
-
-@pytest.fixture(scope="module")
-def w(tmp_path_factory):
-    with two_sites(tmp_path_factory) as world:
-        yield world
 
 
 def test_a_changed_or_old_reply_is_not_believed_and_a_replay_spends_nothing(w):

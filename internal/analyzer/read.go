@@ -4,17 +4,33 @@ import (
 	"cmp"
 	"math"
 
+	"assay/internal/fault"
 	"assay/internal/format"
 )
 
 const (
 	scalarTypeName = "assay.scalar"
 	longestVector  = 1000 // a longer array is data, not something to read
+	cellBytes      = 8    // that a cell counts for, beside its text
+
+	// MostHostedBytes bounds a run's results on a server.
+	MostHostedBytes = 32 << 20
 )
+
+// TooLarge says that results have passed MostHostedBytes.
+func TooLarge() error {
+	return fault.New(fault.Limit, "the results are larger than %d MiB", MostHostedBytes>>20)
+}
 
 // Read gives the results in a valid row of any type. What is no scalar, table or plot is skipped.
 func Read(t *format.Type, row []byte) (*Results, error) {
-	r := reader{Results: &Results{}, names: namer{}}
+	return ReadWithin(new(math.MaxInt), t, row)
+}
+
+// ReadWithin is Read for code that must not fill the reader's memory. It takes the results' bytes off room, before it
+// decodes them where it can, and gives TooLarge when there is too little.
+func ReadWithin(room *int, t *format.Type, row []byte) (*Results, error) {
+	r := reader{Results: &Results{}, names: namer{}, room: room}
 	if err := r.read("", t, row); err != nil {
 		return nil, err
 	}
@@ -24,6 +40,14 @@ func Read(t *format.Type, row []byte) (*Results, error) {
 type reader struct {
 	*Results
 	names namer
+	room  *int
+}
+
+func (r reader) take(bytes int) error {
+	if *r.room -= bytes; *r.room < 0 {
+		return TooLarge()
+	}
+	return nil
 }
 
 func isScalar(t *format.Type) bool {
@@ -53,6 +77,9 @@ func (r reader) read(path string, t *format.Type, row []byte) error {
 	name := cmp.Or(path, "value")
 	switch {
 	case isScalar(t):
+		if err := r.take(len(name) + max(len(row), cellBytes)); err != nil {
+			return err
+		}
 		r.Scalars = append(r.Scalars, Scalar{r.names.unique(name), cellOf(t, row)})
 	case t.Kind == format.Optional:
 		if count, value := format.Count(row); count > 0 {
@@ -69,15 +96,19 @@ func (r reader) read(path string, t *format.Type, row []byte) error {
 	case t.Kind == format.List && t.Elem.Kind == format.Record && t.Elem.Name == scalarTypeName:
 		return r.readScalars(path, t, row)
 	case t.Kind == format.List && t.Elem.Kind == format.Record:
-		r.readTable(name, t, row)
+		return r.readTable(name, t, row)
 	case t.Kind == format.List && isScalar(t.Elem):
 		if count, _ := format.Count(row); count <= longestVector {
+			if err := r.take(max(len(row), count*cellBytes)); err != nil {
+				return err
+			}
 			elements := format.Splitter(t)(nil, row)
 			r.addVector(name, count, func(i int) any { return cellOf(t.Elem, elements[i]) })
 		}
 	case t.Kind == format.Array:
 		if array := readVector(t, row); len(array.Shape) == 1 && isReal(array.Kind) && array.Len() <= longestVector {
 			r.addVector(name, array.Len(), func(i int) any { return cellOf(format.Of(array.Kind), array.At(i)) })
+			return r.take(array.Len() * cellBytes)
 		}
 	}
 	return nil
@@ -86,6 +117,8 @@ func (r reader) read(path string, t *format.Type, row []byte) error {
 func (r reader) readPlot(name string, t *format.Type, row []byte) error {
 	if t.String() != PlotType.String() {
 		return invalid("the result %q is %s, but a plot is %s", name, t, PlotType)
+	} else if err := r.take(len(row)); err != nil {
+		return err
 	}
 	p, err := ReadPlot(row)
 	if err != nil {
@@ -100,6 +133,10 @@ func (r reader) readScalars(path string, t *format.Type, row []byte) error {
 	name, value := t.Elem.FieldIndex("name"), t.Elem.FieldIndex("value")
 	if name < 0 || value < 0 || t.Elem.Fields[name].Type.Kind != format.String {
 		return invalid("%s needs a string name and a value", t.Elem)
+	}
+	count, _ := format.Count(row)
+	if err := r.take(count * cellBytes); err != nil {
+		return err
 	}
 	split := format.Splitter(t.Elem)
 	for _, element := range format.Splitter(t)(nil, row) {
@@ -119,16 +156,24 @@ func (r reader) addVector(name string, count int, cell func(int) any) {
 	r.Tables = append(r.Tables, table)
 }
 
-func (r reader) readTable(name string, t *format.Type, row []byte) {
+func (r reader) readTable(name string, t *format.Type, row []byte) error {
 	columns, cells := flatten("", t.Elem)
-	if len(columns) == 0 {
-		return
+	count, _ := format.Count(row)
+	if err := r.take(count * len(columns) * cellBytes); err != nil || len(columns) == 0 {
+		return err
 	}
 	table := Table{Name: r.names.unique(name), Columns: columns}
 	for _, element := range format.Splitter(t)(nil, row) {
-		table.Rows = append(table.Rows, cells(nil, element))
+		added := cells(make(Row, 0, len(columns)), element)
+		for _, cell := range added {
+			if text, _ := cell.(string); r.take(len(text)) != nil {
+				return TooLarge()
+			}
+		}
+		table.Rows = append(table.Rows, added)
 	}
 	r.Tables = append(r.Tables, table)
+	return nil
 }
 
 // flatten names the scalars within t, and gives a function that appends their values.

@@ -75,7 +75,7 @@ func faultsOf(n *graph.Node) (faults []error) {
 		}
 		if first.Hint == "" && n.Function != nil && n.Function.Source != nil && !n.Function.Source.Trusted {
 			first.Hint = "finished items are kept, and only those that failed are tried again"
-			if n.Function.Description.Texts != nil {
+			if n.Function.Description.Texts != nil && !n.Function.Hosted {
 				first.Hint += "; `assay debug " + n.Name + "` steps into the first"
 			}
 		}

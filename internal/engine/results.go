@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -13,13 +14,13 @@ import (
 
 // Results reads what the evaluated analyzers gave. A block that lacks any value has none.
 func (p *Plan) Results(withPlots bool) ([]Result, error) {
-	all := []Result{}
+	all, room := []Result{}, analyzer.MostHostedBytes
 	for _, block := range p.Blocks {
 		targets := slices.DeleteFunc(slices.Clone(p.Targets), func(t graph.Target) bool { return t.Block != block || !IsResult(t) })
 		var folds []string
 		var parts []*analyzer.Results
 		for _, target := range targets {
-			results, err := resultsOf(target.Node, withPlots)
+			results, err := resultsOf(target.Node, withPlots, &room)
 			if err != nil {
 				return nil, err
 			} else if results != nil {
@@ -47,7 +48,7 @@ func IsResult(target graph.Target) bool {
 }
 
 // resultsOf remembers what it reads, since naming groups would touch every item.
-func resultsOf(n *graph.Node, withPlots bool) (results *analyzer.Results, _ error) {
+func resultsOf(n *graph.Node, withPlots bool, room *int) (results *analyzer.Results, _ error) {
 	if !n.Report.Complete() {
 		return nil, nil
 	}
@@ -65,14 +66,18 @@ func resultsOf(n *graph.Node, withPlots bool) (results *analyzer.Results, _ erro
 			return results, err
 		}
 	}
-	if results, err = readResults(n); err != nil || results == nil || withPlots {
+	if results, err = readResults(n, room); err != nil || results == nil || withPlots {
 		return results, err
 	}
 	results.Plots = nil
 	return results, n.Space.Remember(key, results)
 }
 
-func readResults(n *graph.Node) (*analyzer.Results, error) {
+// readResults takes what a server's user made off room.
+func readResults(n *graph.Node, room *int) (*analyzer.Results, error) {
+	if n.Function == nil || !n.Function.Hosted {
+		room = new(math.MaxInt)
+	}
 	values, err := n.Values(nil)
 	if err != nil {
 		return nil, err
@@ -89,7 +94,7 @@ func readResults(n *graph.Node) (*analyzer.Results, error) {
 	for position := range int32(items.Count) {
 		row, err := values.AppendRow(nil, position)
 		if err == nil {
-			parts[position], err = analyzer.Read(n.Type, row)
+			parts[position], err = analyzer.ReadWithin(room, n.Type, row)
 		}
 		if err != nil {
 			return nil, err

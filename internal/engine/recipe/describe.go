@@ -31,6 +31,8 @@ type Algorithm struct {
 
 	Description *runner.Description `json:"-"`
 	Files       []store.File        `json:"-"`
+	// Hosted code is that of a server's user: its results are bounded, and no one can step into it.
+	Hosted bool `json:"-"`
 }
 
 // Library describes algorithms. It looks at each source once, so all that uses it sees the same code.

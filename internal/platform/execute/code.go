@@ -143,7 +143,7 @@ func (h *Host) describe(ctx context.Context, b *bench, workers runner.Executor, 
 	for name, signature := range description.Functions {
 		signature.Code = []runner.Line{{"function", c.algorithm.Main + ":" + name}, {"source", c.files.Digest()}}
 		signature.Software = []runner.Line{{"software", software.digest}}
-		algorithms[name] = &recipe.Algorithm{Signature: signature, Source: source, Description: description}
+		algorithms[name] = &recipe.Algorithm{Signature: signature, Source: source, Description: description, Hosted: true}
 	}
 	return algorithms, nil
 }

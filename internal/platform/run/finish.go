@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"assay/internal/analyzer"
 	"assay/internal/engine/graph"
 	"assay/internal/fault"
 	"assay/internal/platform/privacy"
@@ -12,17 +13,14 @@ import (
 	"assay/internal/schedule"
 )
 
-// Results beyond this many bytes of JSON fail a run, or on a sequestered database are not kept for release.
-const mostResultBytes = 32 << 20
-
 // finish records how a turn ended, in a transaction.
 func (rs *Runs) finish(ctx context.Context, run *Run, turn schedule.Turn, end *ending) error {
 	if end.platform {
 		return rs.retry(ctx, run, turn, end)
 	}
 	whole := &Outcome{Results: end.Results, Errors: told(end.Err), Blocks: end.Blocks, Seconds: end.seconds}
-	if text, err := json.Marshal(whole); err != nil || len(text) > mostResultBytes {
-		whole = &Outcome{Errors: told(fault.New(fault.Limit, "the results are larger than %d MiB", mostResultBytes>>20))}
+	if text, err := json.Marshal(whole); err != nil || len(text) > analyzer.MostHostedBytes {
+		whole = &Outcome{Errors: told(analyzer.TooLarge())}
 	}
 	shown, events, hidden := whole, end.events, kept{Models: end.Models, Private: end.Private}
 	if run.Sequestered {
