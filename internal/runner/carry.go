@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 
 	"assay/internal/fault"
@@ -23,6 +24,11 @@ type ShardHead struct {
 func (s *Shard) Pack(place func(spool string) (string, error)) (*ShardHead, [][]byte, error) {
 	request, buffers, err := encodeShard(s, place)
 	return &ShardHead{s.Count, request.Arguments, s.Seeds != nil, s.Checkpoint}, buffers, err
+}
+
+// NamesFiles reports whether the shard has more than its buffers: a spool, or a checkpoint.
+func (h *ShardHead) NamesFiles() bool {
+	return h.Checkpoint != "" || slices.ContainsFunc(h.Arguments, func(a argumentHead) bool { return a.Spool != "" })
 }
 
 // Unpack gives the shard of a task with these inputs. It is valid as long as the buffers are.

@@ -51,7 +51,7 @@ func (s *Space) FetchCheckpoint(ctx context.Context, key digest.Key, haveOwn boo
 	} else if !found || haveOwn && sent.Machine == r.Machine {
 		return "", ErrLost
 	}
-	commit, err := tree.ExtractOne(r.Bucket.ReadParts(ctx, &sent.Parts), into, math.MaxInt64)
+	commit, _, err := tree.ExtractOne(r.Bucket.ReadParts(ctx, &sent.Parts), into, math.MaxInt64)
 	if err != nil {
 		_ = os.RemoveAll(into)
 	}

@@ -14,6 +14,9 @@ import (
 // ErrTooLarge says that a tree is larger than its receiver allows.
 var ErrTooLarge = errors.New("files past the size limit")
 
+// ErrNotOne says that a stream is not one that Write wrote.
+var ErrNotOne = errors.New("the stream is not of one file or folder")
+
 // Write writes a file or a folder under its own name, always as the same bytes.
 func Write(to io.Writer, path string) error {
 	out := tar.NewWriter(to)
@@ -73,15 +76,16 @@ func Extract(from io.Reader, folder string, most int64) (size int64, _ error) {
 }
 
 // ExtractOne is Extract into a new folder, for what Write wrote. It gives the path of that.
-func ExtractOne(from io.Reader, folder string, most int64) (path string, _ error) {
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
-	} else if _, err := Extract(from, folder, most); err != nil {
-		return "", err
+func ExtractOne(from io.Reader, folder string, most int64) (path string, size int64, err error) {
+	if err = os.MkdirAll(folder, 0o700); err == nil {
+		size, err = Extract(from, folder, most)
+	}
+	if err != nil {
+		return "", size, err
 	}
 	entries, err := os.ReadDir(folder)
 	if len(entries) != 1 {
-		return "", cmp.Or(err, errors.New("the stream is not of one file or folder"))
+		return "", size, cmp.Or(err, ErrNotOne)
 	}
-	return filepath.Join(folder, entries[0].Name()), nil
+	return filepath.Join(folder, entries[0].Name()), size, nil
 }

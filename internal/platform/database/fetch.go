@@ -98,7 +98,7 @@ func (d *Databases) fetch(ctx context.Context, p *placed, to string) error {
 		return err
 	}
 	defer os.RemoveAll(to + draftSuffix)
-	draft, err := tree.ExtractOne(d.Storage.Bucket.ReadParts(ctx, parts), to+draftSuffix, math.MaxInt64)
+	draft, _, err := tree.ExtractOne(d.Storage.Bucket.ReadParts(ctx, parts), to+draftSuffix, math.MaxInt64)
 	if errors.Is(err, bucket.ErrDamaged) {
 		d.Storage.Damaged(parts.Prefix)
 		return cmp.Or(d.DB.Exec(ctx, `DELETE FROM copies WHERE object = $1 AND parts = $2`, p.id, records.JSON(parts)),

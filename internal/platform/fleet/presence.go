@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -124,14 +123,14 @@ func (f *Fleet) report(ctx context.Context, used map[string]int) error {
 	})
 }
 
-// ServersOf lists the servers to which an active worker of a queue is connected.
-func (f *Fleet) ServersOf(ctx context.Context, queue string) ([]string, error) {
+// Servers lists for each queue the servers to which an active worker of it is connected.
+func (f *Fleet) Servers(ctx context.Context) (map[string][]string, error) {
 	all, err := records.All(ctx, f.DB, func(w *Worker) []any { return []any{&w.Name, records.JSON(&w.Offer)} },
 		`SELECT DISTINCT server, offer FROM connections JOIN workers ON name = worker WHERE state = 'active'`)
-	servers := []string{}
+	servers := map[string][]string{}
 	for _, each := range all {
-		if slices.Contains(each.Queues, queue) {
-			servers = append(servers, each.Name)
+		for _, queue := range each.Queues {
+			servers[queue] = append(servers[queue], each.Name)
 		}
 	}
 	return servers, err

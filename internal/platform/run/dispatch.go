@@ -120,12 +120,16 @@ func (rs *Runs) capacities(ctx context.Context) (schedule.World, map[string]stri
 		world.Servers, lives[server.Name] = append(world.Servers, schedule.Capacity{Name: server.Name, Slots: server.Slots, Closed: closed}), server.Life
 	}
 	queues, err := rs.Queues.All(ctx)
+	var connected map[string][]string
+	if err == nil && slices.ContainsFunc(queues, func(q *queue.Queue) bool { return q.On == queue.OnWorkers }) {
+		connected, err = rs.Fleet.Servers(ctx)
+	}
 	for _, each := range queues {
 		capacity := schedule.Capacity{Name: each.Name, Slots: each.Slots}
 		if each.State == queue.Disabled {
 			capacity.Closed = string(queue.Disabled)
-		} else if each.On == queue.OnWorkers && err == nil {
-			capacity.Among, err = rs.Fleet.ServersOf(ctx, each.Name)
+		} else if each.On == queue.OnWorkers {
+			capacity.Among = append([]string{}, connected[each.Name]...) // nil would allow every server
 		}
 		world.Queues = append(world.Queues, capacity)
 	}

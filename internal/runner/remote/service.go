@@ -128,8 +128,10 @@ func (s *service) localise(ctx context.Context) (err error) {
 }
 
 func (s *service) call(ctx context.Context, head *runner.ShardHead, buffers [][]byte) (*runner.Reply, error) {
-	for i := range buffers { // a fetch would reuse their memory
-		buffers[i] = slices.Clone(buffers[i])
+	if head.NamesFiles() { // a fetch would reuse the buffers' memory
+		for i := range buffers {
+			buffers[i] = slices.Clone(buffers[i])
+		}
 	}
 	shard, err := head.Unpack(s.Task.Inputs, buffers)
 	for i := 0; err == nil && i < len(shard.Arguments); i++ {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 
 	"assay/internal/runner/frame"
 	trees "assay/internal/tree"
@@ -76,21 +75,16 @@ type tree struct {
 
 // receiveTree puts a tree into a new folder.
 func (l *link) receiveTree(folder string, most int64, aside func(*message) bool) (got tree, err error) {
-	if err := errors.Join(os.RemoveAll(folder), os.MkdirAll(folder, 0o700)); err != nil {
+	if err := os.RemoveAll(folder); err != nil {
 		return got, err
 	}
 	parts, hash := &partReader{link: l, aside: aside}, sha256.New()
 	in := io.TeeReader(parts, hash)
-	if got.size, err = trees.Extract(in, folder, most); err == nil {
+	if got.path, got.size, err = trees.ExtractOne(in, folder, most); err == nil {
 		_, err = io.Copy(io.Discard, in)
 	}
-	if err != nil {
-		return got, err
+	if got.sum = hex.EncodeToString(hash.Sum(nil)); errors.Is(err, trees.ErrNotOne) || err == nil && got.sum != parts.sum {
+		err = gone(errors.New("a file was damaged on its way"))
 	}
-	entries, err := os.ReadDir(folder)
-	if got.sum = hex.EncodeToString(hash.Sum(nil)); len(entries) != 1 || got.sum != parts.sum {
-		return got, cmp.Or(err, gone(errors.New("a file was damaged on its way")))
-	}
-	got.path = filepath.Join(folder, entries[0].Name())
-	return got, nil
+	return got, err
 }
