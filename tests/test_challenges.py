@@ -67,7 +67,7 @@ def test_an_entrants_failures_are_charged_and_the_platforms_are_not(server):
     ann = c.join()
     failed = c.enter(ann, FAILING)
     assert (failed["state"], failed["charged"]) == ("failed", True)
-    assert "SyntaxError" in c.enter(ann, "def odd(:")["reason"]
+    assert c.enter(ann, "def odd(:")["reason"].startswith("SyntaxError")
     assert (c.left(ann), c.board(), ann.has_heard(MARK)) == ([1], [], False)
 
     before = set((server.data / "databases").iterdir())

@@ -47,6 +47,7 @@ def test_a_team_writes_an_article_that_reviewers_can_check(tmp_path):
         author.go(f"/searches/{saved}")
         assert author.page.locator("tbody tr").count() == 2  # the attestation's run is not one
         author.sees("bob/second/1")
+        author.sees("eer.eer", "th[aria-sort=ascending]")
         author.look("search")
         author.press("Start a report")
         words["ID"] = report = author.page.url.split("/")[-2]

@@ -29,7 +29,7 @@ func init() {
 			"join": joinChallenge, "enter": enterChallenge, "extend": extendDeadline, "follow": follows("challenges"),
 			"choose": simply(func(cs challenge.Challenges, v *visit, id string) error {
 				return cs.Choose(v.ctx, v.User, id, v.form("entry"))
-			}, "Chosen."),
+			}, "This entry will be run on the final split."),
 			"reveal":  simply(func(cs challenge.Challenges, v *visit, id string) error { return cs.Reveal(v.ctx, v.User, id) }, "The final split is being scored."),
 			"rescore": simply(func(cs challenge.Challenges, v *visit, id string) error { return cs.Rescore(v.ctx, v.User, id) }, "The entries are being scored again."),
 		}})

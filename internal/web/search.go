@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"assay/internal/platform/board"
@@ -69,6 +70,9 @@ func showSearch(v *visit) error {
 		return v.attach("search.csv", found.Grid().CSV())
 	}
 	d := data{"Query": asking.Query, "Found": found, "Saved": saved, "Heading": search.Heading{}, "Orders": search.Orders}
+	d["Spare"] = func(column string) bool { // a phone has room for the result that ranks only without these
+		return len(asking.Columns) == 0 && column != strings.TrimPrefix(asking.Order, "-") && slices.Contains([]string{"database", "protocol", "date"}, column)
+	}
 	var plots []*plot.Plot
 	for _, name := range asking.Plots {
 		if overlaid, err := searches.Plot(v.ctx, v.User, search.Asking{Query: search.Query{Where: asking.Where, Order: asking.Order, Plots: []string{name}}, After: asking.After}); err == nil {

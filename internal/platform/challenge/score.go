@@ -180,6 +180,9 @@ func (t *Task) judge(r *run.Run) (state string, score *float64, reason string) {
 		if each.Code == fault.Failed || each.Code == fault.Limit {
 			told.Hint = "" // it speaks of commands for the run's owner
 		}
+		if strings.Contains(told.Place.File, ".algorithm=") { // the setting by which the entry's code is put in
+			told.Place = fault.Place{}
+		}
 		reasons = append(reasons, told.Error())
 	}
 	if sample := r.Outcome.Sample; sample != nil {
