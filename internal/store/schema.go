@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"sync"
 
-	_ "modernc.org/sqlite" // the driver
-
 	"assay/internal/fault"
 	"assay/internal/postgres"
 )
@@ -109,7 +107,7 @@ func (s *Store) openCatalogue() error {
 	path := filepath.Join(s.Dir, "catalogue.db")
 	address := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate" +
 		"&_pragma=busy_timeout(60000)&_pragma=synchronous(normal)"}
-	db, err := sql.Open("sqlite", address.String())
+	db, err := openSQLite(address.String())
 	if err != nil {
 		return err
 	}
