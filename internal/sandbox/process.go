@@ -31,6 +31,7 @@ type Process struct {
 	measuring sync.Mutex
 	peak      atomic.Int64
 	breach    atomic.Pointer[Breach]
+	walked    atomic.Pointer[walk]
 
 	done chan struct{}
 	exit Exit

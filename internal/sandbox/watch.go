@@ -98,14 +98,26 @@ func (p *Process) repeat(step func() (pause time.Duration)) {
 	}
 }
 
-// tree lists the worker and its descendants.
+// A walk is a tree as it was found. It can gain a process only if the machine has started one since.
+type walk struct {
+	newest int
+	when   time.Time
+	tree   []int
+}
+
+// tree lists the worker and its descendants, some of which may just have ended.
 func (p *Process) tree() []int {
 	select {
 	case <-p.done: // the number may be another process's by now
 		return nil
 	default:
 	}
-	tree := descendants(p.cmd.Process.Pid)
+	last, newest := p.walked.Load(), newestProcess()
+	if last == nil || newest == 0 || newest != last.newest || time.Since(last.when) > idlePause {
+		last = &walk{newest, time.Now(), descendants(p.cmd.Process.Pid)}
+		p.walked.Store(last)
+	}
+	tree := last.tree
 	if p.policy.Mode == Bubblewrap && len(tree) > 0 {
 		return tree[1:] // the first is the launcher
 	}

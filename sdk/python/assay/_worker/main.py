@@ -44,6 +44,7 @@ class Worker:
             own.append(temporary)
         self.watcher = _code.Watcher(self._sources, declared, own)
         self._fingerprints: dict[str, _code.Fingerprint] = {}
+        self._signatures: dict[str, Signature] = {}
         # The worker starts with the collector off. What imports leave is then kept out of its
         # rounds, which makes them short, and leaves those pages shared with forked children.
         gc.freeze()
@@ -58,9 +59,12 @@ class Worker:
         return {}, []
 
     def _signature(self, name: str) -> Signature:
+        if name in self._signatures:
+            return self._signatures[name]
         function = getattr(self._module, name, None)
         if options := options_of(function):
-            return Signature(function, options)  # type: ignore[arg-type]
+            self._signatures[name] = Signature(function, options)  # type: ignore[arg-type]
+            return self._signatures[name]
         if callable(function):
             raise Refusal(f"{name} is not an algorithm", "put @assay.algorithm above it")
         from difflib import get_close_matches
