@@ -19,17 +19,6 @@ type Interval struct {
 	Undefined           int // resamples left out because they had no finite result
 }
 
-// Mean is the statistic that averages one value per item.
-func Mean(values []float64) Statistic {
-	return func(items []int32) float64 {
-		sum := 0.0
-		for _, item := range items {
-			sum += values[item]
-		}
-		return sum / float64(len(items))
-	}
-}
-
 // Bootstrap draws the units with replacement, many times, and gives the spread of the statistic.
 // The same seed and units give the same resamples, whatever the statistic.
 func Bootstrap(ctx context.Context, units Units, statistic Statistic, options Options) (Interval, error) {
@@ -71,11 +60,6 @@ func Bootstrap(ctx context.Context, units Units, statistic Statistic, options Op
 	interval.Low, interval.High = quantile(results, tail), quantile(results, 1-tail)
 	_, interval.StandardError = meanAndDeviation(results)
 	return interval, nil
-}
-
-// BootstrapDifference gives the interval of a − b, with both computed on the same resamples.
-func BootstrapDifference(ctx context.Context, units Units, a, b Statistic, options Options) (Interval, error) {
-	return Bootstrap(ctx, units, func(items []int32) float64 { return a(items) - b(items) }, options)
 }
 
 func quantile(sorted []float64, share float64) float64 {

@@ -70,8 +70,8 @@ func resamplingQuestions(t *testing.T) (questions []question) {
 		}
 		a, b := samples(len(keys), 0.1, false)
 		for method, got := range map[string]Interval{
-			"bootstrap":  must(Bootstrap(t.Context(), units, Mean(a), options)),
-			"difference": must(BootstrapDifference(t.Context(), units, Mean(a), Mean(b), options)),
+			"bootstrap":  must(Bootstrap(t.Context(), units, meanOf(a), options)),
+			"difference": must(Bootstrap(t.Context(), units, difference(a, b), options)),
 		} {
 			e := got.StandardError
 			questions = append(questions, question{method, a, b, units.of, []float64{got.Low, got.High, e}, []float64{0.08 * e, 0.08 * e, 0.02 * e}})

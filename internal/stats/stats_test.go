@@ -31,7 +31,7 @@ func TestOnlyClustersCoverTheTruthWhenSubjectsDiffer(t *testing.T) {
 			}
 		}
 		for i, units := range []Units{Clusters(subjects), Items(len(values))} {
-			if got := must(Bootstrap(t.Context(), units, Mean(values), Options{Seed: seed, Resamples: 300})); got.Low < 0 && 0 < got.High {
+			if got := must(Bootstrap(t.Context(), units, meanOf(values), Options{Seed: seed, Resamples: 300})); got.Low < 0 && 0 < got.High {
 				covered[i]++
 			}
 		}
@@ -45,7 +45,7 @@ func TestResamplingRepeatsFromItsSeed(t *testing.T) {
 	a, b := samples(40, 0.2, false)
 	results := func(seed int64) (Interval, Test) {
 		options := Options{Seed: seed, Resamples: 999}
-		return must(Bootstrap(t.Context(), Items(40), Mean(a), options)), must(Permutation(t.Context(), Items(40), MeanDifference(a, b), options))
+		return must(Bootstrap(t.Context(), Items(40), meanOf(a), options)), must(Permutation(t.Context(), Items(40), MeanDifference(a, b), options))
 	}
 	interval, test := results(1)
 	if again, testAgain := results(1); again != interval || testAgain != test {
@@ -63,7 +63,7 @@ func TestEqualSystemsDoNotDiffer(t *testing.T) {
 			t.Errorf("got %+v", test)
 		}
 	}
-	if got := must(BootstrapDifference(t.Context(), Items(20), Mean(a), Mean(a), Options{})); got != (Interval{}) {
+	if got := must(Bootstrap(t.Context(), Items(20), difference(a, a), Options{})); got != (Interval{}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -91,10 +91,10 @@ func TestResamplesWithoutAResultAreCounted(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	ctx, two, undefined := t.Context(), []float64{1, 2}, []float64{1, math.NaN()}
 	for want, err := range map[string]error{
-		"at least 2 items or groups": errorOf(Bootstrap(ctx, Clusters([]string{"a", "a"}), Mean(two), Options{})),
-		"write 95% as 0.95":          errorOf(Bootstrap(ctx, Items(2), Mean(two), Options{Level: 95})),
-		"resamples, not -1":          errorOf(Bootstrap(ctx, Items(2), Mean(two), Options{Resamples: -1})),
-		"the result is NaN":          errorOf(Bootstrap(ctx, Items(2), Mean(undefined), Options{})),
+		"at least 2 items or groups": errorOf(Bootstrap(ctx, Clusters([]string{"a", "a"}), meanOf(two), Options{})),
+		"write 95% as 0.95":          errorOf(Bootstrap(ctx, Items(2), meanOf(two), Options{Level: 95})),
+		"resamples, not -1":          errorOf(Bootstrap(ctx, Items(2), meanOf(two), Options{Resamples: -1})),
+		"the result is NaN":          errorOf(Bootstrap(ctx, Items(2), meanOf(undefined), Options{})),
 		"can be NaN":                 errorOf(Permutation(ctx, Items(2), MeanDifference(two, undefined), Options{})),
 		"have 2 and 1 values":        errorOf(PairedT(two, two[:1])),
 		"pair 2 is 2 and NaN":        errorOf(Wilcoxon(two, undefined)),
@@ -105,7 +105,22 @@ func TestRefusals(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	cancel()
-	if _, err := Bootstrap(ctx, Items(2), Mean(two), Options{}); !errors.Is(err, context.Canceled) {
+	if _, err := Bootstrap(ctx, Items(2), meanOf(two), Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v after cancelling", err)
 	}
+}
+
+// meanOf is the statistic that averages one value per item.
+func meanOf(values []float64) Statistic {
+	return func(items []int32) float64 {
+		sum := 0.0
+		for _, item := range items {
+			sum += values[item]
+		}
+		return sum / float64(len(items))
+	}
+}
+
+func difference(a, b []float64) Statistic {
+	return func(items []int32) float64 { return meanOf(a)(items) - meanOf(b)(items) }
 }

@@ -36,17 +36,6 @@ type Trial struct {
 
 func (t Trial) scored() bool { return !t.Pending && !math.IsNaN(t.Loss) }
 
-// Best gives the number of the first trial with the lowest loss, or -1 if all are failed or pending.
-func Best(trials []Trial) int {
-	best := -1
-	for i, t := range trials {
-		if t.scored() && (best < 0 || t.Loss < trials[best].Loss) {
-			best = i
-		}
-	}
-	return best
-}
-
 // Sampler offers the points of one space. Several goroutines may use it.
 type Sampler struct {
 	space  Space

@@ -114,7 +114,7 @@ func TestTPEBeatsRandom(t *testing.T) {
 		wins := 0
 		for seed := range int64(30) {
 			tpe, random := run(must(New(mixedSpace(), TPE, seed)), nil, 80, batch, bowl), run(must(New(mixedSpace(), Random, seed)), nil, 80, batch, bowl)
-			if tpe[Best(tpe)].Loss < random[Best(random)].Loss {
+			if tpe[bestOf(tpe)].Loss < random[bestOf(random)].Loss {
 				wins++
 			}
 		}
@@ -125,12 +125,9 @@ func TestTPEBeatsRandom(t *testing.T) {
 }
 
 func TestFailuresNeverWinAndAreAvoided(t *testing.T) {
-	if got := Best([]Trial{{Loss: math.NaN()}, {Loss: -1, Pending: true}, {Loss: 2}, {Loss: 1}, {Loss: 1}}); got != 3 {
-		t.Errorf("the best is %d", got)
-	}
 	s := must(New(mixedSpace(), TPE, 1))
-	if trials := run(s, nil, 20, 1, func(map[string]any) float64 { return math.NaN() }); len(trials) != 20 || Best(trials) != -1 {
-		t.Errorf("%d failures, of which %d is best", len(trials), Best(trials))
+	if trials := run(s, nil, 20, 1, func(map[string]any) float64 { return math.NaN() }); len(trials) != 20 || bestOf(trials) != -1 {
+		t.Errorf("%d failures, of which %d is best", len(trials), bestOf(trials))
 	}
 	trials := run(s, nil, 200, 1, func(p map[string]any) float64 {
 		if p["x"].(float64) < 0 {
@@ -187,4 +184,15 @@ func BenchmarkTPEAt500Trials(b *testing.B) {
 			}
 		})
 	}
+}
+
+// bestOf gives the number of the first trial with the lowest loss, or -1 if all are failed or pending.
+func bestOf(trials []Trial) int {
+	best := -1
+	for i, t := range trials {
+		if t.scored() && (best < 0 || t.Loss < trials[best].Loss) {
+			best = i
+		}
+	}
+	return best
 }
