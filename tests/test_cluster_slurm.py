@@ -458,8 +458,16 @@ def test_a_server_cancels_its_jobs_or_finds_them_again(server, slurm):
 
     run, array = submit(user, slurm, SLEEPY)
     before = slurm.arrays("site")
+    label = slurm("squeue", "-h", "-j", array, "--format=%k").strip()
     server.stop()
+    elsewhere = "--chdir=/", "--output=/dev/null", "--hold", "--parsable", "--wrap=true"
+    stray, other = (  # as if from a server that had this run before, and from another run
+        slurm("sbatch", *elsewhere, f"--comment={each}", f"--job-name={each}").strip()
+        for each in (label, label + "0")
+    )
     server.start("--grace", "0s")
     assert scalars(user.wait(run)["outcome"])["correct"] == 7
+    assert (slurm.jobs(stray), slurm.jobs(other)) == (["CANCELLED"], ["PENDING"])
+    slurm("scancel", other)
     assert slurm.arrays("site") == before
     until(lambda: slurm.jobs(array) == ["COMPLETED"])

@@ -31,6 +31,9 @@ type Hooks struct {
 	Touch func(wires []string) error
 	// After, if set, sees the plan of a run that succeeded. An error fails the run.
 	After func(*engine.Plan) error
+	// Run is the id of the run that the job does, if any. Again says that it has had an earlier turn.
+	Run   string
+	Again bool
 }
 
 // Result is all that a run gave.
@@ -79,6 +82,7 @@ func (h *Host) Run(ctx context.Context, job *Job, hooks Hooks) *Result {
 	if a.own = a.bench.store.Space(userSpace(job.User.Name, job.Database)); job.NoCache {
 		a.own = a.bench.scratch()
 	}
+	a.cancelStrays(ctx)
 	a.claim.since = time.Now()
 	a.Err = storage.excuse(a.runWithinMemory(ctx))
 	a.Err = cmp.Or(a.Err, a.settle(context.WithoutCancel(ctx)))

@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"assay/internal/digest"
 	"assay/internal/environment"
+	"assay/internal/platform/queue"
 	"assay/internal/runner"
 	"assay/internal/runner/slurm"
 )
@@ -22,12 +24,29 @@ func Resumable(ctx context.Context) context.Context { return context.WithValue(c
 func (a *attempt) onSlurm(local *runner.Local, c *code) runner.Executor {
 	return slurm.New(local, slurm.Options{
 		Partition: c.queue.Partition, Account: c.queue.Account, Hide: a.bench.options.Hide, Sealed: true,
-		Keep: a.host.syncCode,
+		Label: a.label(), Keep: a.host.syncCode,
 		Leave: func(ctx context.Context) bool {
 			serving, marked := ctx.Value(servingKey{}).(context.Context)
 			return marked && serving.Err() != nil && !a.NoCache
 		},
 	})
+}
+
+// label names the run to Slurm, whose other users need not learn its id.
+func (a *attempt) label() string {
+	if a.hooks.Run == "" {
+		return ""
+	}
+	return "assay-run-" + digest.Bytes([]byte(a.hooks.Run)).String()[:16]
+}
+
+// cancelStrays ends the jobs that another server left when it had this run. They would only waste the cluster's time.
+func (a *attempt) cancelStrays(ctx context.Context) {
+	if !a.hooks.Again || !slices.ContainsFunc(a.Queues, func(q *queue.Queue) bool { return q.On == queue.OnSlurm }) {
+		return
+	} else if err := slurm.CancelStrays(ctx, a.label(), a.host.Dir); err != nil {
+		a.host.Log.Warn("cannot cancel the Slurm jobs that another server may have left", "run", a.hooks.Run, "error", err)
+	}
 }
 
 // SoftwareHere is a slurm.Survey. It looks at a node as a server looks at its own machine.

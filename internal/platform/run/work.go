@@ -137,7 +137,10 @@ func (rs *Runs) attempt(ctx context.Context, run *Run, turn schedule.Turn, feed 
 		err = rs.checkTurn(ctx, end.job)
 	}
 	if end.Err = err; err == nil {
-		hooks := execute.Hooks{Emit: feed.add, Touch: func(wires []string) error { return rs.touch(ctx, end.job, turn, wires) }}
+		hooks := execute.Hooks{
+			Emit: feed.add, Touch: func(wires []string) error { return rs.touch(ctx, end.job, turn, wires) },
+			Run: run.ID, Again: turn.Attempt > 1,
+		}
 		if rs.Instead != nil {
 			end.Result = rs.Instead(ctx, run, end.job, hooks)
 		} else {

@@ -97,7 +97,7 @@ func (a *array) release() { _ = a.claim.Close() }
 // discard cancels what is left of an array, and removes its folder.
 func (f *filling) discard(ctx context.Context, a *array) {
 	if slices.ContainsFunc(a.jobs, func(j *job) bool { return !j.finished }) && !a.since.IsZero() {
-		if err := f.scancel(ctx, a); err != nil {
+		if err := scancel(ctx, f.variables(), a.name); err != nil {
 			f.Notice(fmt.Sprintf("job %s will stop by itself, since %v", a.id, err))
 		}
 	}

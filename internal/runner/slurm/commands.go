@@ -152,6 +152,7 @@ func (f *filling) request(a *array, atOnce int) []string {
 	}
 	add(f.options.Partition != "", "--partition=%s", f.options.Partition)
 	add(f.options.Account != "", "--account=%s", f.options.Account)
+	add(f.options.Label != "", "--comment=%s", f.options.Label)
 	add(needs.Memory > 0, "--mem=%dM", parts(needs.Memory+spareMemory, 1<<20))
 	add(needs.GPUs > 0, "--gres=gpu:%d", needs.GPUs)
 	add(f.jobTime > 0, "--time=%d", parts(f.jobTime, time.Minute).Nanoseconds())
@@ -196,7 +197,7 @@ func (f *filling) sbatch(ctx context.Context, a *array, atOnce int) error {
 }
 
 // scancel goes by name, since an id may be unknown, or by now another job's.
-func (f *filling) scancel(ctx context.Context, a *array) error {
-	_, err := run(context.WithoutCancel(ctx), f.variables(), "", "scancel", "--user="+strconv.Itoa(os.Getuid()), "--name="+a.name)
+func scancel(ctx context.Context, variables []string, name string) error {
+	_, err := run(context.WithoutCancel(ctx), variables, "", "scancel", "--user="+strconv.Itoa(os.Getuid()), "--name="+name)
 	return err
 }

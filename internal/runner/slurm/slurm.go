@@ -42,6 +42,8 @@ type Options struct {
 	Hide      []string // what no worker may read
 	// Sealed is for a server: jobs get none of its variables, and run only in a sandbox.
 	Sealed bool
+	// Label, if set, is the jobs' comment, by which CancelStrays finds them.
+	Label string
 	// Keep, if set, is told the files and folders that jobs will read, before any is submitted.
 	Keep func(paths []string) error
 	// Leave, if set, says whether work that was interrupted should go on, for the next process to adopt.
@@ -119,7 +121,10 @@ func (e *Executor) variables() []string {
 	if !e.options.Sealed {
 		return os.Environ()
 	}
-	var kept []string
+	return sealedVariables()
+}
+
+func sealedVariables() (kept []string) {
 	for _, name := range []string{
 		"PATH", "HOME", "XDG_CACHE_HOME", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER",
 		"ASSAY_PYTHON", "ASSAY_RSCRIPT", "ASSAY_GO", "ASSAY_ENVIRONMENTS", "ASSAY_SANDBOX",

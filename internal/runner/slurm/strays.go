@@ -1,0 +1,26 @@
+package slurm
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"assay/internal/environment"
+)
+
+// CancelStrays cancels the jobs that have a server's Label, but whose folders are not within its own.
+// They are those of the server that had the run before, and no one will read their replies.
+func CancelStrays(ctx context.Context, label, own string) error {
+	variables, user := sealedVariables(), "--user="+strconv.Itoa(os.Getuid())
+	listed, err := run(ctx, variables, "", "squeue", user, "--all", "--noheader", "--format=%k|%j|%Z")
+	cancelled := map[string]bool{}
+	for line := range strings.Lines(listed) {
+		job := strings.SplitN(strings.TrimSuffix(line, "\n"), "|", 3)
+		if len(job) == 3 && job[0] == label && !environment.Within(job[2], own) && !cancelled[job[1]] {
+			cancelled[job[1]], err = true, errors.Join(err, scancel(ctx, variables, job[1]))
+		}
+	}
+	return err
+}
