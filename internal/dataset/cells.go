@@ -86,8 +86,13 @@ func (c *Cells) Each(columns []int, row func(cells []string, place fault.Place) 
 	})
 }
 
+// IsNumeric reports whether a column holds numbers or bools.
+func (c *Cells) IsNumeric(column int) bool {
+	return present(c.survey.Columns[column].Type).Kind.Numeric()
+}
+
 func (c *Cells) clean(cell string, column int) string {
-	if c.survey.Point == 0 || !present(c.survey.Columns[column].Type).Kind.Numeric() {
+	if c.survey.Point == 0 || !c.IsNumeric(column) {
 		return cell
 	} else if sheet.Missing(cell) {
 		return ""

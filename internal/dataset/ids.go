@@ -3,8 +3,10 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 
 	"assay/internal/fault"
@@ -32,8 +34,14 @@ func (ids *IDs) Add(id string, place fault.Place) error {
 	return nil
 }
 
-// WholeNumber gives 3 for 3.0, as pandas saves the integers of a column that has had a gap. Other text stays as it is.
+// WholeNumber gives 3 for 3.0, as pandas saves the integers of a column that has had a gap, and for NumPy's 3.0e+00.
+// Other text stays as it is.
 func WholeNumber(cell string) string {
+	if strings.ContainsAny(cell, "eE") && strings.ContainsAny(cell, ".+") {
+		if value, err := strconv.ParseFloat(cell, 64); err == nil && value == math.Trunc(value) && math.Abs(value) < 1<<53 {
+			return strconv.FormatInt(int64(value), 10)
+		}
+	}
 	whole, zeros, _ := strings.Cut(cell, ".")
 	if digits := strings.TrimPrefix(whole, "-"); digits == "" || zeros == "" || strings.Trim(digits, "0123456789")+strings.Trim(zeros, "0") != "" {
 		return cell

@@ -106,16 +106,16 @@ func asCSV(file spec.Table, wanted, example []string) ([]byte, error) {
 	return clean.Bytes(), err
 }
 
-// wholeColumns lists those of the columns whose only points are as in 3.0, on which the organiser's int() would fail.
+// wholeColumns lists those of the columns whose numbers are all whole, since on 3.0 the organiser's int() would fail.
 // A point in the organiser's example row says that the column is to keep them.
 func wholeColumns(table *dataset.Cells, columns []int, example []string) (whole []int, _ error) {
-	for i := range columns {
-		if i >= len(example) || !strings.Contains(example[i], ".") {
+	for i, column := range columns {
+		if table.IsNumeric(column) && (i >= len(example) || !strings.Contains(example[i], ".")) {
 			whole = append(whole, i)
 		}
 	}
 	err := table.Each(columns, func(cells []string, _ fault.Place) error {
-		whole = slices.DeleteFunc(whole, func(i int) bool { return strings.Contains(dataset.WholeNumber(cells[i]), ".") })
+		whole = slices.DeleteFunc(whole, func(i int) bool { return strings.ContainsAny(dataset.WholeNumber(cells[i]), ".eE") })
 		return nil
 	})
 	return whole, err
