@@ -1,5 +1,9 @@
 """Whatever code does with a file that it is given, each item gets its own bytes and no others."""
 
+import subprocess
+import sys
+import tempfile
+
 import pytest
 
 TEXTS = {f"{n}.txt": f"text {n}" for n in range(40)}
@@ -111,3 +115,38 @@ def test_each_item_has_its_own_file(project, flags):
     # No temporary file has become a condition on the values.
     assert project.run(*flags).computed == {}
     assert {name: (project / f"files/{name}").read_text() for name in TEXTS} == TEXTS
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_notebook_leaves_no_copies_behind(nb, tmp_path, monkeypatch, workers):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    for name, text in TEXTS.items():
+        nb.project.write(name, text)
+    table = nb("""
+        t.put([f"{n}.txt" for n in range(40)], file=[Path(f"{n}.txt") for n in range(40)])
+
+        @t.derive
+        def text(file: Path) -> str:
+            ran.append(("text",))
+            return file.read_text()
+    """)
+    assert list(table.get("text", workers=workers)) == list(TEXTS.values())
+    assert list(temporary.glob("assay-*/*")) == list(temporary.glob("assay-lent-*")) == []
+    nb.calls()
+    assert list(table.get("text")) == list(TEXTS.values()) and not nb.calls()
+
+
+def test_a_fork_leaves_its_parents_folder_alone():
+    script = """
+import os
+from assay._values.files import Lender
+
+lender = Lender()
+path = lender.lend("input", memoryview(b"kept"))
+if not os.fork():
+    raise SystemExit
+os.wait()
+print(open(path).read())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "kept\n"

@@ -140,6 +140,8 @@ class Worker:
         finally:
             try:
                 sys.stdout.flush()
+                if hasattr(self, "_task"):
+                    self._task.close()
             finally:
                 os._exit(0)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
@@ -47,7 +48,7 @@ class FilePage(Page):
     def __init__(self, buffers: Iterator[memoryview]) -> None:
         self._suffixes = String().page(buffers)
         self._offsets, self._data = read_offsets(buffers), next(buffers)
-        self._root = _temporary_folder("assay-")
+        self._root = _TemporaryFolder("assay-")
         self._modified: dict[str, int] = {}  # when, for each lasting file
         self.lender: Lender | None = None
 
@@ -94,7 +95,7 @@ class Lender:
     """
 
     def __init__(self) -> None:
-        self._root = _temporary_folder(LENT_PREFIX)
+        self._root = _TemporaryFolder(LENT_PREFIX)
         self._numbers = count()
         self._lent: list[tuple[str, str]] = []
         self._empty: list[str] = []
@@ -119,9 +120,10 @@ class Lender:
                 if _clear(folder, path):
                     self._empty.append(folder)
                 else:
-                    from shutil import rmtree
+                    _remove(folder, os.getpid())
 
-                    rmtree(folder, ignore_errors=True)
+    def close(self) -> None:
+        self._root.remove()
 
 
 def _clear(folder: str, path: str) -> bool:
@@ -132,10 +134,21 @@ def _clear(folder: str, path: str) -> bool:
         return False
 
 
-def _temporary_folder(prefix: str) -> Any:
-    from tempfile import TemporaryDirectory
+class _TemporaryFolder:
+    """Goes with this object, but only in the process that made it, and not in a fork."""
 
-    return TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
+    def __init__(self, prefix: str) -> None:
+        from tempfile import mkdtemp
+
+        self.name = mkdtemp(prefix=prefix)
+        self.remove = weakref.finalize(self, _remove, self.name, os.getpid())
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:
+        from shutil import rmtree
+
+        rmtree(folder, ignore_errors=True)
 
 
 def _create(path: str, content: memoryview) -> None:

@@ -82,6 +82,11 @@ class Task:
         if self._lender:
             self._lender.recall()
 
+    def close(self) -> None:
+        """Remove temporary folders now, for a process that ends without collecting its objects."""
+        if self._lender:
+            self._lender.close()
+
     def strings(self, count: int, arguments: dict[str, Argument]) -> set[str]:
         """List the strings among the inputs, any of which native code might open as a file."""
         found: set[str] = set()
