@@ -11,10 +11,12 @@ import (
 // An index entry is the top 32 bits of a key, then 32 that tell the key's position.
 const positionBits = 32
 
-// sortIndex takes entries in order of position. Keys are uniformly spread, so one counting pass
-// on their top bits leaves only tiny buckets to sort.
+const mostSortedByInsertion = 64
+
+// sortIndex takes entries in order of position. Distinct keys are uniformly spread, so one counting pass
+// on their top bits leaves mostly tiny buckets to sort.
 func sortIndex(entries []uint64) []uint64 {
-	if len(entries) < 64 {
+	if len(entries) < mostSortedByInsertion {
 		slices.Sort(entries)
 		return entries
 	}
@@ -32,7 +34,14 @@ func sortIndex(entries []uint64) []uint64 {
 		sorted[ends[bucket]] = entry
 		ends[bucket]++
 	}
-	// Equal keys are already in order of position, so even many of them cost one step each.
+	// Many equal keys make a long bucket. It is in order already, unless another key has fallen into it.
+	start := int32(0)
+	for _, end := range ends {
+		if end-start > mostSortedByInsertion {
+			slices.Sort(sorted[start:end])
+		}
+		start = end
+	}
 	for i, entry := range sorted {
 		for ; i > 0 && sorted[i-1] > entry; i-- {
 			sorted[i] = sorted[i-1]
