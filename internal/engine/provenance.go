@@ -42,17 +42,35 @@ type traced struct {
 }
 
 // Trace evaluates one position of a node, and gives its provenance.
-func Trace(n *graph.Node, position int32) (*Provenance, error) {
-	return trace(n, position, map[traced]bool{})
+func Trace(n *graph.Node, position int32) (*Provenance, error) { return new(Tracer).Trace(n, position) }
+
+// A value that an earlier provenance has told of is followed to this depth in a later one.
+const retoldDepth = 3
+
+// A Tracer gives provenances that are read together. The later ones refer to the earlier, since those of a chain
+// would else grow with the square of its length.
+type Tracer struct {
+	told  map[traced]int // in which provenance each was last, from 1
+	count int
 }
 
-func trace(n *graph.Node, position int32, seen map[traced]bool) (_ *Provenance, err error) {
+// Trace is like the function.
+func (t *Tracer) Trace(n *graph.Node, position int32) (*Provenance, error) {
+	if t.count++; t.told == nil {
+		t.told = map[traced]int{}
+	}
+	return t.trace(n, position, 0)
+}
+
+func (t *Tracer) trace(n *graph.Node, position int32, depth int) (_ *Provenance, err error) {
 	if n.Domain == descent.One {
 		position = 0
 	}
-	p := &Provenance{Value: shownName(n), Origin: string(store.Computed), Repeated: seen[traced{n, position}] && !n.IsColumn()}
-	if seen[traced{n, position}] = true; n.IsColumn() {
+	p, last := &Provenance{Value: shownName(n), Origin: string(store.Computed)}, t.told[traced{n, position}]
+	if n.IsColumn() {
 		p.Origin = "data"
+	} else if p.Repeated = last == t.count || last > 0 && depth > retoldDepth; !p.Repeated {
+		t.told[traced{n, position}] = t.count
 	}
 	if position != noItem {
 		if err := p.identify(n, position); err != nil {
@@ -72,7 +90,7 @@ func trace(n *graph.Node, position int32, seen map[traced]bool) (_ *Provenance, 
 		if binding.Name == ledger.ItemInput && n.Block != nil && n.Function.Source == nil && n.Block.Supply != nil {
 			continue // it only ties a manual value to its item
 		}
-		input, err := traceInput(n, i, position, seen)
+		input, err := t.traceInput(n, i, position, depth+1)
 		if err != nil {
 			return nil, err
 		}
@@ -128,18 +146,18 @@ func idOf(domain *descent.Domain, position int32) (string, error) {
 	return descent.ID(labels, position), nil
 }
 
-func traceInput(n *graph.Node, i int, position int32, seen map[traced]bool) (*Provenance, error) {
+func (t *Tracer) traceInput(n *graph.Node, i int, position int32, depth int) (*Provenance, error) {
 	binding := n.Inputs[i]
 	if position == noItem {
-		return trace(binding.Source, noItem, seen)
+		return t.trace(binding.Source, noItem, depth)
 	}
 	route, err := binding.Route.Map()
 	if err != nil {
 		return nil, err
 	} else if !binding.Many {
-		return trace(binding.Source, route.At(position), seen)
+		return t.trace(binding.Source, route.At(position), depth)
 	}
-	p, err := trace(binding.Source, noItem, seen)
+	p, err := t.trace(binding.Source, noItem, depth)
 	if err != nil {
 		return nil, err
 	}

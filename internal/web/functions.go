@@ -29,6 +29,7 @@ func functions() template.FuncMap {
 		"markdown": markdown, "number": number, "plot": plotAddress, "sentence": sentence, "join": strings.Join,
 		"path": objectPath, "duration": duration, "size": exactSize, "after": func(prefix, s string) string { rest, _ := strings.CutPrefix(s, prefix); return rest }, "letter": letter, "list": func(items ...any) []any { return items },
 		"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
+		"count":   func(n int) string { return humanize.Comma(int64(n)) },
 		"seconds": seconds,
 		"spans":   spans,
 		"ago":     humanize.Time,
@@ -177,7 +178,7 @@ func sentence(phrase any) string {
 }
 
 func clip(words string, most int) string {
-	if letters := []rune(words); len(letters) > most {
+	if letters := []rune(words[:min(len(words), utf8.UTFMax*(most+1))]); len(letters) > most {
 		return string(letters[:most-1]) + "…"
 	}
 	return words

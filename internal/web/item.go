@@ -37,8 +37,9 @@ func (s *shelf) cellsOf(id string) (cells []*cell, position int32, _ error) {
 	if err != nil {
 		return nil, 0, err
 	}
+	item := s.selection([]string{id}, positions)
 	for _, value := range s.values {
-		found, err := s.cells(value, []string{id}, positions)
+		found, err := item.cells(value)
 		if err != nil {
 			return nil, 0, err
 		} else if found[id] != nil {
@@ -59,29 +60,39 @@ func showItem(v *visit) error {
 		if err != nil {
 			return err
 		}
-		rate := 0
-		if i := slices.IndexFunc(cells, func(c *cell) bool { return c.name == dataset.RateColumn && c.row != nil }); i >= 0 {
-			whole, _ := format.Decode(cells[i].node.Type, cells[i].row).(int64)
-			rate = int(min(whole, 1<<20))
-		}
-		shown, lacking := make([]*shownValue, len(cells)), false
+		shown, lacking, tracer, rate := make([]*shownValue, len(cells)), false, &engine.Tracer{}, sampleRate(cells)
 		for i, c := range cells {
-			shown[i] = &shownValue{Name: c.name, Format: c.node.Type.String(), Column: c.node.IsColumn(), Preview: c.preview(pictureSide, rate)}
+			c.read(onPage)
+			shown[i] = &shownValue{Name: c.name, Format: c.node.Type.String(), Column: c.node.IsColumn(), Preview: c.preview(onPage, rate)}
 			if c.problem != nil {
 				shown[i].Problem = v.told(c.problem)
-			} else if traced, err := engine.Trace(c.node, c.position); err == nil && c.row != nil && !c.node.IsColumn() {
+			} else if traced, err := tracer.Trace(c.node, c.position); err == nil && c.values != nil && !c.node.IsColumn() {
 				var text strings.Builder
 				traced.Print(&text, "")
 				shown[i].Provenance = text.String()
 			}
-			if lacking = lacking || c.row == nil && c.node.Block != nil && c.manual == nil; c.manual != nil {
+			if lacking = lacking || (c.values == nil || c.problem != nil) && c.node.Block != nil && c.manual == nil; c.manual != nil {
 				v.addManualForm(shown[i], c, backdrop(c, cells[:i], shown))
 			}
+			c.row = nil // an item may have many large values
 		}
 		return v.show("item", id, data{
 			"Shelf": s, "ID": id, "Values": shown, "Lacking": lacking, "Tags": s.tagsByItem()[id], "Taggable": s.tag != nil, "Relations": relations,
 		})
 	})
+}
+
+// sampleRate is 0 for an item that has no sound.
+func sampleRate(cells []*cell) int {
+	for _, c := range cells {
+		if c.name != dataset.RateColumn {
+			continue
+		} else if c.read(inList); c.row != nil {
+			whole, _ := format.Decode(c.node.Type, c.row).(int64)
+			return int(min(whole, 1<<20))
+		}
+	}
+	return 0
 }
 
 // backdrop gives the first of a manual value's parents that is a picture.
@@ -180,7 +191,8 @@ func (v *visit) computeFor(id, after string) error {
 		}
 		cells, _, err := s.cellsOf(id)
 		for i := 0; i < len(cells) && err == nil; i++ {
-			err = cells[i].problem
+			cells[i].read(onPage) // which is what finds a lost value
+			err, cells[i].row = cells[i].problem, nil
 		}
 		return err
 	})

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"assay/internal/engine"
 	"assay/internal/engine/descent"
@@ -71,18 +74,36 @@ func showItems(v *visit) error {
 			ids, rows = append(ids, id), append(rows, &itemRow{ID: id, Tags: tags[id]})
 		}
 		var heads []string
+		shown := s.selection(ids, positions)
 		for _, value := range ends(s.values, valuesInList) {
-			cells, err := s.cells(value, ids, positions)
+			cells, err := shown.cells(value)
 			if heads = append(heads, value.name); err != nil {
 				return err
 			}
-			for _, row := range rows {
-				row.Previews = append(row.Previews, cells[row.ID].preview(thumbnailSide, 0))
-			}
+			addThumbnails(rows, cells)
 		}
-		d["Heads"], d["Rows"] = heads, rows
+		d["Heads"], d["Rows"], d["Omitted"] = heads, rows, len(s.values)-len(heads)
 		return v.show("items", s.Name, d)
 	})
+}
+
+// addThumbnails holds only a few values at a time, since a photograph unpacks to many times its file.
+func addThumbnails(rows []*itemRow, cells map[string]*cell) {
+	var drawing errgroup.Group
+	drawing.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	for _, row := range rows {
+		drawing.Go(func() error {
+			var thumbnail *preview
+			if c := cells[row.ID]; c != nil {
+				passing := *c
+				passing.read(inList)
+				thumbnail = passing.preview(inList, 0)
+			}
+			row.Previews = append(row.Previews, thumbnail)
+			return nil
+		})
+	}
+	_ = drawing.Wait()
 }
 
 // ends keeps a long list's first and last, which here are the first columns and the final values.

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,7 +15,6 @@ import (
 	"assay/internal/notebook"
 	"assay/internal/platform/tags"
 	"assay/internal/spec"
-	"assay/internal/store"
 )
 
 // A shelf is the items of an experiment's database or of a table, with every value that each item has one of.
@@ -167,53 +165,6 @@ func tableShelf(ctx context.Context, session *notebook.Session, name string) (s 
 		}
 	}
 	return s, nil
-}
-
-// A cell is one value of one item.
-type cell struct {
-	*shelfValue
-	position int32
-	row      []byte // nil if there is none
-	problem  error
-}
-
-// cells reads a value for those of some items that it is meant for. The items are given by id and by position.
-func (s *shelf) cells(sv *shelfValue, ids []string, positions []int32) (map[string]*cell, error) {
-	labels, err := s.root.Labels()
-	if sv.node.Domain != s.root { // else the search would spell the ids of what may be millions of pairs
-		labels, positions, err = engine.Select(sv.node.Domain, ids)
-	}
-	if errors.Is(err, descent.ErrUnknown) || err == nil && len(positions) == 0 {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	values, unread := sv.node.Values(positions)
-	cells := map[string]*cell{}
-	for _, position := range positions {
-		c := &cell{shelfValue: sv, position: position, problem: unread}
-		if cells[descent.ID(labels, position)] = c; unread != nil {
-			continue
-		}
-		if has, err := values.Has(position); has {
-			c.row, c.problem = values.AppendRow([]byte{}, position)
-		} else if c.problem = err; err == nil && !sv.node.Dry() {
-			c.problem = engine.Failure(graph.Upstream(sv.node)...)
-		}
-		if errors.Is(c.problem, store.ErrLost) && !sv.node.Dry() {
-			return nil, c.problem
-		}
-	}
-	return cells, nil
-}
-
-func (c *cell) preview(side, rate int) *preview {
-	if c == nil || c.row == nil || c.problem != nil {
-		return nil
-	} else if c.untrusted && c.node.Type.Holds(format.File) {
-		return &preview{Text: c.node.Type.String()}
-	}
-	return previewOf(c.node.Type, c.row, side, rate)
 }
 
 // tagsByItem gives each tagged item's tags, in order.

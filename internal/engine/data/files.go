@@ -2,6 +2,7 @@ package data
 
 import (
 	"bytes"
+	"os"
 	"sync"
 
 	"assay/internal/dataset"
@@ -41,6 +42,15 @@ func (f *Files) AppendRow(dst []byte, position int32) ([]byte, error) {
 	return dataset.AppendFile(dst, f.Type, file.Path, buffer.Bytes())
 }
 
+// Size implements compute.Sized.
+func (f *Files) Size(position int32) (int64, error) {
+	info, err := os.Stat(f.Files[position].Path)
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
 var fileBuffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
 
 // Identity is equal whenever all the values are.
@@ -70,7 +80,7 @@ func (db *Database) fileColumn(field format.Field) Column {
 		}
 		return db.namedFiles(field)
 	})
-	return fileColumn{files, sync.OnceValues(func() (string, error) {
+	column := fileColumn{files, sync.OnceValues(func() (string, error) {
 		if db.fromPattern() && field.Name == dataset.FileColumn {
 			return db.Identity + field.Name, nil
 		}
@@ -80,20 +90,30 @@ func (db *Database) fileColumn(field format.Field) Column {
 		}
 		return all.Identity(), nil
 	})}
+	if _, installed := db.source.(Installed); installed {
+		return db.installedColumn(field, column)
+	}
+	return column
+}
+
+// paths gives a way to read a column as absolute paths, and its length.
+func (db *Database) paths(name string) (func(int32) string, int, error) {
+	column, err := db.load(name)
+	if err != nil {
+		return nil, 0, err
+	}
+	textAt, err := Texts(column)
+	return func(position int32) string { return db.source.Resolve(textAt(position)) }, len(column.Refs), err
 }
 
 func (db *Database) namedFiles(field format.Field) (*Files, error) {
-	column, err := db.load(field.Name)
+	pathAt, count, err := db.paths(field.Name)
 	if err != nil {
 		return nil, err
 	}
-	pathAt, err := Texts(column)
-	if err != nil {
-		return nil, err
-	}
-	paths := make([]string, len(column.Refs))
+	paths := make([]string, count)
 	for i := range paths {
-		paths[i] = db.source.Resolve(pathAt(int32(i)))
+		paths[i] = pathAt(int32(i))
 	}
 	files, err := db.space.HashFiles("column "+field.Name+" "+db.source.Resolve("."), paths)
 	if err != nil {

@@ -95,6 +95,14 @@ func (v Values) Digest(position int32) (content digest.Content, has bool, err er
 	return content, false, nil
 }
 
+// Size implements compute.Sized.
+func (v Values) Size(position int32) (int64, error) {
+	if ref, _ := v.find(position); ref.Valid() {
+		return v.space.BlobSize(ref)
+	}
+	return 0, nil
+}
+
 // AppendRow implements compute.Values.
 func (v Values) AppendRow(dst []byte, position int32) ([]byte, error) {
 	ref, inline := v.find(position)

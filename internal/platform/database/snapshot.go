@@ -111,6 +111,7 @@ func CopyFile(from, to string) error {
 	return write(to, os.O_TRUNC, func(w io.Writer) error { return copyInto(w, from) })
 }
 
+func (s *snapshot) Installed()                       {}
 func (s *snapshot) Paths() []string                  { return nil }
 func (s *snapshot) Settings() string                 { return "snapshot " + s.name }
 func (s *snapshot) Schema() (*dataset.Schema, error) { return &s.schema, nil }
