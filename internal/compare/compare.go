@@ -7,6 +7,7 @@ package compare
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ type Options struct {
 	By      string   // a value whose items are drawn together, or "id" to draw each alone
 	Test    string   // one of Tests; by default the one that suits the result
 	Items   int      // how many disagreements to list; all if negative
+	// Quick puts off each result that needs a user's code, or has many items, since that can take minutes.
+	Quick bool
 }
 
 // Comparison sets runs against the first of them, the baseline.
@@ -32,6 +35,7 @@ type Comparison struct {
 	Resamples int       `json:"resamples"`
 	Runs      []*Run    `json:"runs"`
 	Results   []*Result `json:"results"`
+	PutOff    []string  `json:"-"` // the results that Options.Quick left out
 }
 
 // Run is a run, with what sets it apart from the baseline.
@@ -69,7 +73,8 @@ type Entry struct {
 
 type comparer struct {
 	Options
-	ctx context.Context
+	ctx  context.Context
+	runs int
 }
 
 // Runs compares runs. With only one, it gives that one's intervals.
@@ -93,8 +98,11 @@ func Runs(ctx context.Context, in *engine.Engine, manifests []*engine.Manifest, 
 	names, err := resultNames(manifests, options.Results)
 	for i := 0; i < len(names) && err == nil; i++ {
 		var result *Result
-		result, err = (&comparer{options, ctx}).result(names[i], comparison.Runs)
-		comparison.Results = append(comparison.Results, result)
+		if result, err = (&comparer{options, ctx, len(manifests)}).result(names[i], comparison.Runs); errors.Is(err, errPutOff) {
+			comparison.PutOff, err = append(comparison.PutOff, names[i]), nil
+		} else {
+			comparison.Results = append(comparison.Results, result)
+		}
 	}
 	return comparison, err
 }

@@ -41,7 +41,7 @@ func TestEqualSystemsAreSeldomToldApart(t *testing.T) {
 		if !pair[1].alignWith(pair[0]) {
 			t.Fatal("the same items in another order were not paired")
 		}
-		c := &comparer{Options{Options: stats.Options{Seed: int64(round), Resamples: 199}}, t.Context()}
+		c := &comparer{Options: Options{Options: stats.Options{Seed: int64(round), Resamples: 199}}, ctx: t.Context()}
 		gaps := make([]float64, c.Resamples)
 		for side, s := range pair {
 			whole, _ := s.evaluate([][]int32{allOf(s)})

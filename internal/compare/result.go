@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -24,6 +25,8 @@ func (c *comparer) result(name string, runs []*Run) (*Result, error) {
 			return nil, c.ctx.Err()
 		} else if err == nil {
 			continue
+		} else if errors.Is(err, errPutOff) {
+			return nil, err
 		}
 		known := fault.From(err)
 		if known.Place.File == "--by "+c.By || known.Place.File == "--test "+c.Test {

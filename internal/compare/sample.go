@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -83,7 +84,7 @@ func (c *comparer) sample(run *past, name, scalar string) (*sample, error) {
 	ownCode := err == nil && slices.ContainsFunc(targetsOf(plan, name), func(t graph.Target) bool {
 		return t.Node.Analyzer() == nil && t.Node.Domain == descent.One
 	})
-	if err != nil || ownCode || c.By != "" {
+	if err != nil || ownCode && !c.Quick || c.By != "" {
 		if current, changed := run.current(); changed == nil {
 			plan, err = current, nil
 		}
@@ -93,6 +94,9 @@ func (c *comparer) sample(run *past, name, scalar string) (*sample, error) {
 	}
 	r := &reader{comparer: c, sample: &sample{weight: 16}, run: run, plan: plan, scalar: scalar}
 	targets := targetsOf(plan, name)
+	if c.Quick && !c.isQuick(targets) {
+		return nil, errPutOff
+	}
 	for _, target := range targets {
 		n := target.Node
 		if !n.Report.Complete() {
@@ -108,6 +112,27 @@ func (c *comparer) sample(run *past, name, scalar string) (*sample, error) {
 		}
 	}
 	return r.sample, nil
+}
+
+// mostQuickItems is for all runs together. So many are resampled in about a second.
+const mostQuickItems = 20_000
+
+var errPutOff = errors.New("the result takes long to resample")
+
+func (c *comparer) isQuick(targets []graph.Target) bool {
+	count := 0
+	for _, target := range targets {
+		n, drawn := target.Node, target.Node.Domain
+		if drawn == descent.One && Scored(n) != nil {
+			if drawn = Scored(n).Members; n.Analyzer() == nil {
+				return false
+			}
+		}
+		if items, err := drawn.Items(); err == nil { // else reading the sample says what is wrong
+			count += items.Count
+		}
+	}
+	return count*c.runs <= mostQuickItems
 }
 
 func targetsOf(plan *engine.Plan, name string) []graph.Target {

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"fmt"
+	"math/big"
 	"slices"
 	"strconv"
 
@@ -89,6 +91,11 @@ func (c *comparison) add(row runRow, results []engine.Result, of int) {
 }
 
 func change(from, to any) string {
+	if before, whole := from.(int64); whole {
+		if after, both := to.(int64); both && before != after {
+			return fmt.Sprintf("%+d", new(big.Int).Sub(big.NewInt(after), big.NewInt(before)))
+		}
+	}
 	before, known := from.(float64)
 	after, both := to.(float64)
 	if !known || !both || before == after {

@@ -103,8 +103,8 @@ func compareRecordedRuns(v *visit, w *engine.Workspace) error {
 		_, results := v.recalled(w, manifests[i])
 		side.add(v.workspace.rowOf(manifests[i]), results, len(ids))
 	}
-	d := data{"Side": side}
-	if d["Tested"], err = compare.Runs(v.ctx, w.Engine, manifests, compare.Options{}); err != nil {
+	d := data{"Side": side, "TestAll": v.r.URL.RequestURI() + "&test=all"}
+	if d["Tested"], err = compare.Runs(v.ctx, w.Engine, manifests, compare.Options{Quick: v.form("test") == ""}); err != nil {
 		d["Tested"], d["Untested"] = nil, fault.From(err)
 	}
 	return v.show("compare", "Comparison", d)
