@@ -159,14 +159,11 @@ func (v *visit) chooseAlgorithms(c *configuration, blocks []*spec.Block) error {
 		s.Params, s.params = v.paramsOf(name, signature, before.param)
 		c.Blocks = append(c.Blocks, s)
 	}
-	for _, s := range c.Blocks {
-		open, err := v.Host.Fits(v.ctx, v.User, c.text(s))
-		if err != nil {
-			return err
-		}
-		s.offer(open[slices.IndexFunc(open, func(o *execute.OpenBlock) bool { return o.Block == s.Name.Value })].Candidates)
+	alternatives, err := v.Host.Alternatives(v.ctx, v.User, c.text(false))
+	for _, each := range alternatives {
+		c.Blocks[slices.IndexFunc(c.Blocks, func(s *slot) bool { return s.Name.Value == each.Block })].offer(each.Candidates)
 	}
-	return nil
+	return err
 }
 
 func (s *slot) offer(candidates []*execute.Candidate) {
@@ -195,18 +192,18 @@ func (v *visit) paramsOf(block string, signature *runner.Signature, original fun
 	return fields, text
 }
 
-// text writes the experiment. Given a block to leave open, it writes only what decides which algorithms fit.
-func (c *configuration) text(open *slot) string {
+// text writes the experiment. Unless it is to be whole, it has only what decides which algorithms fit.
+func (c *configuration) text(whole bool) string {
 	text := fmt.Sprintf("database: %s\ntoolchain: %s\n", c.Database.Value, c.Toolchain.Value)
 	if c.Protocol.Value != "" {
 		text += fmt.Sprintf("protocol: %s\n", recipe.JSON(c.Protocol.Value))
 	}
 	text += "blocks:\n"
 	for _, s := range c.Blocks {
-		if s == open || s.Choice.Value == "" {
+		if s.Choice.Value == "" {
 			text += fmt.Sprintf("  %s: {}\n", s.Name.Value)
 			continue
-		} else if text += fmt.Sprintf("  %s:\n    algorithm: %s\n", s.Name.Value, s.Choice.Value); open != nil {
+		} else if text += fmt.Sprintf("  %s:\n    algorithm: %s\n", s.Name.Value, s.Choice.Value); !whole {
 			continue
 		}
 		for _, f := range []*field{s.Queue, s.Environment} {
@@ -240,7 +237,7 @@ func saveConfigured(v *visit) error {
 	} else if c.Blocks == nil || slices.ContainsFunc(c.Blocks, func(s *slot) bool { return s.Choice.Value == "" }) {
 		return fault.New(fault.Invalid, "each block needs an algorithm")
 	}
-	saved, err := v.pushExperiment(v.form("name"), "", c.text(nil))
+	saved, err := v.pushExperiment(v.form("name"), "", c.text(true))
 	if err != nil {
 		return err
 	}

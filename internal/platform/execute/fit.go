@@ -21,6 +21,8 @@ import (
 	"assay/internal/spec"
 )
 
+const mostBlocksWithPlannedAlternatives = 32
+
 // OpenBlock is a block without an algorithm, and what could go there.
 type OpenBlock struct {
 	Block      string       `json:"block"`
@@ -41,11 +43,22 @@ type fitting struct {
 	experiment *spec.Experiment
 	outline    *database.Outline
 	known      map[string]*recipe.Algorithm // by the name that a block would write
+	asChosen   *string                      // what the planner has against the choices as they are
 }
 
 // Fits lists, for each open block, the built-in analyzers and all the caller's algorithms whose
 // signatures have been read. The text names its parts as the catalogue does.
-func (h *Host) Fits(ctx context.Context, caller *account.User, text string) (open []*OpenBlock, _ error) {
+func (h *Host) Fits(ctx context.Context, caller *account.User, text string) ([]*OpenBlock, error) {
+	return h.fits(ctx, caller, text, func(block *spec.Block) bool { return block.Algorithm.Value == "" })
+}
+
+// Alternatives lists the same for every block, as if it were open while the others stay as they are.
+// Each trial plans the whole experiment, so in a long one an alternative to a choice is judged by its inputs' names alone.
+func (h *Host) Alternatives(ctx context.Context, caller *account.User, text string) ([]*OpenBlock, error) {
+	return h.fits(ctx, caller, text, func(*spec.Block) bool { return true })
+}
+
+func (h *Host) fits(ctx context.Context, caller *account.User, text string, isOpen func(*spec.Block) bool) (open []*OpenBlock, _ error) {
 	experiment, err := spec.Upload{File: "experiment", Text: []byte(text), Partial: true, Toolchain: func(name string) ([]byte, error) {
 		toolchain, err := h.Named(ctx, caller, catalogue.Toolchain, name, catalogue.View)
 		if err != nil {
@@ -84,7 +97,7 @@ func (h *Host) Fits(ctx context.Context, caller *account.User, text string) (ope
 		return nil, err
 	}
 	for _, block := range experiment.Blocks {
-		if block.Algorithm.Value != "" {
+		if !isOpen(block) {
 			continue
 		}
 		each := &OpenBlock{Block: block.Name.Value}
@@ -115,8 +128,10 @@ func (h *Host) candidates(ctx context.Context, caller *account.User, experiment 
 	for _, block := range experiment.Blocks {
 		if block.Algorithm.File != "" {
 			chosen, err := h.Named(ctx, caller, catalogue.Algorithm, block.Algorithm.File, catalogue.Execute)
-			if all = append(all, chosen); err != nil {
+			if err != nil {
 				return nil, catalogue.Placed(err, block.Algorithm.Place)
+			} else if !slices.ContainsFunc(all, func(listed *catalogue.Object) bool { return listed.ID == chosen.ID }) {
+				all = append(all, chosen)
 			}
 			block.Algorithm = AlgorithmNamed(chosen.String() + ":" + block.Algorithm.Function)
 		}
@@ -158,38 +173,52 @@ func (f *fitting) try(block *spec.Block, name string) *Candidate {
 		}
 	}
 	f.findSources(candidate, block, signature)
-	trial := f.experiment.Clone()
-	trial.Blocks[slices.Index(f.experiment.Blocks, block)].Algorithm, trial.Defaults = AlgorithmNamed(name), nil
-	f.dropUnsettled(trial)
-	if f.moment != nil && candidate.Why == "" && candidate.Sources == nil && slices.ContainsFunc(trial.Blocks, func(b *spec.Block) bool { return b.Name == block.Name }) {
-		request := engine.Request{Experiment: trial, Govern: func(*engine.Plan) error { return errPlanned }}
-		for _, each := range trial.Blocks {
-			request.Algorithms = append(request.Algorithms, f.known[each.Algorithm.Value])
-		}
-		if refusal := fault.From(f.moment.With(request, true, nil)); refusal.Code == fault.Invalid {
-			candidate.Why = refusal.Message
-		} else if refusal != errPlanned {
-			candidate.Why = "the server could not check it"
-		}
+	chosen := block.Algorithm.Value
+	affordable := chosen == "" || chosen == name || len(f.experiment.Blocks) <= mostBlocksWithPlannedAlternatives
+	if f.moment != nil && candidate.Why == "" && candidate.Sources == nil && affordable {
+		candidate.Why = f.objection(block, name)
 	}
 	candidate.Fits = candidate.Why == ""
 	return candidate
 }
 
+func (f *fitting) objection(block *spec.Block, name string) (why string) {
+	trial := f.experiment.Clone()
+	trial.Blocks[slices.Index(f.experiment.Blocks, block)].Algorithm, trial.Defaults = AlgorithmNamed(name), nil
+	if f.dropUnsettled(trial); !slices.ContainsFunc(trial.Blocks, func(b *spec.Block) bool { return b.Name == block.Name }) {
+		return ""
+	} else if name == block.Algorithm.Value && f.asChosen != nil {
+		return *f.asChosen
+	}
+	request := engine.Request{Experiment: trial, Govern: func(*engine.Plan) error { return errPlanned }}
+	for _, each := range trial.Blocks {
+		request.Algorithms = append(request.Algorithms, f.known[each.Algorithm.Value])
+	}
+	if refusal := fault.From(f.moment.With(request, true, nil)); refusal.Code == fault.Invalid {
+		why = refusal.Message
+	} else if refusal != errPlanned {
+		why = "the server could not check it"
+	}
+	if name == block.Algorithm.Value {
+		f.asChosen = &why
+	}
+	return why
+}
+
 func (f *fitting) dropUnsettled(trial *spec.Experiment) {
-	var gone []string
+	gone := map[string]bool{}
 	for before := -1; before < len(gone); {
 		before = len(gone)
 		trial.Blocks = slices.DeleteFunc(trial.Blocks, func(b *spec.Block) bool {
 			takesGone := func(wire spec.Wire) bool {
-				return slices.ContainsFunc(strings.Split(wire.Path, "."), func(part string) bool { return slices.Contains(gone, part) })
+				return slices.ContainsFunc(strings.Split(wire.Path, "."), func(part string) bool { return gone[part] })
 			}
 			algorithm := f.known[b.Algorithm.Value]
 			drop := algorithm == nil || b.By != nil && takesGone(*b.By) || slices.ContainsFunc(algorithm.Signature.Inputs, func(input runner.Input) bool {
 				return takesGone(cmp.Or(wireOf(b, input.Name), spec.Wire{Path: input.Name}))
 			})
 			if drop {
-				gone = append(gone, b.Name.Value)
+				gone[b.Name.Value] = true
 			}
 			return drop
 		})
