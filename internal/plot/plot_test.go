@@ -42,6 +42,21 @@ func svgText(t *testing.T, p *Plot) (text string) {
 	}
 }
 
+func TestPointsThatCannotBeToldApartAreDrawnOnce(t *testing.T) {
+	size := func(kind Kind, count int) int {
+		along := make(Numbers, count)
+		for i := range along {
+			along[i] = float64(i) / float64(count)
+		}
+		return len(drawn(t, &Plot{Series: []Series{{Kind: kind, X: along, Y: along}}}, "svg"))
+	}
+	for _, kind := range []Kind{Scatter, Line} {
+		if few, many, more := size(kind, 100), size(kind, 5000), size(kind, 50_000); many <= few || more > 2*many {
+			t.Errorf("a %s takes %d, %d and %d bytes", kind, few, many, more)
+		}
+	}
+}
+
 func TestDrawingIsRepeatableAndLabelsStayText(t *testing.T) {
 	const label = `<b>&"é λ $x^2$ (\`
 	p := &Plot{Title: label + "\x00\xff🙂", Series: []Series{{Name: "a", X: Numbers{1, 2}, Y: Numbers{3, 4}}, {Kind: Scatter, X: Numbers{1}, Y: Numbers{3}}}}

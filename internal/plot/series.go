@@ -139,8 +139,12 @@ func (t trace) dot(area draw.Canvas, point vg.Point) {
 	area.DrawGlyph(draw.GlyphStyle{Color: t.pen.Color, Radius: 2, Shape: draw.CircleGlyph{}}, point)
 }
 
+// spotOf is the same for points that are too close to be told apart. Leaving those out keeps a large plot's file small.
+func spotOf(point vg.Point) [2]int { return [2]int{int(point.X), int(point.Y)} }
+
 func (t trace) paint(area draw.Canvas, x, y ruler) {
 	var run []vg.Point
+	dotted := map[[2]int]bool{}
 	endRun := func() {
 		if len(run) == 1 {
 			t.dot(area, run[0])
@@ -156,13 +160,18 @@ func (t trace) paint(area draw.Canvas, x, y ruler) {
 		case math.IsNaN(across + up):
 			endRun()
 		case t.Kind == Scatter:
-			t.dot(area, point)
+			if spot := spotOf(point); !dotted[spot] {
+				dotted[spot] = true
+				t.dot(area, point)
+			}
 		case t.Kind == Bar:
 			if left, right := x.place(value+t.left), x.place(value+t.right); finite(left + right) {
 				fillBox(area, t.pen.Color, at(area, clamp(left), clamp(y.place(0))), at(area, clamp(right), clamp(up)))
 			}
 		case t.Kind == Steps && len(run) > 0:
 			run = append(run, vg.Point{X: point.X, Y: run[len(run)-1].Y}, point)
+		case len(run) > 1 && spotOf(point) == spotOf(run[len(run)-2]) && spotOf(point) == spotOf(run[len(run)-1]):
+			run[len(run)-1] = point
 		default:
 			run = append(run, point)
 		}
