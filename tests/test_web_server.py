@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from urllib.parse import urlencode
 
 import pytest
 from browsing import Visitor, chromium, expect
@@ -435,3 +436,46 @@ def test_a_sweep_spends_the_budget_once_though_the_server_stops(server):
     assert ended["headline"].endswith("guess.shift=2, score.accuracy 0.7778")
     assert user.get("/objects/database/owner/sealed/1")["outline"]["runs_left"] == 1
     assert not user.has_heard(MARK)
+
+
+def test_an_item_is_shown_without_a_look_at_every_installed_file(server, visit):
+    for name in "ab":
+        server.operator.write(f"memos/{name}.note", f"the note {name}")
+    server.install("memos", "--everyone", "--open", database='files: "{name}.note"\nid: name')
+    code = """
+    @algorithm
+    def shout(file: Path) -> str:
+        return file.read_text().upper()
+    """
+    user, blocks = server.user(), "shout: {algorithm: steps.py:shout}"
+    run, visitor = user.run(blocks, code, database="memos")["id"], visit(user)
+    visitor.go(f"/items?run={run}")
+    visitor.sees("THE NOTE A")
+    copies = {copy.read_text(): copy for copy in server.data.rglob("*.note")}
+    copies["the note a"].unlink()
+    assert user.run(blocks, code, database="memos")["blocks"][0]["cached"] == 2
+    visitor.go(f"/item?run={run}&id=b")
+    visitor.sees("the note b", "[data-value=file]")
+    visitor.sees("THE NOTE B", "[data-value=shout]")
+    copies["the note b"].write_text("damaged")
+    visitor.page.reload()
+    visitor.sees("changed while it was in use", "[data-value=file]")
+
+
+def test_the_configurator_checks_the_choices_of_a_long_toolchain(server, visit):
+    user = server.user()
+    user.algorithm("steps", ODD + "@algorithm\ndef shout(x: str) -> str:\n    return x.upper()")
+    user.post(f"/objects/algorithm/{user.name}/steps/1/signatures", {})
+    wires = ["test.x", *(f"b{n}" for n in range(39))]
+    wiring = "".join(f"  b{n}: {{inputs: {{x: {wire}}}}}\n" for n, wire in enumerate(wires))
+    user.push("toolchain", "long", {"long.yaml": "blocks:\n" + wiring})
+    odd, shout = (f"{user.name}/steps/1:{name}" for name in ("odd", "shout"))
+    choices = {"toolchain": f"{user.name}/long/1", "database": "owner/open/1"}
+    choices |= {f"algorithm:b{n}": odd for n in range(39)}
+    visitor = visit(user)
+    visitor.go("/configure?" + urlencode(choices))
+    offered = visitor.page.locator("[name='algorithm:b39'] option")
+    expect(offered.filter(has_text=f"{user.name}/")).to_have_text([odd])
+    expect(visitor.page.locator(".fault")).to_have_count(0)
+    visitor.go("/configure?" + urlencode(choices | {"algorithm:b20": shout}))
+    visitor.sees(re.compile(r"It does not fit: .*int64.*string"), "[data-slot=b20]")

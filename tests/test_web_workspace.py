@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import wave
 
 import numpy as np
@@ -15,6 +16,7 @@ blocks:
   mask: {algorithm: assay:manual, inputs: {photo: file}, params: {format: "bool[?,?]"}}
   area: {algorithm: steps.py:area}
 """
+STEP = "{algorithm: steps.py:%s, inputs: {x: %s}}"
 
 
 @pytest.fixture(scope="module")
@@ -154,6 +156,79 @@ def test_runs_sweeps_and_comparisons_of_a_workspace(project, browser):
         visitor.press("Compare the ticked runs")
         visitor.sees("Is the difference in score.accuracy real?")
         visitor.look("local-compare")
+
+
+def test_long_nested_and_large_values_and_a_long_chain(project, browser):
+    project.code("""
+    @dataclass
+    class Box:
+        label: str
+        corner: list[int]
+
+    @algorithm
+    def essay(x: int) -> str:
+        return "<b>word\\n" * 1000 * x + "end"
+
+    @algorithm
+    def boxes(x: int) -> list[Box]:
+        return [Box("[1,  2]", [x, n]) for n in range(3)]
+
+    @algorithm
+    def grid(x: int) -> NDArray[np.float64]:
+        return np.tile([[-1.5], [x]], 1_100_000 if x == 2 else 3)
+
+    @algorithm
+    def plus(x: int) -> int:
+        return x + 1
+    """)
+    blocks = {name: (name, "train.x") for name in ("essay", "boxes", "grid")}
+    project.blocks("\n".join(f"{name}: {STEP % step}" for name, step in blocks.items()))
+    blocks = {f"b{n}": ("plus", f"b{n - 1}" if n else "train.x") for n in range(12)}
+    project.blocks(
+        "\n".join(f"{name}: {STEP % step}" for name, step in blocks.items()), "long.yaml"
+    )
+    project.run()
+    project.run("long.yaml")
+    with ui(project, browser) as visitor:
+        visitor.go("/items?file=long.yaml")
+        visitor.sees("Each item's page has 9 more values")
+        visitor.press("a")
+        provenance = visitor.page.locator("[data-value=b11] pre")
+        expect(provenance).to_have_text(
+            re.compile(r"b8 of a: computed.*\s+x = b7 of a: as above\s*$")
+        )
+
+        visitor.go("/items?file=experiment.yaml")
+        visitor.sees("<b>…", "tbody tr:nth-child(1)")
+        visitor.sees("float64[2,3]", "tbody tr:nth-child(1)")
+        visitor.sees("17 MiB of float64[...]", "tbody tr:nth-child(2)")
+        visitor.press("b")
+        visitor.sees("float64[2,1100000], shaded from -1.5 to 2", "[data-value=grid]")
+        visitor.sees("<b>word end", "[data-value=essay]")
+        visitor.go("/item?file=experiment.yaml&id=c")
+        visitor.sees("The start of 23 KiB", "[data-value=essay]")
+        visitor.sees("[[-1.5,-1.5,-1.5],[3.0,3.0,3.0]]", "[data-value=grid]")
+        shown = visitor.page.locator("[data-value=boxes] .value").text_content()
+        assert '  {\n    "label": "[1,  2]",\n    "corner": [3, 2]\n  }' in shown
+        visitor.look("item-long")
+
+
+def test_a_comparison_calls_ones_own_analyzer_only_when_asked(project, browser):
+    project.code("""
+    @analyzer
+    def total(x: Many[int], *, more: int = 0) -> int:
+        return sum(x) + more
+    """)
+    project.blocks("total: " + STEP % ("total", "test.x"))
+    project.assay("sweep", "--over", "total.more=0,7", "--maximize", "total.value")
+    runs = json.loads(project.assay("runs", "--json").stdout)
+    runs.sort(key=lambda run: run["settings"], reverse=True)
+    with ui(project, browser) as visitor:
+        visitor.go("/compare?" + "&".join(f"run={run['id']}" for run in runs))
+        visitor.sees("22 +7", "#side")
+        expect(visitor.page.locator("main")).not_to_contain_text("95% interval")
+        visitor.press("Test it")
+        visitor.sees("7 to 7")
 
 
 def test_the_demo_server_has_results(project, browser):
