@@ -1,4 +1,4 @@
-"""A server on a loopback port with a tiny database, and calls to it."""
+"""A server with a tiny database, or a workspace's pages, on a loopback port; and calls to them."""
 
 import base64
 import contextlib
@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from bench.command import environment
+from bench.command import Experiment, environment
 from bench.harness import Options, check
 from bench.process import run
 
@@ -40,15 +41,19 @@ def encoded(files: dict[str, str]) -> dict[str, str]:
 class Caller:
     port: int
     token: str = ""
+    cookie: str = ""  # for pages; without one, the token serves
 
     def send(self, path: str, body: object = None) -> tuple[int, bytes]:
-        """Calls on a new connection. The token serves as a page's cookie too."""
+        """Calls on a new connection. A body of text is a form, and any other goes as JSON."""
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {self.token}"}
-        headers["Cookie"] = f"assay_session=.{self.token}"
+        headers["Cookie"] = self.cookie or f"assay_session=.{self.token}"
+        text = None if body is None else json.dumps(body)
+        if isinstance(body, str):
+            text, headers["Content-Type"] = body, "application/x-www-form-urlencoded"
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
-            text = None if body is None else json.dumps(body)
             connection.request("POST" if text else "GET", path, text, headers)
             reply = connection.getresponse()
+            self.cookie = reply.getheader("Set-Cookie", self.cookie).split(";")[0]
             return reply.status, reply.read()
 
     def content(self, path: str, body: object = None) -> bytes:
@@ -108,5 +113,24 @@ def serving(options: Options) -> Iterator[Server]:
                 check(process.poll() is None, f"the server ended: {log.read_text()}")
                 time.sleep(0.05)
             yield Server(options, data, int(announced[1]), process.pid)
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def browsing(experiment: Experiment) -> Iterator[Caller]:
+    """Gives the user of `assay ui` in an experiment's folder."""
+    ui = [experiment.options.assay, "ui", experiment.file.parent]
+    env = os.environ | environment(experiment.store)
+    with subprocess.Popen(
+        ui, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            entrance = urlsplit(
+                process.stdout.readline().decode().strip() if process.stdout else ""
+            )
+            user = Caller(entrance.port or 0)
+            check(user.port and user.send(f"/?{entrance.query}")[0] == 303, "`assay ui` is closed")
+            yield user
         finally:
             process.terminate()

@@ -1,0 +1,130 @@
+"""The routes and pages that show an experiment or its data, each with a text that it must hold.
+
+Names in braces are filled in. What follows a space in an address is a form that is posted to it.
+"""
+
+import re
+from collections.abc import Iterable
+
+from bench.harness import ROOT, check
+
+EXPERIMENT, DATABASE = "/objects/experiment/owner/trial/1", "/objects/database/owner/data/1"
+ALGORITHM, TOOLCHAIN = "/objects/algorithm/owner/unusual/1", "/objects/toolchain/owner/chain/1"
+TOTAL, LAST_BLOCK = "{total}", 'data-block="total"'
+
+
+def browsed(shelf: str) -> dict[str, str]:
+    """Gives what a server and a workspace both have."""
+    return {
+        "/": "/runs/",
+        "/runs/{run}": TOTAL,
+        "/compare?run={run}&run={trial}": TOTAL,
+        "/sweeps": "{sweep}",
+        "/sweeps/{sweep}": "{trials} of {trials} trials",
+        f"/items?{shelf}": "{items} item",
+        f"/items?{shelf}&after={{last}}": ">{id}<",
+        f"/items?{shelf}&search={{id}}": ">{id}<",
+        f"/item?{shelf}&id={{id}}": "size of {id}: computed",
+    }
+
+
+WORKSPACE = browsed("file=experiment.yaml") | {
+    "/experiments": "experiment.yaml",
+    "/experiment?file=experiment.yaml": LAST_BLOCK,
+    "/experiment?file=experiment.yaml do=plan": "all cached",
+    "/items": "experiment.yaml",
+    "/requests": "Requests",
+}
+
+PAGES = browsed("run={run}") | {
+    "/requests?run={run}": "Requests",
+    "/objects": "owner/trial",
+    EXPERIMENT: LAST_BLOCK,
+    f"{EXPERIMENT}/start": "See what is cached",
+    f"{EXPERIMENT}/start do=plan": 'data-step="total"',
+    f"{EXPERIMENT}/sweep": "total.value",
+    f"{EXPERIMENT}/sharing": "owner/trial",
+    f"{EXPERIMENT}/versions": "owner/trial",
+    f"{ALGORITHM}/travel": "owner/unusual",
+    f"{EXPERIMENT}/edit": "unusual.py:total",
+    f"{EXPERIMENT}/file?name=trial.yaml": "unusual.py:total",
+    f"{ALGORITHM}/trial": "data/1",
+    TOOLCHAIN: LAST_BLOCK,
+    f"{TOOLCHAIN}/edit": LAST_BLOCK,
+    "/configure?from=owner/trial/1": "total",
+    DATABASE: "Protocol all",
+    f"{DATABASE}/policy": "data/1",
+    f"{DATABASE}/audit": "owner",
+    f"{DATABASE}/releases": "data/1",
+    f"{DATABASE}/archive": "PK\x05\x06",
+    "/search?order=results.total.value": TOTAL,
+    "/runs/{trial}/attest": "Attest",
+    "/attestations": "{attestation}",
+    "/attestations/{attestation}": TOTAL,
+    "/reports": "{report}",
+    "/reports/{report}": "Totals",
+    "/reports/{report}/edit": "{run}",
+    "/reports/{report}/files/report.pdf": "%%EOF",
+    "/admin": "Administration",
+    "/admin/databases": "data",
+    "/admin/upkeep": "Administration",
+    "/account": "owner",
+}
+
+ROUTES = {
+    "/me": "owner",
+    "/me/attestations": "{attestation}",
+    "/objects": "trial",
+    EXPERIMENT: "unusual",
+    f"{EXPERIMENT}/files": "trial.yaml",
+    f"{EXPERIMENT}/shares": "everyone",
+    f"{ALGORITHM}/consents": "sites",
+    DATABASE: "columns",
+    "/databases/data/archive": "PK\x05\x06",
+    "/databases/data/audit": "owner",
+    "/databases/data/disclosure": "policy",
+    "/databases/data/releases": "items",
+    "/runs": "succeeded",
+    "/runs/{run}": TOTAL,
+    "/runs/{run}/events": TOTAL,
+    "/runs/{run}/releases": "items",
+    "/runs/{run}/attestation": "{attestation}",
+    "/jobs": "items",
+    "/search?order=results.total.value": TOTAL,
+    "/sweeps": "{sweep}",
+    "/sweeps/{sweep}": '"ended":{trials}',
+    "/attestations": "{attestation}",
+    "/attestations/{attestation}": TOTAL,
+    "/attestations/{attestation}/files": "unusual.py",
+    "/attestations/{attestation}/openings": "[",
+    "/attestations/{attestation}/certificate": "signatures",
+    "/attestations/{attestation}/bibtex": "Reproduced exactly",
+    "/attestations/{attestation}/badge": "<svg",
+    "/attestations/{attestation}/crate": "ro-crate-metadata.json",
+    "/reports": "{report}",
+    "/reports/{report}": "{run}",
+    "/reports/{report}/paper": "Totals",
+    "/reports/{report}/files/report.zip": "table-1.csv",
+}
+SERVER = PAGES | {f"/api/v1{path}": text for path, text in ROUTES.items()}
+
+# These show accounts, machines, other sites and challenges, or what another address above shows.
+UNRELATED = re.compile(
+    r"/(sign-|oidc|account/|tokens|users|invitations|teams|keys|follows|notices|new/|upload"
+    r"|healthz|metrics|queues|servers|workers|backups|collections|sites|challenges"
+    r"|admin/(queues|environments|users|invitations|sites|workers)"
+    r"|searches|search/plot|papers|releases|started|runs/.*/signed-result)"
+)
+
+
+def check_complete(routes: Iterable[str]) -> None:
+    """Refuses a route or a page that is neither visited nor known to be unrelated."""
+    source = "".join(file.read_text() for file in (ROOT / "internal/web").glob("*.go"))
+    (of_object,) = re.findall(r'objectRoute = "(.*)"', source)
+    source = source.replace('objectRoute + "', f'"{of_object}')
+    pages = re.findall(r'page\{path: "(.*?)(?:\{\$\})?"', source)
+    visited = [re.split("[? ]", address)[0] for address in SERVER | WORKSPACE]
+    for path in (*routes, *pages):
+        form = re.compile(re.sub(r"\{\w+\}", "[^/]+", path))
+        known = any(map(form.fullmatch, visited)) or UNRELATED.match(path.removeprefix("/api/v1"))
+        check(known, f"{path} is missing from bench/addresses.py")
