@@ -120,7 +120,7 @@ def serving(options: Options) -> Iterator[Server]:
 @contextlib.contextmanager
 def browsing(experiment: Experiment) -> Iterator[Caller]:
     """Gives the user of `assay ui` in an experiment's folder."""
-    ui = [experiment.options.assay, "ui", experiment.file.parent]
+    ui = [str(experiment.options.assay), "ui", str(experiment.file.parent)]
     env = os.environ | environment(experiment.store)
     with subprocess.Popen(
         ui, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
