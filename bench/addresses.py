@@ -21,7 +21,7 @@ def browsed(shelf: str) -> dict[str, str]:
         "/compare?run={run}&run={trial}": TOTAL,
         "/sweeps": "{sweep}",
         "/sweeps/{sweep}": "{trials} of {trials} trials",
-        f"/items?{shelf}": "{items} item",
+        f"/items?{shelf}": "{items:,} item",
         f"/items?{shelf}&after={{last}}": ">{id}<",
         f"/items?{shelf}&search={{id}}": ">{id}<",
         f"/item?{shelf}&id={{id}}": "size of {id}: computed",
