@@ -462,6 +462,16 @@ def test_an_item_is_shown_without_a_look_at_every_installed_file(server, visit):
     visitor.sees("changed while it was in use", "[data-value=file]")
 
 
+def test_items_can_be_opened_in_several_tabs_at_once(server, visit):
+    user = server.user()
+    run, visitor = user.run(database="open")["id"], visit(user)
+    visitor.go(f"/items?run={run}")
+    statuses = visitor.page.locator("td a").evaluate_all(
+        "links => Promise.all(links.map(link => fetch(link.href).then(reply => reply.status)))"
+    )
+    assert statuses == [200] * 15
+
+
 def test_the_configurator_checks_the_choices_of_a_long_toolchain(server, visit):
     user = server.user()
     user.algorithm("steps", ODD + "@algorithm\ndef shout(x: str) -> str:\n    return x.upper()")

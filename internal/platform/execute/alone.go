@@ -3,6 +3,9 @@ package execute
 import (
 	"context"
 	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"assay/internal/fault"
 	"assay/internal/platform/records"
@@ -37,6 +40,26 @@ func (h *Host) toRead(ctx context.Context, user string) (release func(), err err
 		}
 	}
 	return nil, fault.New(records.Throttled, "other code of yours is being read, or runs on a sequestered database").WithHint("try again when that is done")
+}
+
+// toLook is toRead for pages. A user may open several at once, so these wait a while for each other.
+func (h *Host) toLook(ctx context.Context, user string) (release func(), err error) {
+	stored, _ := h.looking.LoadOrStore(user, semaphore.NewWeighted(1))
+	turn := stored.(*semaphore.Weighted)
+	waiting, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	if turn.Acquire(waiting, 1) != nil {
+		return nil, fault.New(records.Throttled, "other pages of yours are still being made").WithHint("try again when they are done")
+	}
+	done, err := h.toRead(ctx, user)
+	if err != nil {
+		turn.Release(1)
+		return nil, err
+	}
+	return func() {
+		done()
+		turn.Release(1)
+	}, nil
 }
 
 func codeOf(user string) string { return "code of " + user }

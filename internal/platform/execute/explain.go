@@ -50,7 +50,7 @@ func (h *Host) look(ctx context.Context, job *Job, oncePrivate []string, use fun
 	if !job.Database.Open {
 		return fault.New(records.Forbidden, "the database is sequestered, so neither its items nor its cache are shown")
 	}
-	done, err := h.toRead(ctx, job.User.Name)
+	done, err := h.toLook(ctx, job.User.Name)
 	if err != nil {
 		return err
 	}

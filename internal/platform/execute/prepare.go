@@ -32,6 +32,7 @@ type Host struct {
 
 	software sync.Map // by environment file
 	alone    sync.Map // a mutex for each user
+	looking  sync.Map // a semaphore for each user
 	pools    sync.Map // by queue
 }
 
