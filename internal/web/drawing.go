@@ -48,6 +48,7 @@ type wire struct {
 	Path, Title string
 	Colour      int
 
+	value       string
 	source      *box
 	leaves, end int // from the top of each box
 }
@@ -62,10 +63,11 @@ type layout struct {
 	columns  [][]*box
 	sets     int
 	done     map[*box]float64
+	carriers map[wire]*box
 }
 
 func draw(blocks []*spec.Block, annotate annotator) *drawing {
-	l := &layout{blocks: blocks, annotate: annotate, byName: map[string]*box{}, done: map[*box]float64{}}
+	l := &layout{blocks: blocks, annotate: annotate, byName: map[string]*box{}, done: map[*box]float64{}, carriers: map[wire]*box{}}
 	for _, block := range blocks {
 		l.boxOf(block)
 	}
@@ -105,18 +107,26 @@ func (l *layout) boxOf(block *spec.Block) *box {
 	column := 0
 	for _, input := range inputs {
 		w := l.wireFrom(input.From)
+		w.value = input.From.Value
 		w.Title, w.end = input.From.Value+" → "+b.Name+"."+input.Name.Value, b.port(input.Name.Value)
 		b.from, b.Colour, column = append(b.from, w), cmp.Or(b.Colour, w.Colour), max(column, w.source.column+1)
 	}
 	b.column = column
 	for _, w := range b.from {
 		for w.source.column < column-1 {
-			before := *w
-			before.end = 0
-			w.source, w.leaves = l.place(&box{column: w.source.column + 1, from: []*wire{&before}}), 0
+			w.source, w.leaves = l.carrier(w), 0
 		}
 	}
 	return l.place(b)
+}
+
+// carrier takes a wire past the next column. All that take the same value share it.
+func (l *layout) carrier(w *wire) *box {
+	before := wire{Title: w.value, Colour: w.Colour, value: w.value, source: w.source, leaves: w.leaves}
+	if l.carriers[before] == nil {
+		l.carriers[before] = l.place(&box{column: w.source.column + 1, from: []*wire{new(before)}})
+	}
+	return l.carriers[before]
 }
 
 func (l *layout) wireFrom(from spec.Wire) *wire {

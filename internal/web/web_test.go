@@ -79,3 +79,16 @@ func FuzzBoxesNeverOverlap(f *testing.F) {
 		}
 	})
 }
+
+func TestAValueThatEveryBlockOfAChainTakesIsCarriedOnce(t *testing.T) {
+	var blocks []*spec.Block
+	for n := range 100 {
+		blocks = append(blocks, &spec.Block{Name: spec.Text{Value: fmt.Sprint("b", n+1)}, Inputs: []spec.Input{
+			{Name: spec.Text{Value: "x"}, From: spec.Wire{Path: fmt.Sprint("b", n)}},
+			{Name: spec.Text{Value: "label"}, From: spec.Wire{Path: "train.label"}},
+		}})
+	}
+	if d := draw(blocks, nil); len(d.Wires) != 2*100+99 || d.Height > 4*headHeight {
+		t.Errorf("%d wires, in a height of %d", len(d.Wires), d.Height)
+	}
+}
