@@ -91,7 +91,7 @@ func (s *source) folder(table string) string {
 
 func (s *source) Settings() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "reader %s\n%sid %q\n", Version, s.settings, values(s.db.ID))
+	fmt.Fprintf(&text, "reader %s\n%sid %q\n", tableVersion, s.settings, values(s.db.ID))
 	for _, c := range s.db.Columns {
 		declared := ""
 		if c.Type != nil {

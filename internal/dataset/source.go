@@ -3,12 +3,21 @@
 package dataset
 
 import (
+	"cmp"
+	"fmt"
+
 	"assay/internal/digest"
 	"assay/internal/format"
 )
 
-// Version changes whenever the same files and settings would be read as other values.
-const Version = "1"
+// tableVersion changes whenever the same table and settings would be read as other values.
+const tableVersion = "1"
+
+// decoderVersions do so by a file's suffix, from 1, since a change retires the manual values of such files.
+var decoderVersions = map[string]string{".tif": "2", ".tiff": "2"}
+
+// Decoders changes whenever any file would be read as another value.
+func Decoders() string { return fmt.Sprint(decoderVersions) }
 
 // IDColumn holds each item's id as a string. Every source offers it.
 const IDColumn = "#id"
@@ -57,5 +66,6 @@ const FileColumn = "file"
 
 // FileDigest is the digest of a file's value in FileColumn, given the digest of its bytes.
 func FileDigest(t *format.Type, path string, content digest.Content) digest.Content {
-	return digest.Of("decoded file", Version, t.String(), format.Suffix(path), string(content[:]))
+	suffix := format.Suffix(path)
+	return digest.Of("decoded file", cmp.Or(decoderVersions[suffix], "1"), t.String(), suffix, string(content[:]))
 }

@@ -59,7 +59,7 @@ func (f *Files) Identity() string {
 	for i := range f.Files {
 		suffixes = append(append(suffixes, format.Suffix(f.Files[i].Path)...), 0)
 	}
-	return digest.Content(digest.Of(f.Type.String(), string(suffixes), contents(f.Files))).String()
+	return digest.Content(digest.Of(f.Type.String(), dataset.Decoders(), string(suffixes), contents(f.Files))).String()
 }
 
 type fileColumn struct {
@@ -82,7 +82,7 @@ func (db *Database) fileColumn(field format.Field) Column {
 	})
 	column := fileColumn{files, sync.OnceValues(func() (string, error) {
 		if db.fromPattern() && field.Name == dataset.FileColumn {
-			return db.Identity + field.Name, nil
+			return db.Identity + field.Name + dataset.Decoders(), nil
 		}
 		all, err := files()
 		if err != nil {
