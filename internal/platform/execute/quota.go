@@ -6,26 +6,28 @@ import (
 	"strings"
 	"time"
 
+	"assay/internal/digest"
 	"assay/internal/engine/graph"
 	"assay/internal/platform/records"
 	"assay/internal/store"
 )
+
+const sizesOfOutcomes = `SELECT owner, sum(octet_length(shown) + octet_length(events)) FROM runs JOIN outcomes ON run = id`
 
 // Values in a shared space count for the user whose run added them. Those of a sequestered database are
 // hidden: their size would tell of the data, so it is never shown and refuses nothing.
 func init() {
 	records.AddTables("charges", `CREATE TABLE charges (
 		owner TEXT NOT NULL, space TEXT NOT NULL, recipe TEXT NOT NULL, hidden BOOLEAN NOT NULL, bytes BIGINT NOT NULL,
-		PRIMARY KEY (owner, space, recipe))`)
+		PRIMARY KEY (owner, space, recipe))`, `
+		CREATE TABLE outcome_bytes (owner TEXT PRIMARY KEY, bytes BIGINT NOT NULL);
+		INSERT INTO outcome_bytes `+sizesOfOutcomes+` GROUP BY owner`)
 }
 
-func bytesByRecipe(space *store.Space) (map[string]int64, error) {
-	usage, err := space.Usage()
-	sizes := map[string]int64{}
-	for _, each := range usage {
-		sizes[each.Recipe] += each.Bytes
-	}
-	return sizes, err
+// ChargeOutcome adds a run's new outcome to its owner's total, so that no check need read all of them.
+func (h *Host) ChargeOutcome(ctx context.Context, run string) error {
+	return h.DB.Exec(ctx, `INSERT INTO outcome_bytes `+sizesOfOutcomes+` WHERE id = $1 GROUP BY owner
+		ON CONFLICT (owner) DO UPDATE SET bytes = outcome_bytes.bytes + excluded.bytes`, run)
 }
 
 // ownSpaces visits the spaces that hold only a user's values, either the hidden ones or the other.
@@ -47,10 +49,8 @@ func (all stores) ownSpaces(user string, hidden bool, use func(*store.Space) err
 func (h *Host) cached(ctx context.Context, all stores, user string, hidden bool) (int64, error) {
 	total, unread := records.Value[int64](ctx, h.DB, `SELECT COALESCE(sum(bytes), 0) FROM charges WHERE owner = $1 AND hidden = $2`, user, hidden)
 	err := all.ownSpaces(user, hidden, func(space *store.Space) error {
-		sizes, err := bytesByRecipe(space)
-		for _, size := range sizes {
-			total += size
-		}
+		size, err := space.Bytes()
+		total += size
 		return err
 	})
 	return total, cmp.Or(unread, err)
@@ -58,8 +58,7 @@ func (h *Host) cached(ctx context.Context, all stores, user string, hidden bool)
 
 // RunBytes is the size of what a user's runs have stored, but for what is hidden.
 func (h *Host) RunBytes(ctx context.Context, user string) (int64, error) {
-	total, unread := records.Value[int64](ctx, h.DB, `SELECT COALESCE(sum(octet_length(shown) + octet_length(events)), 0)
-		FROM runs JOIN outcomes ON run = id WHERE owner = $1`, user)
+	total, unread := records.Value[int64](ctx, h.DB, `SELECT COALESCE(sum(bytes), 0) FROM outcome_bytes WHERE owner = $1`, user)
 	err := h.withStores(ctx, func(all stores) error {
 		cached, err := h.cached(ctx, all, user, false)
 		total += cached
@@ -98,12 +97,15 @@ func (h *Host) refund(ctx context.Context, space string, removed []store.Usage) 
 // A tab is the nodes that a run has in the shared space, and the sizes there before it.
 type tab struct {
 	nodes  []*graph.Node
-	before map[string]int64
+	before map[digest.Recipe]int64
 }
 
 func (t *tab) add(n *graph.Node) (err error) {
 	if t.nodes = append(t.nodes, n); t.before == nil {
-		t.before, err = bytesByRecipe(n.Space)
+		t.before = map[digest.Recipe]int64{}
+	}
+	if _, known := t.before[n.Recipe.Digest]; !known {
+		t.before[n.Recipe.Digest], err = n.Space.RecipeBytes(n.Recipe.Digest)
 	}
 	return err
 }
@@ -123,18 +125,17 @@ func (a *attempt) settle(ctx context.Context) error {
 }
 
 func (a *attempt) charge(ctx context.Context) (err error) {
-	var after map[string]int64
 	for _, n := range a.shared.nodes {
 		if n.Report.Computed == 0 || err != nil {
 			continue
-		} else if after == nil {
-			after, err = bytesByRecipe(n.Space)
 		}
-		recipe := n.Recipe.Digest.String()
-		if grown := after[recipe] - a.shared.before[recipe]; grown > 0 {
-			a.shared.before[recipe] = after[recipe] // folds have one recipe
+		var after int64
+		recipe := n.Recipe.Digest
+		after, err = n.Space.RecipeBytes(recipe)
+		if grown := after - a.shared.before[recipe]; err == nil && grown > 0 {
+			a.shared.before[recipe] = after // folds have one recipe
 			err = a.host.DB.Exec(ctx, `INSERT INTO charges VALUES ($1, $2, $3, $4, $5)
-				ON CONFLICT (owner, space, recipe) DO UPDATE SET bytes = charges.bytes + excluded.bytes`, a.User.Name, n.Space.Name, recipe, !a.Database.Open, grown)
+				ON CONFLICT (owner, space, recipe) DO UPDATE SET bytes = charges.bytes + excluded.bytes`, a.User.Name, n.Space.Name, recipe.String(), !a.Database.Open, grown)
 		}
 	}
 	return err

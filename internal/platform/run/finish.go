@@ -61,6 +61,8 @@ func filtered(end *ending) *Outcome {
 func (rs *Runs) record(ctx context.Context, run *Run, shown *Outcome, events []graph.Event, hidden kept) error {
 	if err := rs.DB.Exec(ctx, `INSERT INTO outcomes VALUES ($1, $2, $3, $4)`, run.ID, records.JSON(shown), records.JSON(events), records.JSON(hidden)); err != nil {
 		return err
+	} else if err := rs.ChargeOutcome(ctx, run.ID); err != nil {
+		return err
 	}
 	return rs.announce(ctx, run.ID, shown)
 }
