@@ -1,10 +1,6 @@
 package compute
 
 import (
-	"crypto/sha256"
-	"sync"
-
-	"assay/internal/digest"
 	"assay/internal/engine/descent"
 	"assay/internal/fault"
 	"assay/internal/format"
@@ -31,6 +27,7 @@ type Groups struct {
 	Starts  []int32     // each group's first place in Members, and then their number
 	Members []int32     // nil stands for 0, 1, 2…
 	Map     descent.Map // from a member to its value
+	Shared  bool        // several members may lead to the same value
 	Partial bool        // some members are missing, and may belong to any group
 }
 
@@ -61,67 +58,19 @@ func (g *Groups) Size(group int32) int { return int(g.Starts[group+1] - g.Starts
 // Each visits the position of each member's value.
 func (g *Groups) Each(group int32, visit func(position int32) error) error {
 	for place := g.Starts[group]; place < g.Starts[group+1]; place++ {
-		member := place
-		if g.Members != nil {
-			member = g.Members[place]
-		}
-		if err := visit(g.Map.At(member)); err != nil {
+		if err := visit(g.at(place)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-type groupDigest struct {
-	once    sync.Once
-	content digest.Content
-	whole   bool
-	err     error
-}
-
-func (in *Input) prepare() {
-	if in.Many != nil && in.groups == nil {
-		in.groups = make([]groupDigest, len(in.Many.Starts)-1)
+func (g *Groups) at(place int32) int32 {
+	if g.Members != nil {
+		place = g.Members[place]
 	}
+	return g.Map.At(place)
 }
-
-// digest gives that of a value or a group, unless any of it is missing.
-func (in *Input) digest(source int32) (_ digest.Content, whole bool, _ error) {
-	if in.Many == nil {
-		return in.Values.Digest(source)
-	}
-	group := &in.groups[source]
-	group.once.Do(func() {
-		list := newList()
-		group.err = in.Many.Each(source, func(position int32) error { return list.add(in.Values.Digest(position)) })
-		group.content, group.whole = list.sum(), !list.incomplete && !in.Many.Partial
-	})
-	return group.content, group.whole, group.err
-}
-
-// A list digests a sequence of digests.
-type list struct {
-	pending    []byte
-	incomplete bool
-}
-
-func newList() *list { return &list{pending: append(make([]byte, 0, 512), "list"...)} }
-
-func (l *list) reset() { l.pending, l.incomplete = append(l.pending[:0], "list"...), false }
-
-func (l *list) add(content digest.Content, has bool, err error) error {
-	if !has {
-		l.incomplete = true
-		return err
-	}
-	if l.pending = append(l.pending, content[:]...); len(l.pending) > 1<<14 {
-		sum := sha256.Sum256(l.pending)
-		l.pending = append(append(l.pending[:0], "more"...), sum[:]...)
-	}
-	return nil
-}
-
-func (l *list) sum() digest.Content { return digest.Bytes(l.pending) }
 
 // Reader reads an input's values as its function takes them. It serves one goroutine.
 type Reader struct {

@@ -2,7 +2,6 @@ package compute
 
 import (
 	"crypto/sha256"
-	"math/bits"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -19,9 +18,11 @@ func (j *Job) Keys(wanted []int32) (positions []int32, keys []digest.Key, err er
 	keys = make([]digest.Key, len(wanted))
 	err = inParallel(len(wanted), 8192, func(first, end int) (err error) {
 		text := append(make([]byte, 0, (len(j.Inputs)+3)*digest.Size), j.Recipe[:]...)
-		inputs := make([]recentDigests, len(j.Inputs))
+		inputs := make([]digester, len(j.Inputs))
 		for i, input := range j.Inputs {
-			inputs[i] = newRecentDigests(input, end-first)
+			if inputs[i] = input.digest; input.Shared && input.Many == nil {
+				inputs[i] = remembering(input.Values.Digest, end-first)
+			}
 		}
 		for i := first; i < end && err == nil; i++ {
 			keys[i], err = j.key(text, inputs, wanted[i])
@@ -38,9 +39,9 @@ func (j *Job) Keys(wanted []int32) (positions []int32, keys []digest.Key, err er
 }
 
 // key is zero where an input is missing.
-func (j *Job) key(text []byte, inputs []recentDigests, position int32) (_ digest.Key, err error) {
-	for i := range inputs {
-		content, has, err := inputs[i].digestAt(position)
+func (j *Job) key(text []byte, inputs []digester, position int32) (_ digest.Key, err error) {
+	for i, input := range j.Inputs {
+		content, has, err := inputs[i](input.Map.At(position))
 		if !has {
 			return digest.Key{}, err
 		}
@@ -53,40 +54,6 @@ func (j *Job) key(text []byte, inputs []recentDigests, position int32) (_ digest
 		text, err = j.Seeds.AppendRow(text, position)
 	}
 	return sha256.Sum256(text), err
-}
-
-// recentDigests spares an input that serves many positions, such as one side of pairs, from being digested for each.
-type recentDigests struct {
-	*Input
-	slots []recentDigest // by the last bits of the source
-}
-
-type recentDigest struct {
-	content digest.Content
-	source  int32
-	has     bool
-}
-
-const mostRecentDigests = 1 << 14
-
-func newRecentDigests(input *Input, positions int) recentDigests {
-	if !input.Shared || input.Many != nil {
-		return recentDigests{Input: input}
-	}
-	return recentDigests{input, make([]recentDigest, min(1<<bits.Len(uint(positions)), mostRecentDigests))}
-}
-
-func (r *recentDigests) digestAt(position int32) (_ digest.Content, has bool, err error) {
-	source := r.Map.At(position)
-	if r.slots == nil {
-		return r.digest(source)
-	}
-	slot := &r.slots[int(source)&(len(r.slots)-1)]
-	if !slot.has || slot.source != source {
-		slot.source = source
-		slot.content, slot.has, err = r.digest(source)
-	}
-	return slot.content, slot.has, err
 }
 
 // inParallel cuts count steps into one run per core, each of least steps or more.

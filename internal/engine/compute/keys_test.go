@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"assay/internal/digest"
+	"assay/internal/engine/descent"
 )
 
 func TestKeysAreTheSameWhenAnInputsDigestsAreRemembered(t *testing.T) {
@@ -20,5 +21,18 @@ func TestKeysAreTheSameWhenAnInputsDigestsAreRemembered(t *testing.T) {
 	}
 	if remembered := keys(true); len(remembered) != len(positions) || !slices.Equal(remembered, keys(false)) {
 		t.Error("the keys differ")
+	}
+}
+
+func TestALargeGroupsDigestListsItsMembersInOrder(t *testing.T) {
+	const count = 150_001
+	values, want := Numbers(func(n int32) int32 { return n }), newList()
+	for position := range int32(count) {
+		_ = want.add(values.Digest(position))
+	}
+	input := &Input{Values: values, Many: Divide(count, 1, descent.Map{})}
+	input.prepare()
+	if got, whole, err := input.digest(0); got != want.sum() || !whole || err != nil {
+		t.Errorf("whole: %v, error: %v", whole, err)
 	}
 }

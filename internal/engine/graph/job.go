@@ -108,7 +108,7 @@ func (n *Node) divide(binding *Binding) (*compute.Groups, error) {
 		return nil, err
 	}
 	divided := compute.Divide(members.Count, groups.Count, cut)
-	divided.Partial = members.Partial
+	divided.Partial, divided.Shared = members.Partial, binding.Values.Shared()
 	if divided.Map, err = binding.Values.Map(); n.groups == nil {
 		n.groups = map[*Binding]*compute.Groups{}
 	}

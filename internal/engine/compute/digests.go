@@ -1,0 +1,106 @@
+package compute
+
+import (
+	"crypto/sha256"
+	"math/bits"
+	"sync"
+
+	"assay/internal/digest"
+)
+
+type groupDigest struct {
+	once    sync.Once
+	content digest.Content
+	whole   bool
+	err     error
+}
+
+func (in *Input) prepare() {
+	if in.Many != nil && in.groups == nil {
+		in.groups = make([]groupDigest, len(in.Many.Starts)-1)
+	}
+}
+
+// digest gives that of a value or a group, unless any of it is missing.
+func (in *Input) digest(source int32) (_ digest.Content, whole bool, _ error) {
+	if in.Many == nil {
+		return in.Values.Digest(source)
+	}
+	group := &in.groups[source]
+	group.once.Do(func() {
+		list := newList()
+		group.err = in.listMembers(list, source)
+		group.content, group.whole = list.sum(), !list.incomplete && !in.Many.Partial
+	})
+	return group.content, group.whole, group.err
+}
+
+// listMembers takes a large group's digests on all cores, a part at a time.
+func (in *Input) listMembers(to *list, group int32) (err error) {
+	start, end := in.Many.Starts[group], in.Many.Starts[group+1]
+	for part := make([]taken, min(end-start, 1<<16)); start < end && err == nil; start += int32(len(part)) {
+		part = part[:min(len(part), int(end-start))]
+		err = inParallel(len(part), 4096, func(first, last int) (err error) {
+			take := in.Values.Digest
+			if in.Many.Shared {
+				take = remembering(take, last-first)
+			}
+			for i := first; i < last && err == nil; i++ {
+				part[i].content, part[i].has, err = take(in.Many.at(start + int32(i)))
+			}
+			return err
+		})
+		for _, each := range part {
+			err = to.add(each.content, each.has, err)
+		}
+	}
+	return err
+}
+
+// A list digests a sequence of digests.
+type list struct {
+	pending    []byte
+	incomplete bool
+}
+
+func newList() *list { return &list{pending: append(make([]byte, 0, 512), "list"...)} }
+
+func (l *list) reset() { l.pending, l.incomplete = append(l.pending[:0], "list"...), false }
+
+func (l *list) add(content digest.Content, has bool, err error) error {
+	if !has {
+		l.incomplete = true
+		return err
+	}
+	if l.pending = append(l.pending, content[:]...); len(l.pending) > 1<<14 {
+		sum := sha256.Sum256(l.pending)
+		l.pending = append(append(l.pending[:0], "more"...), sum[:]...)
+	}
+	return err
+}
+
+func (l *list) sum() digest.Content { return digest.Bytes(l.pending) }
+
+type digester func(source int32) (_ digest.Content, has bool, _ error)
+
+type taken struct {
+	content digest.Content
+	source  int32
+	has     bool
+}
+
+const mostRemembered = 1 << 14
+
+// remembering spares a value that serves many positions, such as one side of pairs, from being digested
+// for each. What it gives serves one goroutine, for about so many calls.
+func remembering(take digester, calls int) digester {
+	recent := make([]taken, min(1<<bits.Len(uint(calls)), mostRemembered)) // by the last bits of the source
+	return func(source int32) (_ digest.Content, has bool, err error) {
+		slot := &recent[int(source)&(len(recent)-1)]
+		if !slot.has || slot.source != source {
+			slot.source = source
+			slot.content, slot.has, err = take(source)
+		}
+		return slot.content, slot.has, err
+	}
+}
