@@ -7,7 +7,7 @@ HEADER = ("Workload", "Assay", "Best peer", "Ratio", "Target", "Verdict", "Other
 
 def show(value: float, unit: Unit) -> str:
     if unit == "bytes":
-        return f"{value / MIB:,.1f} MiB"
+        return f"{value / MIB:,.1f} MiB" if value >= MIB else f"{value / 1024:,.0f} KiB"
     if unit == "count":
         return f"{value:,.0f}"
     if unit == "times":

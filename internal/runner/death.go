@@ -20,7 +20,7 @@ const (
 	LimitTime   = "time"
 )
 
-// death explains why a worker's pipes closed.
+// death explains why a worker's lines closed.
 func (w *worker) death() error {
 	select {
 	case <-w.process.Done():

@@ -14,7 +14,7 @@ import (
 	"assay/internal/sandbox"
 )
 
-// launchDelve starts a Go worker under Delve, which passes the pipes on and stops in the task's function.
+// launchDelve starts a Go worker under Delve, which passes the descriptors on and stops in the task's function.
 func launchDelve(ctx context.Context, l *Local, task *Task) (*launch, error) {
 	if l.mode() != sandbox.None && !task.Source.Trusted {
 		return nil, fault.New(fault.Invalid, "Delve traces a process, which the sandbox does not allow").

@@ -27,6 +27,7 @@ type language interface {
 // launch is a worker's command, with the variables and the read-only paths that its software needs.
 type launch struct {
 	command, env, read []string
+	byPath             bool // it can reach its descriptors only through /dev/fd
 }
 
 func languageOf(source *Source) language {

@@ -128,6 +128,7 @@ func (rlang) start(ctx context.Context, l *Local, source *Source, flags ...strin
 	}
 	software := slices.Concat([]string{found.sdk, found.Home, environmentOf(found.script)}, found.Libraries)
 	return &launch{
+		byPath:  true,
 		command: append([]string{found.program(), "--no-save", "--no-restore", "--no-site-file"}, flags...),
 		env: []string{
 			"PATH=" + filepath.Dir(found.script) + ":" + systemPath, "ASSAY_R_FOLDER=" + folder, "R_ENVIRON_USER=" + os.DevNull,

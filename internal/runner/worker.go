@@ -64,13 +64,13 @@ func (l *Local) start(task *Task, debug bool) *worker {
 
 func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func(), err error) {
 	var folder, alias string
-	var pipes [4]*os.File // its reading end, our writing end, our reading end, its writing end
+	var ends [4]*os.File // its reading end, our writing end, our reading end, its writing end
 	cleanUp = func() {
 		if w.process != nil {
 			w.process.Kill()
 			w.process.Wait()
 		}
-		_, _, _, _ = pipes[1].Close(), pipes[2].Close(), os.Remove(alias), os.RemoveAll(folder)
+		_, _, _, _ = ends[1].Close(), ends[2].Close(), os.Remove(alias), os.RemoveAll(folder)
 	}
 	if w.built, err = l.environment(ctx, task.Source); err != nil {
 		return cleanUp, err
@@ -92,20 +92,18 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 		return cleanUp, err
 	}
 	alias = w.shortenScratch()
-	if pipes[0], pipes[1], err = os.Pipe(); err == nil {
-		pipes[2], pipes[3], err = os.Pipe()
+	if ends[0], ends[1], err = newLine(true, software.byPath); err == nil {
+		ends[2], ends[3], err = newLine(false, software.byPath)
 	}
 	if err == nil {
-		widen(pipes[0])
-		widen(pipes[3])
-		policy.Files = []*os.File{pipes[0], pipes[3]}
+		policy.Files = []*os.File{ends[0], ends[3]}
 		w.process, err = sandbox.Start(policy)
 	}
-	_, _ = pipes[0].Close(), pipes[3].Close()
+	_, _ = ends[0].Close(), ends[3].Close()
 	if err != nil {
 		return cleanUp, err
 	}
-	w.to, w.from = bufio.NewWriterSize(pipes[1], 1<<16), frame.NewReader(pipes[2], mostReply)
+	w.to, w.from = bufio.NewWriterSize(ends[1], 1<<16), frame.NewReader(ends[2], mostReply)
 	_, err = w.ask(ctx, loadRequest{
 		Op: "load", Source: task.Source, Texts: task.Texts, Paths: pathsOf(task),
 		Scratch: w.scratch, Inputs: w.inputs, Isolated: w.mode != sandbox.None, Temporary: alias,

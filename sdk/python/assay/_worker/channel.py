@@ -1,4 +1,4 @@
-"""The worker's two pipes to the engine."""
+"""The worker's two lines to the engine."""
 
 from __future__ import annotations
 
