@@ -24,6 +24,7 @@ points = assay.table("points")
 points.put(["a", "b", "c", "gone"], x=[1.0, 5.0, 9.0, 0.0])
 points.remove(["gone"])
 assay.table("scans").put(["large"], pixels=[np.zeros((600, 600), np.uint8)])
+assay.table("many").put(range(1000), x=np.arange(3000, dtype=np.int16).reshape(-1, 3))
 points.manual("species", str)
 points.set("species", "a", "horse", author="first")
 points.set("species", "a", "zebra", author="second")
@@ -57,6 +58,7 @@ def fill_workspace(project):
         ["tag", "points", "blurry"],
         ["get", "x", "--table", "points"],
         ["get", "pixels", "--table", "scans", "--format", "jsonl"],
+        ["get", "x", "0", "999", "--table", "many"],
         ["get", "species", "a", "--table", "points"],
         ["key"],
         ["verify", "certificate.json", "--key", "key.pem", "--json"],

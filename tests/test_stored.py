@@ -1,7 +1,9 @@
 """What earlier versions stored opens whole. tests/storing.py makes the archives."""
 
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 from project import ROOT, Project
@@ -27,8 +29,11 @@ def as_then(now, then):
     return now
 
 
-def test_there_is_an_archive():
-    assert ARCHIVES
+def test_each_format_version_has_an_archive(project):
+    project.assay("du")
+    with closing(sqlite3.connect(project / ".assay/catalogue.db")) as catalogue:
+        (latest,) = catalogue.execute("SELECT version FROM store_format").fetchone()
+    assert {f"{n + 1}.tar.xz" for n in range(latest)} <= {archive.name for archive in ARCHIVES}
 
 
 def test_a_workspace(stored):
