@@ -30,6 +30,7 @@ def as_then(now, then):
 
 
 def test_each_format_version_has_an_archive(project):
+    (project / ".assay").mkdir()
     project.assay("du")
     with closing(sqlite3.connect(project / ".assay/catalogue.db")) as catalogue:
         (latest,) = catalogue.execute("SELECT version FROM store_format").fetchone()
