@@ -13,6 +13,8 @@ export CGO_ENABLED := 0
 # As for the wheel, so that building, linting and testing compile each package once.
 export GOFLAGS := -trimpath
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# The linter's cache goes by content but holds absolute paths, so each place of a checkout needs its own.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/golangci-cache$(CURDIR)
 ASSAY_PUBLIC_DATA ?= ../shared/data
 override ASSAY_PUBLIC_DATA := $(if $(filter /%,$(firstword $(ASSAY_PUBLIC_DATA))),,$(CURDIR)/)$(ASSAY_PUBLIC_DATA)
 export ASSAY_PUBLIC_DATA
