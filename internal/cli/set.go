@@ -74,7 +74,10 @@ func readManual(reading tableFlags, path, idColumn, name string, node *graph.Nod
 		values, err = engine.ReadManual(file, idColumn, name, node.Type)
 	}
 	if err == nil {
-		err = values.Check(func(ids []string) ([]int32, error) { return engine.Positions(node.Domain, ids) })
+		err = values.Resolve(node.Domain.Name, func(ids []string) (func(string) bool, error) {
+			positions, err := engine.PositionsByID(node.Domain, ids)
+			return func(id string) bool { _, found := positions[id]; return found }, err
+		})
 	}
 	return values, err
 }

@@ -31,7 +31,7 @@ func tagCommand() *cobra.Command {
 				if from != "" {
 					listed, err := readIDs(reading, from, idColumn)
 					if err == nil {
-						err = listed.Check(table.Positions)
+						err = listed.Resolve("the table "+table.Name, func([]string) (func(string) bool, error) { return table.Has, nil })
 					}
 					if ids = append(ids, listed.List...); err != nil {
 						return err

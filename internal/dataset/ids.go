@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
@@ -49,45 +48,52 @@ func WholeNumber(cell string) string {
 	return whole
 }
 
+// meant gives the known id that one in a file stands for: itself or else, for 3.0, 3.
+func meant(id string, known func(id string) bool) (string, bool) {
+	if known(id) {
+		return id, true
+	}
+	return WholeNumber(id), known(WholeNumber(id))
+}
+
+// padded lists what a whole number may have been before it lost its leading zeros.
+func padded(id string) (ids []string) {
+	const mostDigits = 20
+	for id = "0" + WholeNumber(id); len(id) <= mostDigits && strings.Trim(id, "0123456789") == ""; id = "0" + id {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
 // lostZeros gives a hint if an unknown id is a known one without its leading zeros.
 func lostZeros(id string, known func(id string) bool) string {
-	const mostDigits = 20
-	for padded := "0" + WholeNumber(id); len(padded) <= mostDigits && strings.Trim(padded, "0123456789") == ""; padded = "0" + padded {
-		if known(padded) {
-			return fmt.Sprintf("there is %q: a spreadsheet drops such zeros unless the column is formatted as text", padded)
-		}
+	ids := padded(id)
+	if i := slices.IndexFunc(ids, known); i >= 0 {
+		return fmt.Sprintf("there is %q: a spreadsheet drops such zeros unless the column is formatted as text", ids[i])
 	}
 	return ""
 }
 
-// Check has ids looked up, and gives a refusal the line of the first that is unknown.
-// Where they are not found as they are written, it reads 3.0 as 3.
-func (ids *IDs) Check(find func(ids []string) ([]int32, error)) error {
-	_, err := find(ids.List)
-	if err == nil || fault.From(err).Code != fault.Invalid || fault.From(err).Place.File != "" {
-		return err
-	}
-	known := func(id string) bool {
-		_, err := find([]string{id})
-		return err == nil
-	}
-	if i := slices.IndexFunc(ids.List, func(id string) bool { return WholeNumber(id) != id }); i >= 0 && !known(ids.List[i]) {
-		written := *ids
-		*ids = IDs{}
-		for i, id := range written.List {
-			if err := ids.Add(WholeNumber(id), written.Places[i]); err != nil {
-				return err
-			}
+// Resolve turns each id into that of an item of owner, and refuses the first that has none.
+// among gives a test that is right for the ids which it was given, so that not all items need be listed.
+func (ids *IDs) Resolve(owner string, among func(ids []string) (known func(id string) bool, _ error)) error {
+	written, spellings := *ids, slices.Clone(ids.List)
+	for _, id := range written.List {
+		if whole := WholeNumber(id); whole != id {
+			spellings = append(spellings, whole)
 		}
-		return ids.Check(find)
 	}
-	first := sort.Search(len(ids.List), func(last int) bool {
-		_, err := find(ids.List[:last+1])
-		return err != nil
-	})
-	placed := *fault.From(err)
-	placed.Place, placed.Hint = ids.Places[first], cmp.Or(lostZeros(ids.List[first], known), placed.Hint)
-	return &placed
+	known, err := among(spellings)
+	*ids = IDs{}
+	for i := 0; i < len(written.List) && err == nil; i++ {
+		id, place := written.List[i], written.Places[i]
+		if item, found := meant(id, known); found {
+			err = ids.Add(item, place)
+		} else if known, err = among(append(padded(id), id)); err == nil {
+			err = fault.At(place, "there is no item %q in %s", id, owner).WithHint("%s", cmp.Or(lostZeros(id, known), "ids are matched exactly, with their case"))
+		}
+	}
+	return err
 }
 
 // ReadIDs reads a list of items: the column of the given name, or the only one, whose header may be left out.

@@ -15,7 +15,10 @@ import (
 // Only the ids can tell whether there is a header, so known says whether a side (0 or 1) has an id.
 // The rows above the first that has a known id are a title and a header; an unknown id after that is an error.
 func ReadPairs(set *spec.PairSet, known func(side int, id string) bool) (pairs [][2]string, lines []int, err error) {
-	list := pairList{set: set, known: func(side int, id string) bool { return known(side, id) || known(side, WholeNumber(id)) }}
+	find := func(side int, id string) (string, bool) {
+		return meant(id, func(id string) bool { return known(side, id) })
+	}
+	list := pairList{set: set, known: func(side int, id string) bool { _, found := find(side, id); return found }}
 	err = eachListed(set, func(cells, numbered []string, place fault.Place) error {
 		if list.columns == nil {
 			if isPair, err := list.start(cells, numbered, place); !isPair {
@@ -24,9 +27,8 @@ func ReadPairs(set *spec.PairSet, known func(side int, id string) bool) (pairs [
 		}
 		pair := [2]string{cells[list.columns[0]], cells[list.columns[1]]}
 		for side, id := range pair {
-			if known(side, id) {
-				continue
-			} else if pair[side] = WholeNumber(id); !known(side, pair[side]) {
+			var found bool
+			if pair[side], found = find(side, id); !found {
 				return unknownID(set, side, id, place, known)
 			}
 		}

@@ -7,7 +7,6 @@ import (
 
 	"strings"
 
-	"assay/internal/engine/descent"
 	"assay/internal/engine/graph"
 	"assay/internal/engine/ledger"
 	"assay/internal/fault"
@@ -64,23 +63,6 @@ func (p *Plan) Find(wire spec.Wire) (graph.Reference, error) {
 		return graph.Reference{}, fault.New(fault.Invalid, "%s differs from fold to fold", wire.Value).WithHint("name one, as in BLOCK@%s", folds[0].Fold)
 	}
 	return folds[0].Reference, nil
-}
-
-// Positions finds the items with some ids in a domain, in the order of the ids.
-func Positions(domain *descent.Domain, ids []string) ([]int32, error) {
-	labels, found, err := Select(domain, ids)
-	byID := make(map[string]int32, len(found))
-	for _, position := range found {
-		byID[descent.ID(labels, position)] = position
-	}
-	positions := make([]int32, len(ids))
-	for i := 0; i < len(ids) && err == nil; i++ {
-		var known bool
-		if positions[i], known = byID[ids[i]]; !known {
-			err = fault.New(fault.Invalid, "there is no item %q in %s", ids[i], domain.Name).WithHint("ids are matched exactly, with their case")
-		}
-	}
-	return positions, err
 }
 
 // ManualOf gives the node and the values of a manual block.

@@ -107,23 +107,6 @@ func failureOr(err error, n *graph.Node) error {
 	return err
 }
 
-// Select gives a domain's labels, and the positions of the items with some ids, or of all for nil.
-func Select(domain *descent.Domain, ids []string) ([]descent.Label, []int32, error) {
-	items, err := domain.Items()
-	if err != nil {
-		return nil, nil, err
-	}
-	labels, err := items.Labels()
-	if err != nil || ids == nil {
-		return labels, graph.All(items.Count), err
-	}
-	wanted := map[string]bool{}
-	for _, id := range ids {
-		wanted[id] = true
-	}
-	return labels, slices.DeleteFunc(graph.All(items.Count), func(position int32) bool { return !wanted[descent.ID(labels, position)] }), nil
-}
-
 // Next gives some more rows, and io.EOF after the last.
 func (t *Table) Next() (dataset.Batch, error) {
 	for len(t.parts) > 0 && len(t.parts[0].positions) == 0 {
