@@ -36,7 +36,7 @@ def test_put_takes_the_settings_that_its_messages_name(messy):
     messy.assay("tag", "t", "seen", "--from", "m.csv", "--encoding", "latin1")
     assert messy.assay("tag", "t", "seen").stdout == "d\ne\n"
     messy.write("ids.txt", "f\n\nz\nd\n")
-    assert 'ids.txt:3: the table t has no item "z"' in messy.refused(
+    assert 'ids.txt:3: there is no item "z" in the table t' in messy.refused(
         "tag", "t", "seen", "--from", "ids.txt"
     )
     assert "no item of t has the tag" in messy.assay("tag", "t", "sene").stderr
@@ -62,8 +62,17 @@ def test_manual_values(messy):
         assert message in messy.refused("set", "good", "--from", "a.csv")
 
 
+@pytest.mark.parametrize(
+    ("kind", "typed"),
+    [("float64", "1,5"), ("int64", "3 apples"), ("int64", "1 000"), ("'list<int64>'", "[1] [2]")],
+)
+def test_a_typed_value_is_never_cut_short(project, kind, typed):
+    project.blocks(MANUAL.format("m", kind))
+    assert f'"{typed}" is no' in project.refused("set", "m", "d", typed)
+
+
 def test_ids_that_were_saved_as_numbers(project):
-    project.write("items.csv", "name,x\n3,1\n4,2\n007,3\n")
+    project.write("items.csv", "name,x\n3,1\n4,2\n007,3\n5.0,4\n")
     sets = "{test: all, t: {pairs: [test, test], table: t.csv}}"
     project.write("database.yaml", f"table: items.csv\nid: name\nprotocols: {{p: {sets}}}")
     project.code("@algorithm\ndef add(a: int, b: int) -> int:\n    return a + b")
@@ -71,9 +80,9 @@ def test_ids_that_were_saved_as_numbers(project):
     project.blocks(MANUAL.format("m", "int64") + add)
     project.write("t.csv", "3.0,4.0\n")
     assert project.get("add") == {"3,4": 3}
-    project.write("m.csv", "id,m\n3.0,5.0\n4.0,6.0\n")
+    project.write("m.csv", "id,m\n3.0,5.0\n5.0,7\n4.0,6.0\n")
     project.assay("set", "m", "--from", "m.csv")
-    assert project.get("m", "3", "4") == {"3": 5, "4": 6}
+    assert project.get("m", "3", "4", "5.0") == {"3": 5, "4": 6, "5.0": 7}
 
     project.write("m.csv", "id,m\n3.0,5\n3,6\n")
     assert 'm.csv:3: the id "3" is also' in project.refused("set", "m", "--from", "m.csv")

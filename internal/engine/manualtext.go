@@ -36,11 +36,13 @@ func ParseManual(text, folder string, t *format.Type) ([]byte, error) {
 			value = truth
 		}
 	} else if t.Kind != format.String {
-		value = recipe.FromJSON([]byte(text))
+		if read := recipe.FromJSON([]byte(text)); read != nil {
+			value = read
+		}
 	}
 	row, err := format.Append(nil, t, value)
 	if err != nil {
-		return nil, fault.New(fault.Invalid, "%.60q is no %s: %w", text, t, err).WithHint("write a number, true or false, or JSON")
+		return nil, fault.New(fault.Invalid, "%.60q is no %s: %w", text, t, err).WithHint("write a number with a decimal point, true or false, or JSON")
 	}
 	return row, nil
 }

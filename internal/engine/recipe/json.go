@@ -30,10 +30,11 @@ func JSON(value any) json.RawMessage {
 }
 
 // FromJSON reads a parameter's value: nil, bool, int64, float64, string, []any or map[string]any.
+// It gives nil for a text that is not just one value.
 func FromJSON(text []byte) (value any) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
-	if decoder.Decode(&value) != nil {
+	if !json.Valid(text) || decoder.Decode(&value) != nil {
 		return nil
 	}
 	return mapScalars(value, func(scalar any) any {
