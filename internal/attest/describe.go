@@ -14,7 +14,11 @@ import (
 // Describe gives all that an evaluated plan says of itself. Its issuer, times, names and files are
 // the caller's to add, and what must stay hidden the caller's to take out.
 func Describe(plan *engine.Plan) (*certificate.Claim, error) {
-	claim := &certificate.Claim{Seed: plan.Seed, Limit: plan.Limit, Data: certificate.Data{Digest: plan.Database.Identity}}
+	data, err := plan.Data()
+	if err != nil {
+		return nil, err
+	}
+	claim := &certificate.Claim{Seed: plan.Seed, Limit: plan.Limit, Data: certificate.Data{Digest: data.Digest()}}
 	if plan.Protocol != nil {
 		claim.Data.Protocol, claim.Data.ProtocolDigest = plan.Protocol.Name.Value, plan.Protocol.Identity
 	}

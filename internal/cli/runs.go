@@ -73,7 +73,7 @@ func showRun(w *engine.Workspace, id string, asJSON bool) error {
 	printRows(os.Stdout, "", [][]string{
 		{"run", run.ID + ", " + string(run.Status) + " after " + seconds(run.Seconds)},
 		{"started", run.Started.Local().Format("2006-01-02 15:04:05 MST")},
-		{"experiment", describeRun(run)}, {"protocol", run.Protocol}, {"data", run.Data.Database},
+		{"experiment", describeRun(run)}, {"protocol", run.Protocol}, {"data", run.Data.Digest()},
 	})
 	rows := [][]string{{"BLOCK", "ALGORITHM", "ITEMS", "PEAK MEMORY", "ISOLATION"}}
 	for _, block := range run.Blocks {

@@ -23,7 +23,7 @@ func differences(baseline, run *past) ([]Difference, error) {
 			all = append(all, Difference{block, recipe.Change{Label: label, Before: before, After: after}})
 		}
 	}
-	add("", "data", a.Data.Database, b.Data.Database)
+	add("", "data", a.Data.Digest(), b.Data.Digest())
 	if add("", "protocol", a.Protocol, b.Protocol); a.Protocol == b.Protocol {
 		add("", "protocol", a.Data.Protocol, b.Data.Protocol)
 	}

@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"assay/internal/engine"
-	"assay/internal/fault"
 )
 
 // past is a run, with two ways to its dry plan.
@@ -23,10 +22,8 @@ func newPast(moment *engine.Moment, manifest *engine.Manifest) *past {
 		request, err := moment.Again(manifest)
 		if err == nil {
 			err = moment.With(request, true, func(dry *engine.Plan) error {
-				if plan = dry; plan.Hash() != manifest.Hash {
-					return fault.New(fault.Failed, "its code or data have changed since it ran").WithHint("run it again")
-				}
-				return plan.Evaluate()
+				plan = dry
+				return plan.Recover(manifest)
 			})
 		}
 		return plan, err

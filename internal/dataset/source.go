@@ -3,21 +3,13 @@
 package dataset
 
 import (
-	"cmp"
-	"fmt"
-
+	"assay/internal/dataset/media"
 	"assay/internal/digest"
 	"assay/internal/format"
 )
 
 // tableVersion changes whenever the same table and settings would be read as other values.
 const tableVersion = "1"
-
-// decoderVersions do so by a file's suffix, from 1, since a change retires the manual values of such files.
-var decoderVersions = map[string]string{".tif": "2", ".tiff": "2"}
-
-// Decoders changes whenever any file would be read as another value.
-func Decoders() string { return fmt.Sprint(decoderVersions) }
 
 // IDColumn holds each item's id as a string. Every source offers it.
 const IDColumn = "#id"
@@ -66,6 +58,13 @@ const FileColumn = "file"
 
 // FileDigest is the digest of a file's value in FileColumn, given the digest of its bytes.
 func FileDigest(t *format.Type, path string, content digest.Content) digest.Content {
-	suffix := format.Suffix(path)
-	return digest.Of("decoded file", cmp.Or(decoderVersions[suffix], "1"), t.String(), suffix, string(content[:]))
+	return digest.Of("decoded file", DecoderVersion(t), t.String(), format.Suffix(path), string(content[:]))
+}
+
+// DecoderVersion changes whenever a file would be read as another value of t.
+func DecoderVersion(t *format.Type) string {
+	if t.IsArray() {
+		return media.Version
+	}
+	return "1" // the bytes pass as they are
 }

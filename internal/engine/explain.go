@@ -108,7 +108,8 @@ func (m *Moment) causes(n *graph.Node, plan *Plan, runs []*Manifest) (causes []s
 	if len(causes) > 0 || n.Report.Missing == 0 {
 		return causes, nil
 	}
-	return []string{changedInputs(n, plan, run, before)}, nil
+	data, err := plan.Data()
+	return []string{changedInputs(n, plan, data, run, before)}, err
 }
 
 func describeBroken(broken *runner.Observation) string {
@@ -119,7 +120,7 @@ func describeBroken(broken *runner.Observation) string {
 }
 
 // changedInputs explains values that are missing although the recipe is the same.
-func changedInputs(n *graph.Node, plan *Plan, run *Manifest, before *BlockReport) string {
+func changedInputs(n *graph.Node, plan *Plan, data Data, run *Manifest, before *BlockReport) string {
 	var changed []string
 	for _, above := range graph.Upstream(n.Sources()...) {
 		if then := run.Block(above.Name); above.Block != nil && (then == nil || !slices.Contains(then.Recipes, above.Recipe.Digest.String())) {
@@ -129,15 +130,15 @@ func changedInputs(n *graph.Node, plan *Plan, run *Manifest, before *BlockReport
 	switch {
 	case len(changed) > 0:
 		return "its inputs changed with " + strings.Join(changed, ", ")
-	case run.Data.Database != plan.Database.Identity:
+	case run.Data.Digest() != data.Digest():
 		return "the data changed"
-	case plan.Protocol != nil && run.Data.Protocol != plan.Protocol.Identity:
+	case plan.Protocol != nil && run.Data.Protocol != data.Protocol:
 		return "the protocol changed"
 	case run.Seed != plan.Seed && n.Function.Signature.Seeded:
 		return "the seed changed"
 	case run.Limit != plan.Limit:
 		return "the last run had another --limit"
-	case run.Hash != plan.Hash():
+	case run.Hash != plan.hash(data):
 		return "the wiring changed"
 	case before.Failed > 0 || before.Stopped != nil:
 		return "it failed in the last run"

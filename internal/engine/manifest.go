@@ -45,16 +45,6 @@ type Manifest struct {
 	Snapshot digest.Content `json:"snapshot"`
 }
 
-// Data identifies a run's database and protocol.
-type Data struct {
-	File     string `json:"file"`
-	Database string `json:"database"`
-	Protocol string `json:"protocol,omitempty"`
-	// Tables has the SHA-256 of each table file, by name.
-	Tables map[string]digest.Content `json:"tables,omitempty"`
-	Files  int                       `json:"files"`
-}
-
 // BlockReport is what became of a block, summed over its folds and sets.
 type BlockReport struct {
 	Name      string `json:"name"`

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -23,9 +22,13 @@ const recordDelay = time.Second
 // after, if not nil, may read more from the plan of a run that succeeded.
 func (m *Moment) Run(request Request, after func(*Plan) error) (manifest *Manifest, err error) {
 	started := time.Now()
-	err = m.With(request, false, func(plan *Plan) (err error) {
+	err = m.With(request, false, func(plan *Plan) error {
+		attempt, err := newManifest(request, plan, started)
+		if err != nil {
+			return err
+		}
 		earlier := manifest
-		manifest = newManifest(request, plan, started)
+		manifest = attempt
 		if manifest.Snapshot, err = m.keepSnapshot(request, plan); err != nil {
 			return err
 		} else if earlier != nil {
@@ -79,42 +82,37 @@ func (m *Moment) save(manifest *Manifest) error {
 	return m.Records.SaveRun(store.Run{ID: manifest.ID, Experiment: m.listed(manifest.Experiment), Manifest: string(text)}, manifest.Started)
 }
 
-// Hash is the same for plans that must give the same results.
-func (p *Plan) Hash() string {
-	parts := []string{p.Database.Identity, strconv.FormatInt(p.Seed, 10), strconv.Itoa(p.Limit)}
-	if p.Protocol != nil {
-		parts = append(parts, p.Protocol.Identity)
+func newManifest(request Request, plan *Plan, started time.Time) (*Manifest, error) {
+	data, err := plan.Data()
+	if err != nil {
+		return nil, err
 	}
-	for _, target := range p.Targets {
-		if parts = append(parts, target.Node.ID); p.Manual[target.Node.Name] != nil {
-			parts = append(parts, p.Manual[target.Node.Name].Version())
-		}
+	experiment := request.Experiment
+	data.File, data.Tables = experiment.Database.Path, tablesOf(plan, filepath.Dir(experiment.Database.Path))
+	manifest := &Manifest{
+		Hash: plan.hash(data), Experiment: experiment.Path, Settings: request.Settings, Seed: experiment.Seed, Limit: request.Limit,
+		Status: Unfinished, Started: started, Blocks: plan.Reports(), Data: data, Results: []Result{},
 	}
-	return digest.Content(digest.Of(parts...)).String()[:12]
+	manifest.ID = manifest.Hash + "-" + strings.ToLower(rand.Text()[:6])
+	if plan.Protocol != nil {
+		manifest.Protocol = plan.Protocol.Name.Value
+	}
+	return manifest, nil
 }
 
 // A database of more files than this is a folder of items, whose digests would swamp the manifest.
 const mostTables = 16
 
-func newManifest(request Request, plan *Plan, started time.Time) *Manifest {
-	experiment := request.Experiment
-	manifest := &Manifest{
-		Hash: plan.Hash(), Experiment: experiment.Path, Settings: request.Settings, Seed: experiment.Seed, Limit: request.Limit,
-		Status: Unfinished, Started: started, Blocks: plan.Reports(),
-		Data: Data{File: experiment.Database.Path, Database: plan.Database.Identity, Files: len(plan.Database.Files)}, Results: []Result{},
+func tablesOf(plan *Plan, folder string) map[string]digest.Content {
+	if len(plan.Database.Files) > mostTables {
+		return nil
 	}
-	manifest.ID = manifest.Hash + "-" + strings.ToLower(rand.Text()[:6])
-	if plan.Protocol != nil {
-		manifest.Protocol, manifest.Data.Protocol = plan.Protocol.Name.Value, plan.Protocol.Identity
+	tables := map[string]digest.Content{}
+	for _, file := range plan.Database.Files {
+		name, _ := filepath.Rel(folder, file.Path)
+		tables[name] = file.Content
 	}
-	if files := plan.Database.Files; len(files) <= mostTables {
-		manifest.Data.Tables = map[string]digest.Content{}
-		for _, file := range files {
-			name, _ := filepath.Rel(filepath.Dir(experiment.Database.Path), file.Path)
-			manifest.Data.Tables[name] = file.Content
-		}
-	}
-	return manifest
+	return tables
 }
 
 // addWork counts in what an earlier attempt computed.

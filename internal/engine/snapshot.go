@@ -100,15 +100,13 @@ func (m *Moment) Replay(manifest *Manifest) (*Plan, error) {
 			return nil, err
 		}
 	}
-	db, err := data.Recall(m.ctx, m.Space, manifest.Data.Database)
+	db, err := data.Recall(m.ctx, m.Space, manifest.Data.Database, manifest.Data.NamedFiles)
 	if err != nil {
 		return nil, err
 	}
 	plan, err := m.wire(request, db, algorithms, true)
 	if err != nil {
 		return nil, err
-	} else if plan.Hash() != manifest.Hash {
-		return nil, fault.New(fault.Failed, "a file that run %s read has changed since", manifest.ID).WithHint("run it again")
 	}
-	return plan, plan.Evaluate()
+	return plan, plan.Recover(manifest)
 }

@@ -10,6 +10,10 @@ import (
 	"assay/internal/format"
 )
 
+// Version changes whenever Decode would give another array for some file. One serves all kinds, since a name does not
+// tell a file's kind. A change is dear: it also retires the manual values that were set on decoded files.
+const Version = "2"
+
 var (
 	le          = binary.LittleEndian
 	errCutShort = errors.New("the file is cut short")

@@ -34,9 +34,10 @@ type Database struct {
 	Schema   *dataset.Schema
 	Files    []store.File
 
-	ctx    context.Context
-	space  *store.Space
-	source dataset.Source // nil when the database is only remembered
+	ctx       context.Context
+	space     *store.Space
+	source    dataset.Source    // nil when the database is only remembered
+	namedThen map[string]string // for such a one, what NamedFiles gave
 
 	mutex     sync.Mutex
 	wanted    []string
@@ -70,8 +71,8 @@ func Open(ctx context.Context, space *store.Space, name string, source dataset.S
 var ErrForgotten = fault.New(fault.Failed, "the store no longer has that run's data").WithHint("run it again")
 
 // Recall opens a database as it once was, from the store alone.
-func Recall(ctx context.Context, space *store.Space, identity string) (*Database, error) {
-	db := &Database{Identity: identity, ctx: ctx, space: space, stored: map[string]*compute.Stored{}}
+func Recall(ctx context.Context, space *store.Space, identity string, namedFiles map[string]string) (*Database, error) {
+	db := &Database{Identity: identity, ctx: ctx, space: space, namedThen: namedFiles, stored: map[string]*compute.Stored{}}
 	found, err := space.Recall(db.key("schema"), &db.Schema)
 	if !found && err == nil {
 		err = ErrForgotten

@@ -54,44 +54,67 @@ func (f *Files) Size(position int32) (int64, error) {
 var fileBuffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
 
 // Identity is equal whenever all the values are.
-func (f *Files) Identity() string {
+func (f *Files) Identity() string { return decodedAs(f.Type, f.digest()) }
+
+func decodedAs(t *format.Type, files string) string {
+	return digest.Content(digest.Of(t.String(), dataset.DecoderVersion(t), files)).String()
+}
+
+func (f *Files) digest() string {
 	suffixes := make([]byte, 0, 5*len(f.Files))
 	for i := range f.Files {
 		suffixes = append(append(suffixes, format.Suffix(f.Files[i].Path)...), 0)
 	}
-	return digest.Content(digest.Of(f.Type.String(), dataset.Decoders(), string(suffixes), contents(f.Files))).String()
+	return digest.Content(digest.Of(string(suffixes), contents(f.Files))).String()
 }
 
 type fileColumn struct {
-	files    func() (*Files, error)
-	identity func() (string, error)
+	t      *format.Type
+	named  bool // by a column's cells, so the database's identity covers only the paths
+	digest func() (string, error)
+	values func(positions []int32) (compute.Values, error)
 }
 
-func (c fileColumn) Identity() (string, error) { return c.identity() }
+func (c fileColumn) Identity() (string, error) {
+	files, err := c.digest()
+	return decodedAs(c.t, files), err
+}
 
-func (c fileColumn) Values([]int32) (compute.Values, error) { return c.files() }
+func (c fileColumn) Values(positions []int32) (compute.Values, error) { return c.values(positions) }
+
+// NamedFiles gives a digest of the files that a column's cells name, or "" for any other column.
+func (db *Database) NamedFiles(name string) (string, error) {
+	if column, ofFiles := db.Column(name).(fileColumn); ofFiles && column.named {
+		return column.digest()
+	}
+	return "", nil
+}
 
 func (db *Database) fileColumn(field format.Field) Column {
+	column := fileColumn{t: field.Type, named: !db.fromPattern() || field.Name != dataset.FileColumn}
 	files := sync.OnceValues(func() (*Files, error) {
 		if db.source == nil {
 			return nil, ErrForgotten
-		} else if db.fromPattern() && field.Name == dataset.FileColumn {
+		} else if !column.named {
 			return &Files{field.Type, db.Files}, nil
 		}
 		return db.namedFiles(field)
 	})
-	column := fileColumn{files, sync.OnceValues(func() (string, error) {
-		if db.fromPattern() && field.Name == dataset.FileColumn {
-			return db.Identity + field.Name + dataset.Decoders(), nil
+	column.values = func([]int32) (compute.Values, error) { return files() }
+	column.digest = sync.OnceValues(func() (string, error) {
+		if !column.named {
+			return db.Identity, nil
+		} else if then := db.namedThen[field.Name]; then != "" {
+			return then, nil
 		}
 		all, err := files()
 		if err != nil {
 			return "", err
 		}
-		return all.Identity(), nil
-	})}
+		return all.digest(), nil
+	})
 	if _, installed := db.source.(Installed); installed {
-		return db.installedColumn(field, column)
+		return db.installedColumn(field.Name, column, files)
 	}
 	return column
 }

@@ -13,25 +13,30 @@ import (
 // unchanged run nor a look at a few items has to ask the disk about them all.
 type Installed interface{ Installed() }
 
-func (db *Database) installedColumn(field format.Field, all fileColumn) Column {
-	return installedColumn{
-		all:      all,
-		identity: remembered(db, db.key("identity of files", field.Name), all.identity),
-		some: sync.OnceValues(func() (compute.Values, error) {
-			digests, err := remembered(db, db.key("digests of files", field.Name), func() ([]byte, error) {
-				files, err := all.files()
-				if err != nil {
-					return nil, err
-				}
-				return []byte(contents(files.Files)), nil
-			})()
+func (db *Database) installedColumn(name string, column fileColumn, all func() (*Files, error)) Column {
+	some := sync.OnceValues(func() (compute.Values, error) {
+		digests, err := remembered(db, db.key("digests of files", name), func() ([]byte, error) {
+			files, err := all()
 			if err != nil {
 				return nil, err
 			}
-			pathAt, _, err := db.paths(field.Name)
-			return &installedFiles{field.Type, pathAt, digests}, err
-		}),
+			return []byte(contents(files.Files)), nil
+		})()
+		if err != nil {
+			return nil, err
+		}
+		pathAt, _, err := db.paths(name)
+		return &installedFiles{column.t, pathAt, digests}, err
+	})
+	column.digest = remembered(db, db.key("digest of all files", name), column.digest)
+	column.values = func(positions []int32) (compute.Values, error) {
+		const few = 256
+		if positions == nil || len(positions) > few {
+			return all()
+		}
+		return some()
 	}
+	return column
 }
 
 func remembered[T any](db *Database, key digest.Key, find func() (T, error)) func() (T, error) {
@@ -44,22 +49,6 @@ func remembered[T any](db *Database, key digest.Key, find func() (T, error)) fun
 		}
 		return note, db.space.Remember(key, note)
 	})
-}
-
-type installedColumn struct {
-	all      fileColumn
-	identity func() (string, error)
-	some     func() (compute.Values, error)
-}
-
-func (c installedColumn) Identity() (string, error) { return c.identity() }
-
-func (c installedColumn) Values(positions []int32) (compute.Values, error) {
-	const few = 256
-	if positions == nil || len(positions) > few {
-		return c.all.Values(nil)
-	}
-	return c.some()
 }
 
 // installedFiles have no stamps, so each is digested again when it is read.

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"assay/internal/digest"
+	"assay/internal/fault"
+)
+
+// Data identifies a run's database and protocol.
+type Data struct {
+	File     string `json:"file"`
+	Database string `json:"database"`
+	Protocol string `json:"protocol,omitempty"`
+	// Tables has the SHA-256 of each table file, by name.
+	Tables map[string]digest.Content `json:"tables,omitempty"`
+	Files  int                       `json:"files"`
+	// NamedFiles has a digest of the files behind each column of paths that a block takes.
+	NamedFiles map[string]string `json:"named_files,omitempty"`
+}
+
+// Digest covers the database with the files that its columns name.
+func (d Data) Digest() string {
+	if len(d.NamedFiles) == 0 {
+		return d.Database
+	}
+	parts := []string{d.Database}
+	for _, column := range slices.Sorted(maps.Keys(d.NamedFiles)) {
+		parts = append(parts, column, d.NamedFiles[column])
+	}
+	return digest.Content(digest.Of(parts...)).String()
+}
+
+// Data gives the digests of what the plan reads, without File and Tables.
+func (p *Plan) Data() (Data, error) {
+	data := Data{Database: p.Database.Identity, Files: len(p.Database.Files), NamedFiles: map[string]string{}}
+	if p.Protocol != nil {
+		data.Protocol = p.Protocol.Identity
+	}
+	for _, n := range p.Nodes() {
+		if !n.IsColumn() {
+			continue
+		} else if files, err := p.Database.NamedFiles(n.Name); err != nil {
+			return data, err
+		} else if files != "" {
+			data.NamedFiles[n.Name] = files
+		}
+	}
+	return data, nil
+}
+
+// hash is the same for plans that must give the same results, as far as can be told before their code runs.
+func (p *Plan) hash(data Data) string {
+	parts := []string{data.Digest(), strconv.FormatInt(p.Seed, 10), strconv.Itoa(p.Limit)}
+	if data.Protocol != "" {
+		parts = append(parts, data.Protocol)
+	}
+	for _, target := range p.Targets {
+		if parts = append(parts, target.Node.ID); p.Manual[target.Node.Name] != nil {
+			parts = append(parts, p.Manual[target.Node.Name].Version())
+		}
+	}
+	return digest.Content(digest.Of(parts...)).String()[:12]
+}
+
+// Recover evaluates a dry plan, and refuses it unless the values that it finds are those of a past run.
+func (p *Plan) Recover(manifest *Manifest) error {
+	if data, err := p.Data(); err != nil {
+		return err
+	} else if p.hash(data) != manifest.Hash {
+		return fault.New(fault.Failed, "the code or data of run %s have changed since", manifest.ID).WithHint("run it again")
+	} else if err := p.Evaluate(); err != nil {
+		return err
+	}
+	// The hash knows nothing of chance, or of what code reads only as it runs.
+	now, err := p.Results(false)
+	then := manifest.PlainResults()
+	for _, result := range now {
+		if recorded, found := then[result.Name]; found && !reflect.DeepEqual(asRecorded(recorded), asRecorded(result.Plain())) {
+			return fault.New(fault.Failed, "the stored values are not those of run %s", manifest.ID).
+				WithHint("a file that its code read has changed, or its code is not repeatable; run it again")
+		}
+	}
+	return err
+}
+
+func asRecorded(results any) (plain any) {
+	text, _ := json.Marshal(results)
+	_ = json.Unmarshal(text, &plain)
+	return plain
+}

@@ -1,0 +1,66 @@
+"""A run stays known by the data that it had, whatever becomes of the files since."""
+
+import json
+
+import pytest
+
+STEPS = """
+@algorithm
+def read(path: Path) -> float:
+    return float(path.read_text())
+
+@algorithm
+def shifted(x: float) -> float:
+    return x + float(Path("shift" + ".txt").read_text())
+"""
+FIT = "fit: {algorithm: assay:regression, inputs: {predicted: value, truth: x}}"
+
+
+@pytest.fixture
+def named(project):
+    """A table whose column `path` names a file for each item."""
+    project.write("items.csv", "name,x,path\n" + "".join(f"i{n},{n},{n}.txt\n" for n in range(8)))
+    for n in range(8):
+        project.write(f"{n}.txt", str(n + 1))
+    project.write("database.yaml", "{table: items.csv, id: name, columns: {path: file}}")
+    project.code(STEPS)
+    project.blocks(f"value: {{algorithm: steps.py:read}}\n{FIT}")
+    return project
+
+
+def compared(project, *runs):
+    done = project.assay("compare", "--json", *(run["id"] for run in runs))
+    return json.loads(done.stdout)
+
+
+def test_a_file_that_a_column_names_is_part_of_the_data(named):
+    before = named.run()
+    named.write("3.txt", "12")
+    assert named.plan()["value"]["causes"] == ["the data changed"]
+    after = named.run()
+    assert after["hash"] != before["hash"]
+    found = compared(named, before, after)
+    assert [each["label"] for each in found["runs"][1]["differences"]] == ["data"]
+    assert "disagree on 1 of 8" in named.assay("compare", before["id"], after["id"]).stdout
+    named.write("3.txt", "4")
+    assert named.run()["hash"] == before["hash"]
+
+
+def test_a_certificate_covers_the_files_that_a_column_names(named):
+    named.assay("attest", "-o", "certificate.json")
+    named.write("key.pem", named.assay("key").stdout)
+    verify = ("verify", "certificate.json", "--key", "key.pem", "--rerun", "experiment.yaml")
+    named.assay(*verify)
+    named.write("3.txt", "4.0")
+    assert "the database differs" in named.assay(*verify, status=1).stderr
+
+
+def test_a_run_is_not_compared_by_values_that_a_later_one_made(named):
+    named.blocks(f"value: {{algorithm: steps.py:shifted}}\n{FIT}")
+    named.write("shift.txt", "1")
+    before = named.run("--no-sandbox")
+    named.write("shift.txt", "3")
+    after = named.run("--no-sandbox")
+    shown = named.assay("compare", before["id"], after["id"]).stdout
+    assert f"the stored values are not those of run {before['id']}" in shown
+    assert "disagree" not in shown
