@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"os"
 	"strings"
 	"time"
 
@@ -21,8 +22,14 @@ type catalogue struct {
 	db       *sql.DB
 	lastEdit func() (*sql.Stmt, error) // prepared, since each look-up from a notebook asks it
 
+	user     *os.File // a share in the lock of a SQLite file's users
 	postgres bool
 	ctx      context.Context // says how long to wait for PostgreSQL. It cuts no call short
+}
+
+func (c *catalogue) close() error {
+	defer c.user.Close()
+	return c.db.Close()
 }
 
 // A session is one try at some statements, in a transaction or not.

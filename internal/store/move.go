@@ -13,12 +13,12 @@ func CopyCatalogue(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	defer source.db.Close()
+	defer source.close()
 	target, err := openEither(ctx, to)
 	if err != nil {
 		return err
 	}
-	defer target.db.Close()
+	defer target.close()
 	tx, err := target.db.BeginTx(ctx, nil) // with no limit on its time
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ func openEither(ctx context.Context, where string) (*catalogue, error) {
 }
 
 // Close ends the connection.
-func (sh *Shared) Close() error { return sh.catalogue.db.Close() }
+func (sh *Shared) Close() error { return sh.catalogue.close() }
 
 // Open gives the store for one piece of work, which waits for the bucket and the catalogue with the patience
 // of ctx. Scratch spaces, checkpoints and temporary files go to local, which must stay open for as long.

@@ -77,7 +77,7 @@ func (s *Store) Close() error {
 	if s.IsShared() {
 		return nil
 	}
-	return errors.Join(s.work.remove(), s.catalogue.db.Close())
+	return errors.Join(s.work.remove(), s.catalogue.close())
 }
 
 // IsShared reports whether other machines see the store's values.

@@ -183,10 +183,16 @@ func TestManyMayCreateOneStoreAtOnce(t *testing.T) {
 }
 
 func TestAnOlderFormatIsMigratedAndANewerOneRefused(t *testing.T) {
-	dir, current := t.TempDir(), migrations
-	putTexts(t, shelfIn(t, spaceIn(t, dir)), texts{"a": "old"})
-	migrations = slices.Concat(current, []string{`CREATE TABLE later (n INTEGER);`})
-	defer func() { migrations = current }()
+	dir, current, patience := t.TempDir(), migrations, usersPatience
+	earlier, err := Open(dir)
+	succeed(t, err)
+	putTexts(t, shelfIn(t, earlier.Space(Workspace)), texts{"a": "old"})
+	migrations, usersPatience = slices.Concat(current, []string{`CREATE TABLE later (n INTEGER);`}), 0
+	defer func() { migrations, usersPatience = current, patience }()
+	if _, err := Open(dir); !errors.Is(err, errInUse) {
+		t.Errorf("a store that an earlier version has open gives %v", err)
+	}
+	succeed(t, earlier.Close())
 	space := spaceIn(t, dir)
 	wantTexts(t, findTexts(t, shelfIn(t, space), "a"), texts{"a": "old"})
 	succeed(t, space.store.catalogue.exec(`INSERT INTO later VALUES (1)`))

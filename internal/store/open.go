@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"assay/internal/fault"
+	"assay/internal/filelock"
+	"assay/internal/postgres"
+)
+
+func (s *Store) openCatalogue() error {
+	path := filepath.Join(s.Dir, "catalogue.db")
+	address := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate" +
+		"&_pragma=busy_timeout(60000)&_pragma=synchronous(normal)"}
+	db, err := openSQLite(address.String())
+	if err != nil {
+		return err
+	}
+	db.SetMaxOpenConns(1)
+	s.catalogue = &catalogue{db: db, lastEdit: sync.OnceValues(func() (*sql.Stmt, error) { return db.Prepare(lastEditQuery) })}
+
+	version, err := s.join()
+	if err == nil && version < len(migrations) {
+		if err = s.migrate(); err == nil {
+			version, err = s.join()
+		}
+	}
+	switch {
+	case errors.Is(err, errInUse):
+		err = fault.New(fault.Invalid, "the store %s must be migrated, and %w", s.Dir, err).
+			WithHint("end its runs, notebooks and servers, and try again")
+	case err != nil:
+		err = fault.New(fault.Platform, "cannot open the catalogue %s: %w", path, err).
+			WithHint("if you may not write there, set ASSAY_HOME to another folder; if it is damaged, restore it or move the store aside")
+	case version > len(migrations):
+		err = tooNew(s.Dir, version).WithHint("upgrade Assay, or set ASSAY_HOME to another folder")
+	}
+	if err != nil {
+		_ = s.catalogue.close()
+	}
+	return err
+}
+
+// Each process that has a store open shares this lock, and a migration needs it alone: an earlier
+// version that ran on would misread what the later one stores.
+func (s *Store) usersLock() string { return filepath.Join(s.Dir, "locks", "users") }
+
+var errInUse = errors.New("an earlier version of Assay has it open")
+
+// Those of this version who have only just come let go within this time.
+var usersPatience = 3 * time.Second
+
+// join gives the format version, which stays until the catalogue is closed.
+func (s *Store) join() (version int, err error) {
+	if s.catalogue.user, err = filelock.Wait(context.Background(), s.usersLock(), filelock.Shared, nil); err != nil {
+		return 0, err
+	}
+	return s.catalogue.version(s.catalogue)
+}
+
+func tooNew(where string, version int) *fault.Error {
+	return fault.New(fault.Invalid, "the store %s has format version %d, and this Assay reads up to %d", where, version, len(migrations))
+}
+
+func (c *catalogue) version(from querier) (int, error) {
+	count := `SELECT count(*) FROM sqlite_schema`
+	if c.postgres {
+		count = `SELECT count(*) FROM pg_tables WHERE schemaname = '` + postgresSchema + `'`
+	}
+	found, err := selectAll(from, only[int], count)
+	if err == nil && found[0] > 0 {
+		found, err = selectAll(from, only[int], `SELECT max(version) FROM store_format`)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return found[0], nil
+}
+
+func (s *Store) migrate() error {
+	_ = s.catalogue.user.Close()
+	// Switching to WAL does not wait for other connections, so it needs a lock of its own.
+	unlock, err := s.lock(context.Background(), "migration", nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	version, err := s.catalogue.version(s.catalogue)
+	if err != nil || version >= len(migrations) {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(context.Background(), usersPatience, errInUse)
+	defer cancel()
+	if version > 0 {
+		alone, err := filelock.Wait(ctx, s.usersLock(), filelock.Exclusive, nil)
+		if err != nil {
+			return err
+		}
+		defer alone.Close()
+	}
+	if err := s.catalogue.exec(`PRAGMA journal_mode = wal`); err != nil {
+		return err
+	}
+	if version == 0 && filepath.Base(s.Dir) == FolderName {
+		if err := os.WriteFile(filepath.Join(s.Dir, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+			return err
+		}
+	}
+	return s.catalogue.transact(func(tx session) error { return migrateFrom(tx, version) })
+}
+
+func migrateFrom(tx session, version int) error {
+	for _, migration := range migrations[version:] {
+		if err := tx.exec(migration); err != nil {
+			return err
+		}
+	}
+	return tx.exec(`UPDATE store_format SET version = $1`, len(migrations))
+}
+
+const (
+	postgresSchema = "assay_store"
+	// Commits to one shelf take turns, so more would only wait.
+	mostConnections = 8
+)
+
+func openPostgres(ctx context.Context, address string) (*catalogue, error) {
+	// A machine that is cut off in mid-commit must not keep its shelf locked.
+	db, err := postgres.Open(ctx, address, map[string]string{"search_path": postgresSchema, "idle_in_transaction_session_timeout": "20s"})
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(mostConnections)
+	db.SetMaxIdleConns(mostConnections)
+	c := &catalogue{db: db, postgres: true, ctx: ctx}
+	err = c.transact(func(tx session) error {
+		if err := tx.exec(`SELECT pg_advisory_xact_lock(100)`); err != nil {
+			return err
+		}
+		switch version, err := c.version(tx); {
+		case err != nil || version == len(migrations):
+			return err
+		case version > len(migrations):
+			return tooNew("in "+postgres.Redact(address), version).WithHint("upgrade Assay")
+		default:
+			if err := tx.exec(`CREATE SCHEMA IF NOT EXISTS ` + postgresSchema); err != nil {
+				return err
+			}
+			return migrateFrom(tx, version)
+		}
+	})
+	if err != nil {
+		_ = db.Close()
+		return nil, err
+	}
+	return c, nil
+}
