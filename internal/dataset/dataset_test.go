@@ -158,6 +158,8 @@ func TestTables(t *testing.T) {
 		{plain, "a;b\n0,5;1,234\n", "0: 0.5 1.234"},
 		{readWith(spec.TableOptions{Decimal: "."}), "a;b\nx;1,234\n", "0: x 1234"},
 		{plain, "a,b\nx,1\ny,#DIV/0!\nz,3\n", `t.csv:3: the column "b" is read as text because of "#DIV/0!"`},
+		{plain, "a;b\nx;1,5\ny;2\nz;2.5\n", `t.csv:4: the column "b" is read as text because of "2.5"`},
+		{plain, "a;b\nx;2.5\ny;1,5\n", `t.csv:3: the column "b" is read as text because of "1,5"`},
 		{plain, "a,b\nx,1\nTotal,1\n", "looks like a total"},
 		{plain, "n,split\n1,train\n2,test\n3,Train\n", `t.csv:4: in the column "split", "Train" differs from "train" on line 2`},
 		{plain, "n,city\n1,Zürich\n2,Zu\u0308rich\n", `"Zu\u0308rich" differs from "Z\u00fcrich"`},

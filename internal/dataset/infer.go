@@ -75,9 +75,21 @@ type evidence struct {
 	numbers, words int
 	word           string
 	wordLine       int
+	spoiler        sighting // the cell from which it is numbers in neither way
 }
 
 func (e *evidence) add(cell string, line int) {
+	if e.weigh(cell, line); e.dot&e.comma&sawText != 0 {
+		e.spoiler.note(cell, line)
+	}
+}
+
+// mixed reports whether all cells are numbers, but written in ways that no one column has, as 1,5 beside 2.5.
+func (e *evidence) mixed() bool {
+	return e.words == 0 && e.spoiler.line > 0 && (e.dot|e.comma)&sawFloat != 0
+}
+
+func (e *evidence) weigh(cell string, line int) {
 	if d, ok := sheet.Short(cell, '.'); ok && !sheet.LeadingZero(cell) {
 		if !d.Point {
 			e.dot, e.comma, e.numbers = e.dot|sawInteger, e.comma|sawInteger, e.numbers+1

@@ -98,6 +98,8 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 			survey.Blank = append(survey.Blank, i)
 		case e.words > 0 && e.numbers > e.words:
 			warnings = append(warnings, readAsText(spec.Table(t), name, sighting{e.word, e.wordLine}))
+		case e.mixed():
+			warnings = append(warnings, readAsText(spec.Table(t), name, e.spoiler))
 		case e.dot&sawNA != 0 && seen&sawText != 0:
 			warnings = append(warnings, fmt.Sprintf("%s: the column %q is text, so a cell such as NA is text too; an empty cell is a missing value", file, name))
 		}
