@@ -17,19 +17,19 @@ SECONDS, MEMORY = 20, 1024 * MIB
 SCORE = "s: {algorithm: assay:classification, inputs: {predicted: test.x, truth: test.x}}"
 
 
-def capped():
+def capped(memory=MEMORY):
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
-    resource.setrlimit(resource.RLIMIT_DATA, (2 * MEMORY, 2 * MEMORY))
+    resource.setrlimit(resource.RLIMIT_DATA, (2 * memory, 2 * memory))
 
 
-def refusal(project, *arguments):
-    process = project.start(*arguments, preexec_fn=capped)
+def refusal(project, *arguments, memory=MEMORY):
+    process = project.start(*arguments, preexec_fn=lambda: capped(memory))
     message = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     process.communicate()
     assert process.returncode in (1, 2) and message.count("\n") < 12, message[:2000]
-    assert usage.ru_maxrss * 1024 < MEMORY
+    assert usage.ru_maxrss * 1024 < memory
     return message
 
 
@@ -193,3 +193,13 @@ def test_files(project, message):
     project.blocks(SCORE)
     arguments = FILES[message](project) or ["run"]
     assert message in refusal(project, *arguments).replace(str(project.folder), "")
+
+
+def test_a_parquet_row_that_repeats_one_text_past_the_limit(project):
+    texts = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * MIB])
+    rows = pa.table({"x": pa.ListArray.from_arrays([0, len(texts)], texts)})
+    options = {"dictionary_pagesize_limit": 4 * MIB, "store_schema": False}
+    table("t.parquet", lambda path: pq.write_table(rows, path, **options))(project)
+    project.code("@algorithm\ndef f(x: list[str]) -> int:\n    return len(x)")
+    project.blocks("f: {algorithm: steps.py:f, inputs: {x: test.x}}")
+    assert "larger than the limit of 1 GiB" in refusal(project, "run", memory=4 * MEMORY)

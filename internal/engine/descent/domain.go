@@ -7,10 +7,12 @@ package descent
 
 import (
 	"errors"
+	"math"
 	"strings"
 	"sync"
 
 	"assay/internal/digest"
+	"assay/internal/fault"
 )
 
 // Kind says where a domain's items come from.
@@ -91,6 +93,14 @@ func newDomain(kind Kind, id, name string, facts func() ([]string, error), items
 		return digest.Content(digest.Of(append(parts, id)...)).String(), err
 	}
 	return &Domain{Kind: kind, ID: id, Name: name, Identity: sync.OnceValues(identity), Items: sync.OnceValues(items)}
+}
+
+// checkCount refuses more items than positions can number.
+func checkCount(name string, count int) error {
+	if count > math.MaxInt32 {
+		return fault.New(fault.Invalid, "%s has %d items, and the limit is %d", name, count, math.MaxInt32).WithHint("make each item hold more, or work on a part at a time")
+	}
+	return nil
 }
 
 // Sets lists the sets and roots that a domain's items are drawn from.

@@ -27,6 +27,9 @@ func factsOf(own Facts, parents ...*Domain) func() ([]string, error) {
 func NewRoot(name string, facts Facts, count func() (int, error), ids func() (func(int32) string, error)) *Domain {
 	return newDomain(Root, "root("+name+")", name, factsOf(facts), func() (*Items, error) {
 		n, err := count()
+		if err == nil {
+			err = checkCount(name, n)
+		}
 		return &Items{Count: n, Labels: sync.OnceValues(func() ([]Label, error) {
 			of, err := ids()
 			return []Label{{"id", of}}, err
@@ -136,14 +139,19 @@ func NewChildren(id, name string, parent *Domain, facts Facts, counts func() ([]
 			return nil, err
 		}
 		items := &Items{Partial: above.Partial}
-		up, ordinals := []int32{}, []int32{}
+		for _, count := range each {
+			items.Count, items.Partial = items.Count+int(max(count, 0)), items.Partial || count < 0
+		}
+		if err := checkCount(name, items.Count); err != nil {
+			return nil, err
+		}
+		up, ordinals := make([]int32, 0, items.Count), make([]int32, 0, items.Count)
 		for position, count := range each {
-			items.Partial = items.Partial || count < 0
 			for ordinal := range count {
 				up, ordinals = append(up, int32(position)), append(ordinals, ordinal)
 			}
 		}
-		items.Count, items.links = len(up), [2][]int32{up, ordinals}
+		items.links = [2][]int32{up, ordinals}
 		items.Labels = func() ([]Label, error) {
 			labels, err := labelsThrough(parent, up, "")()
 			return append(labels, Label{name + "_index", func(child int32) string { return strconv.Itoa(int(ordinals[child])) }}), err

@@ -2,8 +2,10 @@ package descent
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -108,6 +110,16 @@ func TestIdentityFollowsAllThatDecidesTheItems(t *testing.T) {
 	for i := range base {
 		if base[i] == data[i] || (base[i] != subjects[i]) != (i == 0) || slices.Index(base, base[i]) != i {
 			t.Errorf("identity %d is %s, with other data %s, and with other subjects %s", i, base[i], data[i], subjects[i])
+		}
+	}
+}
+
+func TestMoreItemsThanPositionsAreRefused(t *testing.T) {
+	none := Constant("")
+	crops := NewChildren("crops", "crops", rootOf("a", none, 2), none, listed(math.MaxInt32, 1))
+	for _, d := range []*Domain{rootOf("b", none, math.MaxInt32+1), crops} {
+		if _, err := d.Items(); err == nil || !strings.Contains(err.Error(), "2147483648 items, and the limit") {
+			t.Errorf("%s gives %v", d.Name, err)
 		}
 	}
 }
