@@ -45,14 +45,14 @@ func cast(from, to *format.Type) format.Converter {
 }
 
 func castOptional(from, to *format.Type) format.Converter {
-	inner := cast(present(from), present(to))
+	inner := cast(from.Present(), to.Present())
 	return func(dst, row []byte) ([]byte, error) {
 		count := 1
 		if from.Kind == format.Optional {
 			count, row = format.Count(row)
 		}
 		// pandas turns a column of integers with gaps into floats with NaN.
-		if kind := present(from).Kind; count == 1 && kind.Float() && present(to).Kind.Integer() && math.IsNaN(format.Float(kind, row)) {
+		if kind := from.Present().Kind; count == 1 && kind.Float() && to.Present().Kind.Integer() && math.IsNaN(format.Float(kind, row)) {
 			count = 0
 		}
 		if to.Kind == format.Optional {
@@ -98,19 +98,11 @@ func castArray(from, to *format.Type) format.Converter {
 			}
 			array.Kind, array.Data = to.Elem.Kind, data
 		}
-		if to.FixedShape() && len(shape) == 1 && elements(to.Shape) == shape[0] {
+		if to.FixedShape() && len(shape) == 1 && format.Elements(to.Shape) == shape[0] {
 			return append(dst, array.Data...), nil
 		}
 		return format.Append(dst, to, array)
 	}
-}
-
-func elements(shape []int) int {
-	count := 1
-	for _, size := range shape {
-		count *= size
-	}
-	return count
 }
 
 // plainValue turns vectors into lists and records into maps, which fit more types.
@@ -125,7 +117,7 @@ func plainValue(t *format.Type, value any) any {
 			return list
 		}
 	case []any:
-		if t = present(t); t.Kind == format.Record {
+		if t = t.Present(); t.Kind == format.Record {
 			fields := map[string]any{}
 			for i, field := range t.Fields {
 				fields[field.Name] = plainValue(field.Type, value[i])

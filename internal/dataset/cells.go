@@ -88,7 +88,7 @@ func (c *Cells) Each(columns []int, row func(cells []string, place fault.Place) 
 
 // IsNumeric reports whether a column holds numbers or bools.
 func (c *Cells) IsNumeric(column int) bool {
-	return present(c.survey.Columns[column].Type).Kind.Numeric()
+	return c.survey.Columns[column].Type.Present().Kind.Numeric()
 }
 
 func (c *Cells) clean(cell string, column int) string {

@@ -82,7 +82,7 @@ func (p *plan) renames(t *format.Type, raws []int, named bool) bool {
 	if len(raws) > 1 || t == nil {
 		return len(raws) == 1 && named
 	}
-	raw := present(p.types[raws[0]]).Kind
+	raw := p.types[raws[0]].Present().Kind
 	if t.Kind == format.Record {
 		return raw == format.Record
 	}

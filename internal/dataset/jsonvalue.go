@@ -184,7 +184,7 @@ func appendJSONArray(dst []byte, t *format.Type, value *jsonlite.Value) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	if t.FixedShape() && len(shape) == 1 && elements(t.Shape) == shape[0] {
+	if t.FixedShape() && len(shape) == 1 && format.Elements(t.Shape) == shape[0] {
 		return append(dst, data...), nil
 	}
 	return format.Append(dst, t, format.NDArray{Kind: t.Elem.Kind, Shape: shape, Data: data})

@@ -91,7 +91,7 @@ func (p *plan) retype(c spec.Column, raw int, pattern bool) (column, error) {
 		result.name = c.Name.Value
 		return result, nil
 	case ofFile && (t.IsArray() || t.Kind == format.File || t.Kind == format.Bytes || t.Kind == format.String),
-		t.Kind == format.File || t.IsArray() && t.Elem == nil && !present(p.types[raw]).IsArray():
+		t.Kind == format.File || t.IsArray() && t.Elem == nil && !p.types[raw].Present().IsArray():
 		result := single(c.Name.Value, raw, format.Of(format.String))
 		result.decoded = t
 		return result, nil
@@ -171,14 +171,6 @@ func (p *plan) warn(text string, args ...any) {
 	p.warnings = append(p.warnings, fmt.Sprintf(text, args...))
 }
 
-// present is t without its outer optional.
-func present(t *format.Type) *format.Type {
-	if t.Kind == format.Optional {
-		return t.Elem
-	}
-	return t
-}
-
 // unite gives a type for the values of both a and b, or nil.
 func unite(a, b *format.Type) *format.Type {
 	scalar := func(t *format.Type) bool { return t.Kind.Numeric() || t.Kind == format.String }
@@ -186,7 +178,7 @@ func unite(a, b *format.Type) *format.Type {
 	case a == b || a.String() == b.String():
 		return a
 	case a.Kind == format.Optional || b.Kind == format.Optional:
-		if t := unite(present(a), present(b)); t != nil {
+		if t := unite(a.Present(), b.Present()); t != nil {
 			return format.OptionalOf(t)
 		}
 	case a.Kind.Integer() && b.Kind.Integer():

@@ -66,7 +66,7 @@ func (t sheetTable) survey(db *spec.Database) (Survey, []string, error) {
 	}
 	voters := slices.Clone(columns)
 	for _, c := range db.Columns {
-		if i := MatchColumn(c.Name.Value, r.Header); i >= 0 && len(c.From) == 0 && c.Type != nil && !present(c.Type).Kind.Numeric() {
+		if i := MatchColumn(c.Name.Value, r.Header); i >= 0 && len(c.From) == 0 && c.Type != nil && !c.Type.Present().Kind.Numeric() {
 			voters[i] = evidence{dot: sawText, comma: sawText}
 		}
 	}

@@ -36,10 +36,7 @@ func ReadManual(file spec.Table, idColumn, name string, t *format.Type) (read Ma
 		return read, fault.At(file.Path.Place, "it needs the columns %s and %s, and has: %s", idColumn, name, strings.Join(header, ", ")).
 			WithHint("name the column of ids with `--id`, or all columns with `--header`")
 	}
-	kind := t.Kind
-	if kind == format.Optional {
-		kind = t.Elem.Kind
-	}
+	kind := t.Present().Kind
 	isNumber := kind.Numeric() && kind != format.Bool
 	if file.Options.Text = slices.Clone(header); isNumber {
 		file.Options.Text = slices.Delete(file.Options.Text, value, value+1)

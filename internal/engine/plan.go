@@ -10,6 +10,7 @@ import (
 	"assay/internal/engine/data"
 	"assay/internal/engine/graph"
 	"assay/internal/engine/ledger"
+	"assay/internal/engine/once"
 	"assay/internal/engine/recipe"
 	"assay/internal/fault"
 	"assay/internal/runner"
@@ -177,19 +178,21 @@ func (m *Moment) library(folder string, trusted bool) *recipe.Library {
 
 // Database opens a database.
 func (m *Moment) Database(db *spec.Database) (*data.Database, error) {
-	open, _ := m.databases.LoadOrStore(db, sync.OnceValues(func() (_ *data.Database, err error) {
-		var source dataset.Source
-		if m.Source != nil {
-			source, err = m.Source(db)
-		} else if db.View != nil {
-			source, err = m.view(db)
-		} else {
-			source, err = dataset.Open(db)
-		}
+	return once.For(&m.databases, db, func() (*data.Database, error) {
+		source, err := m.Items(db)
 		if err != nil {
 			return nil, err
 		}
 		return data.Open(m.ctx, m.Space, db.Path, source)
-	}))
-	return open.(func() (*data.Database, error))()
+	})
+}
+
+// Items opens a database's source, and imports nothing into the store.
+func (m *Moment) Items(db *spec.Database) (dataset.Source, error) {
+	if m.Source != nil {
+		return m.Source(db)
+	} else if db.View != nil {
+		return m.view(db)
+	}
+	return dataset.Open(db)
 }

@@ -135,11 +135,7 @@ func (p *Provenance) identify(n *graph.Node, position int32) error {
 }
 
 func idOf(domain *descent.Domain, position int32) (string, error) {
-	items, err := domain.Items()
-	if err != nil {
-		return "", err
-	}
-	labels, err := items.Labels()
+	labels, err := domain.Labels()
 	if err != nil {
 		return "", err
 	}

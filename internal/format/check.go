@@ -32,7 +32,7 @@ func cutRun(row []byte, width int) (elements, rest []byte, ok bool) {
 // holdsArray reports whether ReadArray stays within row.
 func holdsArray(t *Type, row []byte) bool {
 	if t.FixedShape() {
-		return len(row) >= product(t.Shape)*t.Elem.Kind.Size()
+		return len(row) >= Elements(t.Shape)*t.Elem.Kind.Size()
 	}
 	width := 1
 	if t.Elem != nil {

@@ -109,10 +109,7 @@ func (s *strand) scatter(row []byte, offsets Offsets) (rest []byte) {
 		return row
 	}
 	size := count * s.width
-	if cap(s.data)-len(s.data) < size {
-		s.data = slices.Grow(s.data, max(size, len(s.data))) // doubling copies less than append's growth
-	}
-	s.data = append(s.data, row[:size]...)
+	s.data = append(Doubled(s.data, size), row[:size]...)
 	return row[size:]
 }
 
@@ -226,4 +223,12 @@ func (l *layout) least() (size int) {
 		return size
 	}
 	return countSize
+}
+
+// Doubled makes room for more, with fewer copies than append's own growth.
+func Doubled[T any](list []T, more int) []T {
+	if cap(list)-len(list) >= more {
+		return list
+	}
+	return slices.Grow(list, max(more, len(list)))
 }

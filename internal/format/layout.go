@@ -39,7 +39,7 @@ func layoutOf(t *Type) *layout {
 	case t.Kind.Numeric():
 		return &layout{form: fixed, width: t.Kind.Size(), elem: t.Kind}
 	case t.FixedShape():
-		return &layout{form: fixed, width: t.Elem.Kind.Size() * product(t.Shape), elem: t.Elem.Kind}
+		return &layout{form: fixed, width: t.Elem.Kind.Size() * Elements(t.Shape), elem: t.Elem.Kind}
 	case t.IsArray() && t.Elem != nil:
 		return groupOf([]string{"shape", "data"}, runOf(Int32), runOf(t.Elem.Kind))
 	case t.IsArray():
@@ -71,7 +71,8 @@ func groupOf(names []string, parts ...*layout) *layout {
 	return &layout{form: group, names: names, parts: parts}
 }
 
-func product(shape []int) int {
+// Elements is the number of them in an array of a shape.
+func Elements(shape []int) int {
 	count := 1
 	for _, size := range shape {
 		count *= size

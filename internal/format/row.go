@@ -126,7 +126,7 @@ func AppendArrayHead(dst []byte, t *Type, kind Kind, shape []int) []byte {
 	if t.FixedShape() {
 		return dst
 	}
-	count := product(shape)
+	count := Elements(shape)
 	if t.Elem == nil {
 		dst, count = append(dst, byte(kind)), count*kind.Size()
 	}
@@ -140,7 +140,7 @@ func AppendArrayHead(dst []byte, t *Type, kind Kind, shape []int) []byte {
 // ReadArray reads the array at the start of row without copying its elements. It reuses shape.
 func ReadArray(t *Type, row []byte, shape []int) (array NDArray, rest []byte) {
 	if t.FixedShape() {
-		size := product(t.Shape) * t.Elem.Kind.Size()
+		size := Elements(t.Shape) * t.Elem.Kind.Size()
 		return NDArray{t.Elem.Kind, append(shape[:0], t.Shape...), row[:size]}, row[size:]
 	}
 	unit := 1

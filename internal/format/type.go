@@ -115,6 +115,14 @@ func OptionalOf(elem *Type) *Type {
 	return &Type{Kind: Optional, Elem: elem}
 }
 
+// Present is t without its outer optional.
+func (t *Type) Present() *Type {
+	if t.Kind == Optional {
+		return t.Elem
+	}
+	return t
+}
+
 // RecordOf gives an unnamed record type.
 func RecordOf(fields ...Field) *Type { return &Type{Kind: Record, Fields: fields} }
 

@@ -81,8 +81,8 @@ func (v *view) inTable(table, name string, from sought) (wire string, found bool
 		return wire, true
 	}
 	t := from.t
-	if t != nil && t.Kind == format.Optional {
-		t = t.Elem
+	if t != nil {
+		t = t.Present()
 	}
 	ledgerTable := v.session.roots[table].table
 	switch {

@@ -23,10 +23,7 @@ type Vector struct {
 
 // NewVector makes an empty vector for bools, integers, floats or strings, which may be optional.
 func NewVector(t *format.Type) (*Vector, error) {
-	v := &Vector{Kind: t.Kind, optional: t.Kind == format.Optional, codeOf: map[string]int32{}}
-	if v.optional {
-		v.Kind = t.Elem.Kind
-	}
+	v := &Vector{Kind: t.Present().Kind, optional: t.Kind == format.Optional, codeOf: map[string]int32{}}
 	if v.Kind != format.String && (!v.Kind.Numeric() || v.Kind.Complex()) {
 		return nil, fault.New(fault.Invalid, "values of %s cannot filter or group items", t).WithHint("use a column of numbers, strings or bools")
 	}

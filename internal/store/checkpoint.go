@@ -79,3 +79,7 @@ func (disk) removeUnfinished(s *Space, before time.Time) error {
 func (r *remote) removeUnfinished(s *Space, before time.Time) error {
 	return r.Bucket.RemoveBelow(r.ctx, checkpointsOf(s), func(o bucket.Object) bool { return o.Modified.Before(before) })
 }
+
+// JobFolder is where the inputs and replies of a batch system's jobs are kept, a folder for each submission.
+// It may not exist yet.
+func (s *Space) JobFolder() string { return filepath.Join(s.dir, "jobs") }

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"slices"
-
 	"assay/internal/digest"
 	"assay/internal/format"
 )
@@ -46,7 +44,7 @@ func (d *draft) reset() {
 // The digest of any other may be nil.
 func (d *draft) add(key *digest.Key, content *digest.Content, row []byte) {
 	if key != nil {
-		d.added = append(doubled(d.added, 1), *key)
+		d.added = append(format.Doubled(d.added, 1), *key)
 	}
 	if row == nil || len(row) > longestUndigested || d.opaque || len(d.digests) > 0 {
 		d.addDigest(content, row)
@@ -65,20 +63,12 @@ func (d *draft) addDigest(content *digest.Content, row []byte) {
 	digests := d.digests
 	for earlier := len(digests) / digest.Size; earlier < d.length; earlier++ {
 		sum := d.digest(uint32(earlier))
-		digests = append(doubled(digests, digest.Size), sum[:]...)
+		digests = append(format.Doubled(digests, digest.Size), sum[:]...)
 	}
 	if content == nil {
 		content = new(d.hasher.Sum(row))
 	}
-	d.digests = append(doubled(digests, digest.Size), content[:]...)
-}
-
-// doubled makes room for more, with fewer copies than append's own growth.
-func doubled[T any](list []T, more int) []T {
-	if cap(list)-len(list) >= more {
-		return list
-	}
-	return slices.Grow(list, max(more, len(list)))
+	d.digests = append(format.Doubled(digests, digest.Size), content[:]...)
 }
 
 // copy adds the values of other columns, apart from the rows to skip, which may be nil.

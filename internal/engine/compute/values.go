@@ -53,7 +53,7 @@ func (s *Stored) AppendRow(dst []byte, position int32) ([]byte, error) {
 
 // lost looks for other losses, so that one more attempt mends them all.
 func (s *Stored) lost(err error) error {
-	if err != nil && errors.Is(err, store.ErrLost) {
+	if errors.Is(err, store.ErrLost) {
 		s.checked.Do(func() { _ = s.Space.Load(s.Refs) })
 	}
 	return err
@@ -112,3 +112,12 @@ func (m *made) Digest(position int32) (digest.Content, bool, error) {
 	row, err := m.row(nil, position)
 	return m.hasher.Sum(row), row != nil, err
 }
+
+// Sized values can tell how much there is to read, without reading it.
+type Sized interface {
+	// Size gives the bytes of the file that holds a value, or 0 for a small one that has none of its own.
+	Size(position int32) (int64, error)
+}
+
+// Size implements Sized.
+func (s *Stored) Size(position int32) (int64, error) { return s.Space.BlobSize(s.Refs[position]) }

@@ -15,6 +15,7 @@ import (
 	"assay/internal/digest"
 	"assay/internal/engine/compute"
 	"assay/internal/engine/descent"
+	"assay/internal/engine/once"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/store"
@@ -123,7 +124,7 @@ func (db *Database) Fields() []format.Field {
 
 // Column gives one of Fields. It is read together with all others that have been asked for by then.
 func (db *Database) Column(name string) Column {
-	column, _ := once(&db.columns, name, func() (Column, error) {
+	column, _ := once.For(&db.columns, name, func() (Column, error) {
 		db.want(name)
 		if i := slices.Index(format.Names(db.Schema.FileColumns), name); i >= 0 {
 			return db.fileColumn(db.Schema.FileColumns[i]), nil
@@ -176,9 +177,4 @@ func Texts(column *compute.Stored) (func(int32) string, error) {
 		}
 		return string(format.Text(row))
 	}, column.Space.Load(column.Refs)
-}
-
-func once[T any](results *sync.Map, name any, make func() (T, error)) (T, error) {
-	result, _ := results.LoadOrStore(name, sync.OnceValues(make))
-	return result.(func() (T, error))()
 }

@@ -62,12 +62,12 @@ func (db *Database) load(name string) (*compute.Stored, error) {
 		names = append(names, dataset.IDColumn) // reading them is what refuses duplicates
 	}
 	var missing []string
-	var writers []*ColumnWriter
+	var writers []*store.ListWriter
 	for _, name := range names {
 		shelf, err := db.recall(name)
 		if err == nil && db.stored[name] == nil {
 			err = shelf.Drop()
-			missing, writers = append(missing, name), append(writers, NewColumnWriter(shelf))
+			missing, writers = append(missing, name), append(writers, &store.ListWriter{Writer: shelf.NewWriter(digest.Recipe{})})
 		}
 		if err != nil {
 			return nil, err
@@ -96,7 +96,7 @@ func (db *Database) recall(name string) (*store.Shelf, error) {
 	return shelf, err
 }
 
-func (db *Database) read(names []string, writers []*ColumnWriter) error {
+func (db *Database) read(names []string, writers []*store.ListWriter) error {
 	err := db.source.Read(db.Schema, names, func(batch dataset.Batch) error {
 		var columns errgroup.Group
 		for i, rows := range batch {
@@ -123,31 +123,4 @@ func (db *Database) read(names []string, writers []*ColumnWriter) error {
 		}
 	}
 	return err
-}
-
-// ColumnWriter stores values that are read by position.
-type ColumnWriter struct {
-	writer *store.Writer
-	refs   []store.Ref
-}
-
-// NewColumnWriter starts a column on a shelf.
-func NewColumnWriter(shelf *store.Shelf) *ColumnWriter {
-	return &ColumnWriter{writer: shelf.NewWriter(digest.Recipe{})}
-}
-
-// Add appends a value.
-func (w *ColumnWriter) Add(row []byte) error {
-	err := w.writer.Add(nil, row)
-	if err == nil && w.writer.Full() {
-		_, err = w.Finish()
-	}
-	return err
-}
-
-// Finish commits, and gives the places of all values so far.
-func (w *ColumnWriter) Finish() ([]store.Ref, error) {
-	refs, err := w.writer.Commit("")
-	w.refs = append(w.refs, refs...)
-	return w.refs, err
 }

@@ -9,6 +9,7 @@ import (
 	"assay/internal/dataset"
 	"assay/internal/digest"
 	"assay/internal/engine/compute"
+	"assay/internal/engine/once"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/protocol"
@@ -25,7 +26,7 @@ type Protocol struct {
 // Protocol applies a protocol, and reads no item yet.
 func (db *Database) Protocol(p *spec.Protocol) (*Protocol, error) {
 	written, _ := json.Marshal(p)
-	return once(&db.protocols, string(written), func() (*Protocol, error) {
+	return once.For(&db.protocols, string(written), func() (*Protocol, error) {
 		for _, name := range format.Names(db.Schema.Columns) {
 			if strings.Contains(meaning(p), name) {
 				db.want(name) // a guess, which only saves reading the source once more
@@ -126,7 +127,7 @@ func (t table) Column(name string) (*protocol.Vector, error) {
 	if name != dataset.IDColumn && !slices.Contains(t.Names(), name) {
 		return nil, fault.New(fault.Invalid, "there is no column %q", name).Suggesting(name, t.Names())
 	}
-	return once(&t.db.vectors, name, func() (*protocol.Vector, error) {
+	return once.For(&t.db.vectors, name, func() (*protocol.Vector, error) {
 		if _, err := protocol.NewVector(t.db.typeOf(name)); err != nil {
 			return nil, err
 		}

@@ -218,10 +218,6 @@ func (n *Node) record(outcome *compute.Outcome, took time.Duration) {
 	report := &n.Report
 	report.Add(outcome.Tally)
 	report.Failures, report.Unmet = append(report.Failures, outcome.Failures...), n.shelf.Unmet()
-	report.Usage.Time += outcome.Usage.Time
-	report.Usage.PeakMemory = max(report.Usage.PeakMemory, outcome.Usage.PeakMemory)
-	if outcome.Usage.Isolation != "" {
-		report.Usage.Isolation = outcome.Usage.Isolation
-	}
+	report.Usage.Add(outcome.Usage)
 	report.Time, report.Observed = report.Time+took, report.Observed || outcome.Observed
 }

@@ -7,6 +7,7 @@ import (
 	"assay/internal/digest"
 	"assay/internal/fault"
 	"assay/internal/format"
+	"assay/internal/store"
 )
 
 // Up to this much goes into the edit itself, so that many small puts do not make many small files.
@@ -29,7 +30,7 @@ type filling struct {
 	change tableChange
 	filled []string
 	stored []byte // the last old value read
-	keeper *keeper
+	writer *store.ListWriter
 	size   int
 }
 
@@ -140,8 +141,10 @@ func (f *filling) write() (tableChange, error) {
 	f.filled = make([]string, 0, len(f.ids))
 	f.alike = f.column != nil && f.column.Path == f.put.Path && f.column.Type.String() == f.target.String()
 	err := f.eachRow(f.add)
-	if err == nil && f.keeper != nil {
-		f.change.Places, err = f.keeper.places()
+	if err == nil && f.writer != nil {
+		var refs []store.Ref
+		refs, err = f.writer.Finish()
+		f.change.Places = new(f.table.space.Places(refs))
 	}
 	f.change.IDs = listOf(f.filled)
 	return f.change, err
@@ -152,19 +155,19 @@ func (f *filling) add(id string, slot int32, row []byte) (err error) {
 		return nil
 	}
 	f.filled, f.size = append(f.filled, id), f.size+len(row)
-	if f.keeper == nil && f.size <= inlineBytes && len(f.filled) <= inlineRows {
+	if f.writer == nil && f.size <= inlineBytes && len(f.filled) <= inlineRows {
 		f.change.Rows = append(f.change.Rows, slices.Clone(row))
 		return nil
-	} else if f.keeper == nil {
-		f.keeper, err = f.table.keeper(f.target, digest.Recipe{})
+	} else if f.writer == nil {
+		f.writer, err = f.table.writer(f.target, digest.Recipe{})
 		for i := 0; i < len(f.change.Rows) && err == nil; i++ {
-			err = f.keeper.add(f.change.Rows[i])
+			err = f.writer.Add(f.change.Rows[i])
 		}
 		if f.change.Rows = nil; err != nil {
 			return err
 		}
 	}
-	return f.keeper.add(row)
+	return f.writer.Add(row)
 }
 
 // holds reports whether a slot has this value, whole. One that is damaged is mended by being put again.

@@ -58,38 +58,25 @@ func (j *journal) append(author string, change any) error {
 	return j.space.Append(j.subject, cmp.Or(author, Author()), text)
 }
 
-// keeper starts writing values that an edit will refer to. The journal must be locked.
-func (j *journal) keeper(t *format.Type, producer digest.Recipe) (*keeper, error) {
+// writer starts writing values that an edit will refer to. The journal must be locked.
+func (j *journal) writer(t *format.Type, producer digest.Recipe) (*store.ListWriter, error) {
 	recipe := digest.Recipe(digest.Of("kept", j.subject))
 	if err := j.space.UseRecipes([]store.Recipe{{Digest: recipe, Block: "(" + j.subject + ")", Keep: true}}); err != nil {
 		return nil, err
 	}
-	return &keeper{space: j.space, writer: j.space.NewKeptWriter(recipe, producer, t)}, nil
+	return &store.ListWriter{Writer: j.space.NewKeptWriter(recipe, producer, t)}, nil
 }
 
-type keeper struct {
-	space  *store.Space
-	writer *store.Writer
-	refs   []store.Ref
-}
-
-func (k *keeper) add(row []byte) error {
-	err := k.writer.Add(nil, row)
-	if err == nil && k.writer.Full() {
-		err = k.commit()
+// keep writes such values when they are all at hand.
+func (j *journal) keep(t *format.Type, producer digest.Recipe, rows ...[]byte) ([]store.Ref, error) {
+	writer, err := j.writer(t, producer)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		err = writer.Add(rows[i])
 	}
-	return err
-}
-
-func (k *keeper) commit() error {
-	refs, err := k.writer.Commit("")
-	k.refs = append(k.refs, refs...)
-	return err
-}
-
-func (k *keeper) places() (*store.Places, error) {
-	err := k.commit()
-	return new(k.space.Places(k.refs)), err
+	if err != nil {
+		return nil, err
+	}
+	return writer.Finish()
 }
 
 // An idList is ids in one string, each on a line, which is much quicker to read than a JSON list.

@@ -87,19 +87,13 @@ func Publish(ctx context.Context, space *store.Space, m *Model, row []byte) (*Mo
 		}
 	}
 	m.ID, m.Bytes = id, len(row)
-	models, edit := &journal{space: space, subject: modelsSubject}, modelEdit{Model: m}
-	keeper, err := models.keeper(m.Type, digest.Recipe(m.Producer))
-	if err == nil {
-		err = keeper.add(row)
-	}
-	if err == nil {
-		edit.Places, err = keeper.places()
-	}
+	models := &journal{space: space, subject: modelsSubject}
+	refs, err := models.keep(m.Type, digest.Recipe(m.Producer), row)
 	if err != nil {
 		return nil, err
 	}
-	m.space, m.value = space, keeper.refs[0]
-	return m, models.append(m.Author, edit)
+	m.space, m.value = space, refs[0]
+	return m, models.append(m.Author, modelEdit{m, new(space.Places(refs))})
 }
 
 // Row reads the value.

@@ -60,15 +60,13 @@ func (m *Manual) Adopt(ctx context.Context, t *format.Type, values []*Portable) 
 		return err
 	}
 	defer unlock()
-	keeper, err := m.keeper(t, digest.Recipe{})
-	for i := 0; i < len(values) && err == nil; i++ {
-		err = keeper.add(values[i].Row)
+	rows := make([][]byte, len(values))
+	for i, value := range values {
+		rows[i] = value.Row
 	}
-	if err == nil {
-		err = keeper.commit()
-	}
+	refs, err := m.keep(t, digest.Recipe{}, rows...)
 	for i := 0; i < len(values) && err == nil; i++ {
-		entry := &Entry{values[i].Author, values[i].Made, t, keeper.refs[i], map[string]Parent{}}
+		entry := &Entry{values[i].Author, values[i].Made, t, refs[i], map[string]Parent{}}
 		for name, content := range values[i].Basis.Parents {
 			entry.Parents[name] = Parent{Content: content}
 		}

@@ -51,14 +51,8 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 	if err := checkIDs(given); err != nil || len(ids) == 0 {
 		return err
 	}
-	edit := manualEdit{IDs: listOf(ids), Type: n.Type}
-	keeper, err := m.keeper(n.Type, digest.Recipe{})
-	for i := 0; i < len(values) && err == nil; i++ {
-		err = keeper.add(values[i])
-	}
-	if err == nil {
-		edit.Places, err = keeper.places()
-	}
+	refs, err := m.keep(n.Type, digest.Recipe{}, values...)
+	edit := manualEdit{IDs: listOf(ids), Type: n.Type, Places: new(m.space.Places(refs))}
 	for i := 0; i < len(job.Inputs) && err == nil; i++ {
 		if job.Inputs[i].Name != ItemInput {
 			edit.Parents = append(edit.Parents, parentColumn{})
@@ -76,7 +70,7 @@ func (m *Manual) Set(ctx context.Context, n *graph.Node, positions []int32, rows
 
 func (m *Manual) keepParent(column *parentColumn, input *compute.Input, positions []int32) error {
 	column.Name, column.Type = input.Name, input.Type
-	keeper, err := m.keeper(input.Type, digest.Recipe{})
+	writer, err := m.writer(input.Type, digest.Recipe{})
 	if err != nil {
 		return err
 	}
@@ -90,18 +84,19 @@ func (m *Manual) keepParent(column *parentColumn, input *compute.Input, position
 		column.Digests = append(column.Digests, content)
 		row, err := reader.Row(input.Map.At(position))
 		if err == nil && len(row) <= largestKeptParent {
-			kept, err = append(kept, i), keeper.add(row)
+			kept, err = append(kept, i), writer.Add(row)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := keeper.commit(); err != nil {
+	written, err := writer.Finish()
+	if err != nil {
 		return err
 	}
 	refs := make([]store.Ref, len(positions))
 	for n, i := range kept {
-		refs[i] = keeper.refs[n]
+		refs[i] = written[n]
 	}
 	column.Places = new(m.space.Places(refs))
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"assay/internal/digest"
+	"assay/internal/engine/once"
 	"assay/internal/fault"
 	"assay/internal/runner"
 	"assay/internal/spec"
@@ -56,7 +57,7 @@ type content struct {
 
 // content digests a file, or the names and files in a folder.
 func (l *Library) content(path string, place fault.Place) (*content, error) {
-	found, err := once(&l.declared, path, func() (*content, error) {
+	found, err := once.For(&l.declared, path, func() (*content, error) {
 		storeFolder := l.Space.Store().Dir
 		if real, err := filepath.EvalSymlinks(path); err == nil && strings.HasPrefix(real+"/", storeFolder+"/") {
 			return nil, fault.New(fault.Invalid, "%s lies in the store, which no code may read", path)

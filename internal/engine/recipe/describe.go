@@ -15,6 +15,7 @@ import (
 	"assay/internal/analyzer"
 	"assay/internal/digest"
 	"assay/internal/engine/compute"
+	"assay/internal/engine/once"
 	"assay/internal/fault"
 	"assay/internal/runner"
 	"assay/internal/spec"
@@ -91,7 +92,7 @@ func (l *Library) describeAll(ctx context.Context, source string, indexes []int,
 	functions = slices.Compact(slices.Sorted(slices.Values(functions)))
 	first := indexes[0]
 	name := digest.Of(append(functions, source)...)
-	description, err := once(&l.described, name, func() (*runner.Description, error) {
+	description, err := once.For(&l.described, name, func() (*runner.Description, error) {
 		return l.recallOrDescribe(ctx, name, algorithms[first].Source, functions, blocks[first].Needs)
 	})
 	if err != nil && len(functions) > 1 && ctx.Err() == nil && fault.From(err).Code != fault.Platform {
@@ -191,9 +192,4 @@ func (l *Library) absolute(path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(l.Folder, path)
-}
-
-func once[T any](results *sync.Map, name any, make func() (T, error)) (T, error) {
-	result, _ := results.LoadOrStore(name, sync.OnceValues(make))
-	return result.(func() (T, error))()
 }
