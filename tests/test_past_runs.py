@@ -64,3 +64,28 @@ def test_a_run_is_not_compared_by_values_that_a_later_one_made(named):
     shown = named.assay("compare", before["id"], after["id"]).stdout
     assert f"the stored values are not those of run {before['id']}" in shown
     assert "disagree" not in shown
+
+
+def test_a_trial_list_that_is_edited_during_a_run_leaves_nothing_stale(project):
+    sets = "{test: all, t: {pairs: [test, test], table: t.csv}}"
+    project.write("database.yaml", f"table: items.csv\nid: name\nprotocols: {{p: {sets}}}")
+    project.code("""
+        @algorithm
+        def slow(x: int) -> int:
+            os.system("echo c,d | tee t.cs?")
+            return x
+
+        @algorithm
+        def add(a: int, b: int) -> int:
+            return a + b
+    """)
+    project.blocks("""
+        slow: {algorithm: steps.py:slow}
+        add: {algorithm: steps.py:add, over: t, inputs: {a: left.slow, b: right.slow}}
+    """)
+    project.write("t.csv", "a,b\n")
+    edited = project.start("run", "--no-sandbox")
+    message = edited.communicate()[1]
+    project.write("t.csv", "a,b\n")
+    assert project.get("add", "--no-sandbox") == {"a,b": 3}
+    assert "t.csv changed while it was in use" in message

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"assay/internal/format"
 	"assay/internal/protocol"
 	"assay/internal/spec"
+	"assay/internal/store"
 )
 
 // Protocol is a protocol applied to a database.
@@ -32,7 +34,7 @@ func (db *Database) Protocol(p *spec.Protocol) (*Protocol, error) {
 				db.want(name) // a guess, which only saves reading the source once more
 			}
 		}
-		lists, err := db.trialLists(p)
+		lists, files, err := db.trialLists(p)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +44,7 @@ func (db *Database) Protocol(p *spec.Protocol) (*Protocol, error) {
 			if err != nil {
 				return nil, err
 			}
-			return protocol.Resolve(p, table{db, count}, dataset.ReadPairs)
+			return protocol.Resolve(p, table{db, count}, files.readPairs)
 		})
 		return checked, nil
 	})
@@ -92,7 +94,8 @@ func meaning(p *spec.Protocol) string {
 }
 
 // trialLists gives the digests of the files that list pairs, with how they are read.
-func (db *Database) trialLists(p *spec.Protocol) (digests string, _ error) {
+func (db *Database) trialLists(p *spec.Protocol) (digests string, lists listFiles, _ error) {
+	lists = listFiles{}
 	for _, fold := range append([]spec.Fold{{Sets: p.Sets}}, p.Folds...) {
 		for _, set := range fold.Pairs {
 			if digests += "/"; set.Table.Value == "" {
@@ -100,15 +103,25 @@ func (db *Database) trialLists(p *spec.Protocol) (digests string, _ error) {
 			}
 			files, err := db.space.HashFiles(set.Table.Value, []string{set.Table.Value})
 			if err != nil {
-				return "", fault.At(set.Table.Place, "cannot read the list of pairs: %w", err)
+				return "", nil, fault.At(set.Table.Place, "cannot read the list of pairs: %w", err)
 			}
+			lists[set.Table.Value] = &files[0]
 			digests += files[0].Content.String() + set.Options.String()
 			for _, column := range set.Columns {
 				digests += column.Value + "\x00"
 			}
 		}
 	}
-	return digests, nil
+	return digests, lists, nil
+}
+
+// listFiles are trial lists as they were digested, by path.
+type listFiles map[string]*store.File
+
+// readPairs may be called hours after that, once the pairs' inputs are computed.
+func (l listFiles) readPairs(set *spec.PairSet, known func(side int, id string) bool) ([][2]string, []int, error) {
+	pairs, lines, err := dataset.ReadPairs(set, known)
+	return pairs, lines, cmp.Or(l[set.Table.Value].Unchanged(), err)
 }
 
 // table is a database as protocols see it.
