@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"assay/internal/dataset"
+	"assay/internal/dataset/sheet"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/spec"
@@ -48,9 +51,10 @@ func cleanPredictions(name string, content, sample []byte, settings map[string]s
 		return nil, err
 	}
 	samples := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(sample, []byte("\ufeff"))))
+	samples.FieldsPerRecord = -1
 	wanted, _ := samples.Read()
-	example, _ := samples.Read()
-	clean, err := asCSV(spec.Table{Path: spec.Text{Value: path}, Options: options}, wanted, example)
+	examples, _ := samples.ReadAll()
+	clean, err := asCSV(spec.Table{Path: spec.Text{Value: path}, Options: options}, wanted, examples)
 	if err != nil && fault.From(err).Code == fault.Invalid {
 		told := *fault.From(err)
 		told.Message, told.Place.File = strings.Replace(told.Message, filepath.Base(path), name, 1), name
@@ -62,7 +66,7 @@ func cleanPredictions(name string, content, sample []byte, settings map[string]s
 	return clean, err
 }
 
-func asCSV(file spec.Table, wanted, example []string) ([]byte, error) {
+func asCSV(file spec.Table, wanted []string, examples [][]string) ([]byte, error) {
 	if header, err := dataset.Header(file); err != nil {
 		return nil, err
 	} else if len(header) > mostColumns {
@@ -82,6 +86,11 @@ func asCSV(file spec.Table, wanted, example []string) ([]byte, error) {
 			return nil, fault.New(fault.Invalid, "there is no column %q", name).WithHint("predictions have the columns: %s", strings.Join(wanted, ", "))
 		}
 	}
+	var example []string
+	if len(examples) > 0 {
+		example = examples[0]
+	}
+	finite := finiteColumns(table, columns, examples)
 	whole, err := wholeColumns(table, columns, example)
 	if err != nil {
 		return nil, err
@@ -90,6 +99,11 @@ func asCSV(file spec.Table, wanted, example []string) ([]byte, error) {
 	var keys dataset.IDs
 	writer := csv.NewWriter(&clean)
 	err = cmp.Or(writer.Write(wanted), table.Each(columns, func(cells []string, place fault.Place) error {
+		for _, i := range finite {
+			if lacksNumber(cells[i]) {
+				return fault.At(place, "the column %q needs a finite number, and has %q", wanted[i], cells[i]).WithHint("give every row a prediction")
+			}
+		}
 		for _, i := range whole {
 			cells[i] = dataset.WholeNumber(cells[i])
 		}
@@ -104,6 +118,27 @@ func asCSV(file spec.Table, wanted, example []string) ([]byte, error) {
 	}))
 	writer.Flush()
 	return clean.Bytes(), err
+}
+
+func lacksNumber(cell string) bool {
+	number, _ := strconv.ParseFloat(cell, 64)
+	return sheet.Missing(cell) || math.IsNaN(number) || math.IsInf(number, 0)
+}
+
+// finiteColumns lists those of the columns that hold numbers, here or in the organiser's first row.
+// A row of the organiser's that lacks one says that the code can do without.
+func finiteColumns(table *dataset.Cells, columns []int, examples [][]string) (finite []int) {
+	for i, column := range columns {
+		numeric := table.IsNumeric(column)
+		if len(examples) > 0 && i < len(examples[0]) {
+			_, notNumber := strconv.ParseFloat(examples[0][i], 64)
+			numeric = numeric || notNumber == nil
+		}
+		if numeric && !slices.ContainsFunc(examples, func(row []string) bool { return i < len(row) && lacksNumber(row[i]) }) {
+			finite = append(finite, i)
+		}
+	}
+	return finite
 }
 
 // wholeColumns lists those of the columns whose numbers are all whole, since on 3.0 the organiser's int() would fail.

@@ -1,6 +1,12 @@
 package challenge
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"assay/internal/platform/catalogue"
+)
 
 func TestWholeNumbersLoseTheirPoints(t *testing.T) {
 	for _, c := range []struct{ sample, entry, want string }{
@@ -13,5 +19,34 @@ func TestWholeNumbersLoseTheirPoints(t *testing.T) {
 		if got, err := cleanPredictions("p.csv", []byte(c.entry), []byte(c.sample), nil); string(got) != c.want {
 			t.Errorf("%q: got %q, %v", c.entry, got, err)
 		}
+	}
+}
+
+func TestAMissingNumberIsRefusedUnlessTheOrganiserHasOne(t *testing.T) {
+	for _, c := range []struct{ name, sample, entry, place string }{
+		{"p.csv", "", "x,y\n1,0\n2,nan\n", "p.csv:3"},
+		{"p.csv", "", "x;y\n1;0,5\n2;\n", "p.csv:3"},
+		{"p.csv", "", "x,y\n1,NaN\n2,NaN\n", "p.csv:2"},
+		{"p.csv", "x,y\n1,0.5\n", "x,y\n1,-inf\n2,1\n", "p.csv:2"},
+		{"p.csv", "x,y\n1,0\n", "x,y\n1,NA\n2,NA\n", "p.csv:2"},
+		{"p.jsonl", "", `{"x": 1, "y": 0}` + "\n" + `{"x": 2, "y": null}`, "p.jsonl:2"},
+		{"p.csv", "x,y\n1,0\n2,nan\n", "x,y\n1,nan\n2,1\n", ""},
+		{"p.csv", "x,y\n1,0\n", "x,y,spare\n1,1,\n2,0,3\n", ""},
+		{"p.csv", "x,y\n1,cat\n", "x,y\n1,nan\n2,\n3,dog\n", ""},
+	} {
+		_, err := cleanPredictions(c.name, []byte(c.entry), []byte(c.sample), nil)
+		if told := fmt.Sprint(err); !strings.HasPrefix(told, c.place) || strings.Contains(told, "finite") != (c.place != "") || c.place == "" && err != nil {
+			t.Errorf("%q: got %v", c.entry, err)
+		}
+	}
+}
+
+func TestAnEntryHasSoManyFiles(t *testing.T) {
+	files := catalogue.Files{}
+	for n := range 2001 {
+		files[fmt.Sprint(n, ".py")] = nil
+	}
+	if _, err := unpack(files); err == nil || !strings.Contains(err.Error(), "2000 files") {
+		t.Errorf("got %v", err)
 	}
 }
