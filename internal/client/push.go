@@ -17,6 +17,9 @@ import (
 	"assay/internal/spec"
 )
 
+// Links can make a folder endless.
+const deepestFolder = 32
+
 // A gathering collects files below one folder.
 type gathering struct {
 	folder fs.FS
@@ -43,17 +46,23 @@ func (g *gathering) read(name string) []byte {
 	return g.files[name]
 }
 
-// readAll takes a file or a folder, without what is hidden inside it.
-func (g *gathering) readAll(root string) {
-	_ = fs.WalkDir(g.folder, root, func(name string, entry fs.DirEntry, err error) error {
-		hidden := name != root && (strings.HasPrefix(path.Base(name), ".") || path.Base(name) == "__pycache__")
-		if err == nil && hidden && entry.IsDir() {
-			return fs.SkipDir
-		} else if !hidden {
-			g.read(name)
+// readAll takes a file or a folder, without what is hidden inside it. It follows links, as a local run does.
+func (g *gathering) readAll(name string, depth int) {
+	if info, err := fs.Stat(g.folder, name); err != nil || !info.IsDir() {
+		g.read(name)
+		return
+	}
+	entries, err := fs.ReadDir(g.folder, name)
+	if err != nil {
+		g.err = cmp.Or[error](g.err, fault.New(fault.Invalid, "cannot read %s: %w", name, err))
+	} else if depth == deepestFolder {
+		g.err = cmp.Or[error](g.err, fault.New(fault.Invalid, "%s is nested more than %d folders deep", name, deepestFolder))
+	}
+	for _, entry := range entries {
+		if g.err == nil && !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "__pycache__" {
+			g.readAll(path.Join(name, entry.Name()), depth+1)
 		}
-		return g.err
-	})
+	}
 }
 
 // Gather makes the upload for a file. For an experiment that is its toolchain and formats, its code with the local modules
@@ -93,11 +102,11 @@ func (c *Client) Gather(ctx context.Context, kind catalogue.Kind, file string, s
 		catalogue.Reach(block.Algorithm.File, g.read)
 		g.read(block.Environment.Value)
 		for _, declared := range block.Files {
-			g.readAll(declared.Value)
+			g.readAll(declared.Value, 0)
 		}
 		for _, param := range slices.Concat(block.Params, experiment.Defaults) {
 			if name, text := param.Value.(string); text && name != "." && filepath.IsLocal(name) {
-				g.readAll(path.Clean(name))
+				g.readAll(path.Clean(name), 0)
 			}
 		}
 	}
