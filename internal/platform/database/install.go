@@ -89,11 +89,11 @@ func (i *Installed) copy(ctx context.Context, db *spec.Database) (warnings []str
 		return nil, err
 	}
 	stored := &snapshot{folder: i.path("")}
-	count, files, err := stored.take(source, schema)
+	files, err := stored.take(source, schema)
 	if err != nil {
 		return nil, err
 	}
-	i.Count, i.Schema, warnings = count, stored.schema, schema.Warnings
+	i.Count, i.Schema, warnings = stored.count, stored.schema, schema.Warnings
 	for _, id := range db.ID {
 		if n := dataset.MatchColumn(id.Value, format.Names(schema.Columns)); n >= 0 {
 			i.IDs = append(i.IDs, schema.Columns[n].Name)

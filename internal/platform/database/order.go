@@ -26,7 +26,7 @@ func (i *Installed) Arrange(ctx context.Context, space *store.Space) (*Arranged,
 	if i.Foreign != nil {
 		return nil, i.elsewhere()
 	}
-	stored := &snapshot{folder: i.path(""), schema: i.Schema, name: i.Folder}
+	stored := &snapshot{folder: i.path(""), schema: i.Schema, count: i.Count, name: i.Folder}
 	if i.Open || len(i.Policy.Secrets) == 0 {
 		return &Arranged{Source: stored}, nil
 	}
@@ -59,7 +59,7 @@ func (i *Installed) Arrange(ctx context.Context, space *store.Space) (*Arranged,
 			hidden[name][position] = column[from]
 		}
 	}
-	arranged := &Arranged{&snapshot{stored.folder, i.Schema, i.Folder + string(marks), order}, hidden}
+	arranged := &Arranged{&snapshot{stored.folder, i.Schema, i.Count, i.Folder + string(marks), order}, hidden}
 	i.databases.arranged.Store(stored.folder+string(marks), arranged)
 	return arranged, nil
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"assay/internal/dataset"
+	"assay/internal/fault"
 	"assay/internal/format"
 )
 
@@ -21,6 +22,7 @@ import (
 type snapshot struct {
 	folder string
 	schema dataset.Schema
+	count  int
 	name   string  // of these items in this order
 	order  []int32 // the stored position of each item; nil if they are the same
 }
@@ -36,7 +38,7 @@ func (s *snapshot) file(column int, suffix string) string {
 }
 
 // take copies all of a source, and gives the paths of the files that its items name.
-func (s *snapshot) take(source dataset.Source, schema *dataset.Schema) (count int, named []string, err error) {
+func (s *snapshot) take(source dataset.Source, schema *dataset.Schema) (named []string, err error) {
 	s.schema = dataset.Schema{Columns: schema.Columns, Positional: schema.Positional, FileColumns: schema.FileColumns}
 	columns := columnsOf(schema)
 	sizes := make([]uint64, len(columns))
@@ -50,7 +52,7 @@ func (s *snapshot) take(source dataset.Source, schema *dataset.Schema) (count in
 		return err
 	}
 	err = source.Read(schema, columns, func(batch dataset.Batch) error {
-		count += len(batch[0])
+		s.count += len(batch[0])
 		for i, column := range batch {
 			holdsPaths := slices.Contains(format.Names(schema.FileColumns), columns[i])
 			for _, row := range column {
@@ -74,7 +76,7 @@ func (s *snapshot) take(source dataset.Source, schema *dataset.Schema) (count in
 	if err == nil {
 		err = flush()
 	}
-	return count, named, err
+	return named, err
 }
 
 func appendTo(path string, data []byte) error {
@@ -119,19 +121,20 @@ func (s *snapshot) Resolve(path string) string       { return filepath.Join(s.fo
 
 func (s *snapshot) Read(_ *dataset.Schema, columns []string, each func(dataset.Batch) error) (err error) {
 	rows, ends := make([]*os.File, len(columns)), make([][]byte, len(columns))
-	count := 0
 	for i, name := range columns {
 		column := slices.Index(columnsOf(&s.schema), name)
 		if ends[i], err = os.ReadFile(s.file(column, ".ends")); err != nil {
 			return err
+		} else if len(ends[i]) != 8*s.count {
+			return fault.New(fault.Platform, "%s is damaged: it is not of %d items", s.file(column, ".ends"), s.count).WithHint("restore it from a backup")
 		} else if rows[i], err = os.Open(s.file(column, ".rows")); err != nil {
 			return err
 		}
 		defer rows[i].Close()
-		ends[i], count = append(make([]byte, 8), ends[i]...), len(ends[i])/8
+		ends[i] = append(make([]byte, 8), ends[i]...)
 	}
 	batch, size := make(dataset.Batch, len(columns)), 0
-	for item := 0; item < count && err == nil; item++ {
+	for item := 0; item < s.count && len(columns) > 0 && err == nil; item++ {
 		stored := item
 		if s.order != nil {
 			stored = int(s.order[item])
@@ -144,7 +147,7 @@ func (s *snapshot) Read(_ *dataset.Schema, columns []string, each func(dataset.B
 			}
 			batch[i], size = append(batch[i], row), size+len(row)
 		}
-		if len(batch[0]) == batchSize || size > 16<<20 || item == count-1 {
+		if len(batch[0]) == batchSize || size > 16<<20 || item == s.count-1 {
 			err = each(batch)
 			batch, size = make(dataset.Batch, len(columns)), 0
 		}
