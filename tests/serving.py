@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import textwrap
 import time
@@ -189,6 +190,16 @@ class Server:
         if not self.catalogue:
             return b"".join(path.read_bytes() for path in self.data.glob("server.db*"))
         return psql(self.catalogue, "SELECT schema_to_xml('public', false, false, '')").encode()
+
+    def seed(self, count, insert):
+        """Put rows straight in the records. `insert` selects them, with n from 1 to count."""
+        up = f"up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < {count})"
+        statement = f"WITH RECURSIVE {up} {insert} FROM up"
+        if self.catalogue:
+            psql(self.catalogue, statement)
+            return
+        with contextlib.closing(sqlite3.connect(self.data / "server.db", 60)) as db, db:
+            db.execute(statement)
 
     def admin(self, *arguments, **options):
         if arguments[0] not in ("configure", "restore"):

@@ -1,16 +1,21 @@
 """A server refuses what is past the limits in docs/limits.md, in little time and memory."""
 
+import hashlib
 import http.client
+import http.cookiejar
 import json
 import resource
+import time
 import urllib.error
 import urllib.parse
+import urllib.request
 from pathlib import Path
 
 import pytest
 from serving import Caller, failure, name_of, serving, until
-from test_limits import MEMORY, MIB, SCORE, SECONDS
+from test_limits import MEMORY, MIB, SCORE, SECONDS, refusal
 
+TABLE = "table: items.csv\nid: name\n"
 STUCK = "@algorithm\ndef odd(x: int) -> int:\n    time.sleep(600)\n    return x\n"
 
 
@@ -30,11 +35,39 @@ def slow_server(tmp_path):
         yield running
 
 
-@pytest.mark.parametrize(("path", "limit"), [("/runs", 1), ("/objects", 192)])
-def test_a_large_request_is_refused_before_it_is_sent(server, path, limit):
+def pages_of(user):
+    """Give a function that gets a page as the user, or sends it a form, and gives its text."""
+    cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
+
+    def page(path, **form):
+        try:
+            reply = opener.open(
+                user.server.url + path, urllib.parse.urlencode(form).encode() or None
+            )
+        except urllib.error.HTTPError as refused:
+            reply = refused
+        with reply:
+            return reply.read().decode()
+
+    page("/sign-in", do="token", token=user.token)
+    return page
+
+
+REQUESTS = {
+    "POST /runs": 1,
+    "PUT /sweeps/any/overview": 2,
+    "POST /objects": 192,
+    "POST /databases?name=huge": 4096,
+}
+
+
+@pytest.mark.parametrize(("route", "limit"), REQUESTS.items())
+def test_a_large_request_is_refused_before_it_is_sent(server, route, limit):
+    method, path = route.split()
     connection = http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=60)
     headers = {"Authorization": f"Bearer {server.owner.token}", "Content-Length": limit * MIB + 1}
-    connection.request("POST", "/api/v1" + path, headers=headers)
+    connection.request(method, "/api/v1" + path, headers=headers)
     reply = connection.getresponse()
     assert reply.status == 413
     assert f"limit of {limit} MiB" in json.load(reply)["message"]
@@ -49,25 +82,80 @@ def test_an_object_has_so_many_files_and_blocks(ann):
         ann.experiment("".join(f"b{n}{SCORE}\n" for n in range(257)))
 
 
+def test_a_push_stops_reading_at_the_size_of_an_object(ann):
+    ann.project.blocks(SCORE[:-1] + ", files: [weights]}", database="open")
+    with (ann.project / "weights").open("wb") as file:
+        file.truncate(128 * MIB)
+    assert "limit of 128 MiB" in refusal(ann.project, "run", "--remote")
+
+
+def test_an_address_has_so_many_tries(server):
+    def sign_in(name):
+        return Caller(server).call("POST", "/sessions", {"name": name, "password": "x"}).status
+
+    address = hashlib.sha256(b"address 127.0.0.1").hexdigest()
+    server.seed(1, f"INSERT INTO tries SELECT '{address}', 299, {int(time.time())}")
+    assert [sign_in("one"), sign_in("another")] == [401, 429]
+
+
+def test_a_user_has_so_many_requests_manual_values_and_tags(server, ann, bob):
+    items = "name,x\n" + "".join(f"item{n},{n}\n" for n in range(10_050))
+    server.install("many", "--open", "--everyone", items=items, database=TABLE)
+    block = "word: {algorithm: assay:manual, inputs: {x: x}, params: {format: string}}"
+    block += "\ncount: {algorithm: steps.py:count}"
+    code = "@algorithm\ndef count(word: Many[str]) -> int:\n    return len(word)"
+    manual = "INSERT INTO manual_values SELECT '{0}' || n, '{0}', 'a', 'b', 'bool', n, TRUE, n, "
+    manual += "'', 0, {1}, ''"
+    for user, count, size in ((ann, 49_999, 0), (bob, 1, 512 * MIB - 20)):
+        run, page = user.run(block, code, "many")["id"], pages_of(user)
+        assert "10000 waiting" in page(f"/requests?run={run}")
+        server.seed(count, manual.format(user.name, size))
+        form = {"do": "set", "name": "word", "value:word": "twelve bytes"}
+        for item, refused in (("item0", False), ("item1", True)):
+            told = page(f"/item?run={run}&id={item}", **form)
+            assert ("50,000 manual values of 512 MiB" in told) == refused
+        assert "9999 waiting" in page(f"/requests?run={run}")
+
+    item = "CAST(CAST(n AS TEXT) AS BYTEA)"
+    server.seed(19_999, f"INSERT INTO item_tags SELECT '{bob.name}', 'a', {item}, 'seen'")
+    for tag, refused in (("blurry", False), ("dark", True)):
+        assert ("20000 tags" in page(f"/item?run={run}&id=item0", do="tag", tag=tag)) == refused
+
+
 def test_a_pages_form_is_bounded(server):
     body = urllib.parse.urlencode({"do": "token", "token": "x" * 16 * MIB}).encode()
-    with pytest.raises(urllib.error.HTTPError) as refusal:
+    with pytest.raises(urllib.error.HTTPError) as refused:
         server.opener.open(server.url + "/sign-in", body)
-    with refusal.value as page:
+    with refused.value as page:
         assert page.status < 500 and b"16 MiB" in page.read()
 
 
 def test_a_report_has_so_many_runs_and_sections(ann):
     runs = [{"name": f"r{n}", "run": "a"} for n in range(101)]
     for writing in ({"runs": runs}, {"runs": [], "sections": [{"text": "a"}] * 101}):
-        refusal = ann.refused("POST", "/reports", {"title": "Long", "sections": []} | writing)
-        assert "length <= 100" in refusal["detail"]
+        refused = ann.refused("POST", "/reports", {"title": "Long", "sections": []} | writing)
+        assert "length <= 100" in refused["detail"]
+    swelling = {"title": "Long", "sections": [{"text": "<" * 200_000}]}  # six bytes each, as kept
+    assert "1 MiB of text" in ann.refused("POST", "/reports", swelling)["message"]
 
 
 def test_results_are_refused_before_they_are_decoded(ann):
     code = "@analyzer\ndef big(x: Many[int]) -> str:\n    return '<' * (100 << 20)"
     outcome = ann.run("a: {algorithm: steps.py:big, inputs: {x: test.x}}", code, "open")
     assert "results are larger than 32 MiB" in failure(outcome)
+
+
+def test_a_plot_is_bounded_here_and_there(ann):
+    block = "a: {algorithm: steps.py:big, inputs: {x: test.x}}"
+    code = """
+    @analyzer
+    def big(x: Many[int]) -> assay.Plot:
+        return assay.Plot(title=" " * (64 << 20))
+    """
+    assert "results are larger than 32 MiB" in failure(ann.run(block, code, "open"))
+    ann.project.code(code)
+    ann.project.blocks(block)
+    assert "more than 64 MiB" in refusal(ann.project, "run")
 
 
 def test_a_hint_offers_no_debugger(ann):
@@ -80,8 +168,17 @@ def test_five_backups_a_day(server):
     root = server.user("root", "--admin")
     for _ in range(5):
         until(lambda: root.call("POST", "/backups").status == 202)
-    refusal = until(lambda: (r := root.refused("POST", "/backups"))["code"] != "conflict" and r)
-    assert "5 backups" in refusal["message"]
+    refused = until(lambda: (r := root.refused("POST", "/backups"))["code"] != "conflict" and r)
+    assert "5 backups" in refused["message"]
+
+
+def test_only_the_latest_sweeps_are_kept(server, ann):
+    ended = f"'sweep', '{ann.name}', '{{}}', 'succeeded', '', 'null', '', 0, 0"
+    server.seed(200, f"INSERT INTO tasks SELECT '00' || CAST(10000 + n AS TEXT), {ended}")
+    run = {"experiment": name_of(ann.experiment(database="open"))}
+    ann.post("/sweeps", {"run": run, "over": ["seed=1,2"], "reported": True})
+    kept = ann.get("/sweeps?limit=200")
+    assert (len(kept["items"]), kept.get("next")) == (200, None)
 
 
 def test_a_user_has_so_many_sweeps_and_runs(ann):

@@ -98,7 +98,7 @@ func (ss Sweeps) Start(ctx context.Context, caller *account.User, request Sweepi
 		if going >= mostGoing {
 			return fault.New(records.Throttled, "you have %d sweeps that have not ended", going).WithHint("wait for some, or cancel them")
 		}
-		return cmp.Or(err, kind.Trim(ctx, ss.DB, caller.Name, mostKept))
+		return cmp.Or(err, kind.Trim(ctx, ss.DB, caller.Name, mostKept-1))
 	})
 }
 
