@@ -5,6 +5,7 @@ from serving import name_of
 USERS = "401 200 200 200 200 200"
 ADMIN = "401 403 403 403 403 200"
 OWN = "401 404 404 404 200 404"
+OPERATOR = "401 403 403 403 403 403"  # since a user owns a sequestered database
 REFUSED_BODY = "401 403 403 403 403 400"
 
 
@@ -20,7 +21,7 @@ def table(w):
         "PUT /sweeps/{id}/overview": (f"{sweep}/overview", overview, OWN),
         "POST /sweeps/{id}/cancel": (f"{sweep}/cancel", None, OWN),
         "POST /databases": ("/databases?name=empty", None, REFUSED_BODY),
-        "POST /environments": (None, {"name": "none", "main": "x.txt", "files": {}}, REFUSED_BODY),
+        "POST /environments": (None, {"name": "none", "main": "x.txt", "files": {}}, OPERATOR),
         "POST /backups": (None, None, ADMIN),
         "GET /backups": (None, None, ADMIN),
         "POST /collections": (None, {"older_than": "30d"}, ADMIN),

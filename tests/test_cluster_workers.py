@@ -205,6 +205,26 @@ def test_sequestered_data_goes_only_to_a_worker_that_is_allowed_it_and_holds_it(
     assert [e["detail"]["worker"] for e in audit if e["action"] == "used a worker"] == [good.name]
 
 
+def test_an_owners_permission_does_not_pass_to_a_new_worker_of_the_same_name(lab):
+    server, first = lab.server, lab.worker("--database", "sealed")
+    policy = set_policy(server.owner, "sealed", workers=[first.name])
+    unborn = policy | {"workers": ["unborn"]}
+    refusal = server.owner.refused("PUT", "/databases/sealed/policy", unborn)
+    assert "no worker" in refusal["message"]
+
+    def actions():
+        return [each["action"] for each in server.owner.get("/databases/sealed/audit")["items"]]
+
+    run = lab.submit(database="sealed", code=SLOW, settings=["guess.pause=60"])
+    until(lambda: actions()[0] == "used a worker")
+    server.admin("worker", "remove", first.name)
+    first.kill()
+    lab.workers.append(Worker(server, first.name, "--queue", lab.queue, "--database", "sealed"))
+    assert "has not allowed" in failure(lab.outcome(run))
+    assert "workers" not in server.owner.get("/databases/sealed/disclosure")["policy"]
+    assert "ended a worker's permission" in actions()
+
+
 def test_code_finds_no_credential(lab):
     worker = lab.worker(env={"AWS_SECRET_ACCESS_KEY": "hush"})
     code = f"""

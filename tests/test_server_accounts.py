@@ -73,10 +73,19 @@ def test_a_new_team_of_an_old_name_inherits_nothing(server):
     team, library = f"{ann.name}/lab", ann.push("library", "core", {"core.py": ""})
     ann.ok("PUT", f"/teams/{team}", {"members": [bob.name]})
     ann.share(library, team)
-    assert len(bob.get("/objects?kind=library")["items"]) == 1
+    ann.post("/searches", {"title": "Ours", "shared_with": [team], "query": {}})
+    ann.post("/reports", {"title": "Draft", "shared_with": [team]})
+    server.admin("queue", "set", "lab", "--grant", team)
+
+    def shared():
+        lists = ("/objects?kind=library", "/searches", "/reports", "/queues")
+        return [len(bob.get(path)["items"]) for path in lists]
+
+    assert shared() == [1, 1, 1, 2]
     ann.ok("DELETE", f"/teams/{team}")
+    server.admin("queue", "set", "lab", "--slots", "1")
     ann.ok("PUT", f"/teams/{team}", {"members": [bob.name]})
-    assert bob.get("/objects?kind=library")["items"] == []
+    assert shared() == [0, 0, 0, 1]
 
 
 def test_tls_and_open_sign_up(tmp_path):

@@ -372,3 +372,31 @@ assert remote.pull(name, "pulled").is_file()
 """
     env = {**os.environ, **ann.project.env, "PYTHONPATH": str(ROOT / "sdk/python")}
     subprocess.run([sys.executable, "-c", program], cwd=ann.project.folder, env=env, check=True)
+
+
+def test_a_declared_folder_is_pushed_with_the_folders_that_it_links_to(ann):
+    for name in ("words/a.txt", "elsewhere/b.txt", "words/.secret"):
+        ann.project.write(name, name)
+    (ann.project / "words/more").symlink_to("../elsewhere")
+    ann.project.code(ODD)
+    block = "a: {algorithm: steps.py:odd, inputs: {x: test.x}, files: [words]}"
+    ann.project.blocks(block, database="open")
+    ann.project.assay("push", "experiment.yaml")
+    files = ann.get(f"/objects/experiment/{ann.name}/{ann.name}/0/files")["files"]
+    assert sorted(files) == ["experiment.yaml", "words/a.txt", "words/more/b.txt"]
+    (ann.project / "words/again").symlink_to(".")
+    assert "32 folders deep" in ann.project.assay("push", "experiment.yaml", status=2).stderr
+
+
+def test_an_environment_is_approved_as_it_was_read_and_by_the_operator(server, ann):
+    environment = ann.push("environment", "plain", {"requirements.txt": "# nothing"})
+    edit = {"main": "requirements.txt", "files": encoded({"requirements.txt": "# other"})}
+    ann.get(path_of(environment) + "/files")
+    ann.ok("PUT", path_of(environment), edit)
+    server.admin("environment", "show", name_of(environment))
+    assert ann.refused("PUT", path_of(environment), edit)["code"] == "conflict"
+    assert ann.refused("DELETE", path_of(environment))["code"] == "conflict"
+
+    admin = server.user(None, "--admin")  # from whom `owner` keeps a database
+    assert "operator" in admin.refused("POST", path_of(environment) + "/approval")["message"]
+    assert "operator" in admin.refused("POST", "/environments", edit | {"name": "own"})["message"]

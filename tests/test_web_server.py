@@ -13,6 +13,7 @@ from serving import (
     ITEMS,
     MARK,
     ODD,
+    Server,
     failure,
     name_of,
     path_of,
@@ -215,14 +216,9 @@ def test_an_administrator_keeps_the_server_up(server, visit):
     assert user.call("GET", "/keys").content.count(b"BEGIN PUBLIC KEY") == 2
 
     admin.go("/admin/environments")
-    admin.fill(name="bare", requirements="--no-such-option")
+    admin.fill(name="bare", requirements="# nothing but Python")
     admin.press("Build it")
-    expect(admin.page.locator(".fault")).to_be_visible()
-    assert user.get("/objects?kind=environment")["items"] == []
-    admin.fill(requirements="# nothing but Python")
-    admin.press("Build it")
-    admin.sees("approved", "h1")
-    assert user.get("/objects/environment/-/bare/0")["approved"]
+    admin.sees("only the server's operator can start one", ".fault")
 
     admin.go("/admin/users?edit=owner")
     admin.press("Reset the password")
@@ -237,6 +233,26 @@ def test_an_administrator_keeps_the_server_up(server, visit):
     owner = visit(user)
     owner.go("/account")
     owner.sees("Resetby chief")  # the token's holder could mark the notice as seen
+
+
+def test_an_administrator_builds_an_environment_where_no_user_keeps_data(browser, tmp_path):
+    server = Server(tmp_path.resolve())
+    try:
+        chief, user = server.start().user("chief", "--admin"), server.user()
+        server.install("sealed")
+        admin = Visitor(browser, server.url, chief.token)
+        admin.go("/admin/environments")
+        admin.fill(name="bare", requirements="--no-such-option")
+        admin.press("Build it")
+        expect(admin.page.locator(".fault")).to_be_visible()
+        assert user.get("/objects?kind=environment")["items"] == []
+        admin.fill(requirements="# nothing but Python")
+        admin.press("Build it")
+        admin.sees("approved", "h1")
+        assert user.get("/objects/environment/-/bare/0")["approved"]
+        admin.page.context.close()
+    finally:
+        server.kill()
 
 
 def test_a_sweep_from_the_browser(server, visit):

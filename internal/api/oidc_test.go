@@ -110,10 +110,12 @@ func TestOpenIDConnect(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var answer struct{ Token, Code string }
+		var answer struct{ Token, Code, Expires string }
 		_, _ = json.NewDecoder(reply.Body).Decode(&answer), reply.Body.Close()
 		if user, err := site.Accounts.Authenticate(ctx, answer.Token); err == nil {
-			answer.Code = user.Name
+			if answer.Code = user.Name; answer.Expires == "" {
+				t.Errorf("%s: the token never expires", c.name)
+			}
 		}
 		if answer.Code != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, answer.Code, c.want)

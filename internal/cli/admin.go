@@ -15,6 +15,7 @@ import (
 	"assay/internal/platform/account"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/records"
+	"assay/internal/platform/upkeep"
 	"assay/internal/spec"
 )
 
@@ -124,22 +125,17 @@ func (a *admin) gcCommand() *cobra.Command {
 
 func (a *admin) environmentCommands() *cobra.Command {
 	var name string
-	approve := func(ctx context.Context, ref catalogue.Ref) (report, error) {
-		return said(ref, "%s is built and approved", ref), a.Host.Approve(ctx, account.Operator(), ref)
-	}
+	approved := func(ref catalogue.Ref) report { return said(ref, "%s is built and approved", ref) }
 	add := a.command("add FILE", "Install an environment for everyone", 1, func(ctx context.Context, args []string) (report, error) {
 		upload, _, err := new(client.Client).Gather(ctx, catalogue.Environment, args[0], nil)
 		if err != nil {
 			return report{}, err
 		}
-		upload.Name = cmp.Or(name, upload.Name)
-		object, err := a.Catalogue.Push(ctx, account.Operator(), *upload)
+		object, err := upkeep.On(a.Platform).InstallEnvironment(ctx, account.Operator(), cmp.Or(name, upload.Name), upload.Content)
 		if err != nil {
 			return report{}, err
-		} else if _, err = a.Catalogue.Share(ctx, account.Operator(), object.Ref, catalogue.Share{With: account.Everyone, Access: catalogue.View}, ""); err != nil {
-			return report{}, err
 		}
-		return approve(ctx, object.Ref)
+		return approved(object.Ref), nil
 	})
 	add.Flags().StringVar(&name, "name", "", "the `name` that experiments write")
 	return commandGroup("environment", "Install and approve environments", add,
@@ -148,7 +144,7 @@ func (a *admin) environmentCommands() *cobra.Command {
 			if err != nil {
 				return report{}, err
 			}
-			return approve(ctx, ref)
+			return approved(ref), a.Host.Approve(ctx, account.Operator(), ref)
 		}),
 		a.command("show OWNER/NAME/VERSION", "Print an environment's files", 1, func(ctx context.Context, args []string) (report, error) {
 			object, err := a.Catalogue.Named(ctx, account.Operator(), catalogue.Environment, args[0], catalogue.View)

@@ -78,7 +78,11 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (p *Platform, err e
 	p.Accounts = &account.Accounts{DB: p.DB}
 	p.Catalogue, p.Queues = &catalogue.Catalogue{DB: p.DB, Accounts: p.Accounts}, &queue.Queues{Accounts: p.Accounts}
 	p.Databases = &database.Databases{Catalogue: p.Catalogue, Folder: filepath.Join(dir, databasesFolder), Server: p.Settings.Name, Log: log}
-	p.Host = &execute.Host{Databases: p.Databases, Queues: p.Queues, Fleet: &fleet.Fleet{DB: p.DB, Log: log, Server: p.Settings.Name}, Dir: dir}
+	workers := &fleet.Fleet{DB: p.DB, Log: log, Server: p.Settings.Name, Disallow: p.Databases.Disallow}
+	p.Host = &execute.Host{Databases: p.Databases, Queues: p.Queues, Fleet: workers, Dir: dir}
+	p.Accounts.TeamEnded = append(p.Accounts.TeamEnded, func(ctx context.Context, team string) error {
+		return p.Queues.Revoke(ctx, func(grant string) bool { return grant == team })
+	})
 	p.Catalogue.Cached, p.Runs = p.Host.RunBytes, &run.Runs{Host: p.Host, Log: log}
 	if p.Host.Secret, err = p.DB.Secret(ctx); err == nil {
 		err = cmp.Or(p.Queues.Prepare(ctx), p.openStorage(ctx))

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -87,7 +86,7 @@ func (v *visit) exchange(secret string) (*account.Token, error) {
 	if err != nil {
 		return nil, fault.New(fault.From(err).Code, "%s", fault.From(err).Message)
 	}
-	return v.Accounts.NewToken(v.ctx, user, "sign-in", sessionDays)
+	return v.Accounts.NewSession(v.ctx, user.Name)
 }
 
 func showSignIn(v *visit) error { return v.show("sign_in", "Sign in", nil) }
@@ -107,12 +106,7 @@ func signInWithToken(v *visit) error { return v.enter(v.byToken()) }
 
 func signUp(v *visit) error {
 	newcomer := account.Newcomer{Name: v.form("name"), Email: v.form("email"), Password: v.text("password")}
-	first, err := v.Accounts.SignUp(v.ctx, newcomer, v.form("invitation"), v.Address(v.r))
-	if err != nil {
-		return err
-	}
-	session, err := v.exchange(first.Secret)
-	return v.enter(session, cmp.Or(err, v.Accounts.Revoke(v.ctx, &account.User{Name: first.User}, first.ID)))
+	return v.enter(v.Accounts.SignUp(v.ctx, newcomer, v.form("invitation"), v.Address(v.r)))
 }
 
 func signOut(v *visit) (err error) {

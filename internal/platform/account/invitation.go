@@ -72,12 +72,14 @@ func (a *Accounts) admit(ctx context.Context, newcomer Newcomer, invitation stri
 	} else if needed && found == 0 {
 		return nil, closed
 	}
-	return a.create(ctx, newcomer, func(ctx context.Context) error {
+	return a.create(ctx, newcomer, func(ctx context.Context) (*Token, error) {
 		if used, err := a.DB.Changed(ctx, `DELETE`+valid, digestOf(invitation), records.Now()); err != nil {
-			return err
+			return nil, err
 		} else if needed && !used {
-			return closed
+			return nil, closed
+		} else if err := then(ctx); err != nil {
+			return nil, err
 		}
-		return then(ctx)
+		return a.NewSession(ctx, newcomer.Name)
 	})
 }

@@ -81,7 +81,7 @@ func (a *Accounts) FinishSignIn(ctx context.Context, memo, state, code string) (
 	case user != nil && user.Disabled:
 		return nil, fault.New(records.Unauthenticated, "the account is disabled")
 	case user != nil:
-		return a.issue(ctx, user.Name, "sign-in", sessionDays)
+		return a.NewSession(ctx, user.Name)
 	}
 	suggested, _, _ := strings.Cut(claims.Name, "@")
 	newcomer := Newcomer{Name: cmp.Or(kept.Get("name"), strings.ReplaceAll(suggested, ".", "-"))}

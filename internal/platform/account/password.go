@@ -63,7 +63,7 @@ func (a *Accounts) SignIn(ctx context.Context, name, password, address string) (
 	if err := a.check(ctx, name, password, address); err != nil {
 		return nil, err
 	}
-	return a.issue(ctx, name, "sign-in", sessionDays)
+	return a.NewSession(ctx, name)
 }
 
 // SetPassword needs the old one, if there is one, and ends the tokens that were got with it.

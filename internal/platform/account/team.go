@@ -73,6 +73,11 @@ func (a *Accounts) LeaveTeam(ctx context.Context, caller *User, name string) err
 		} else if !strings.HasPrefix(name, caller.Name+"/") {
 			return a.DB.Exec(ctx, `DELETE FROM members WHERE team = $1 AND member = $2`, name, caller.Name)
 		}
+		for _, ended := range a.TeamEnded {
+			if err := ended(ctx, name); err != nil {
+				return err
+			}
+		}
 		return cmp.Or(a.DB.Exec(ctx, `DELETE FROM shares WHERE principal = $1`, name), a.DB.Exec(ctx, `DELETE FROM teams WHERE name = $1`, name))
 	})
 }

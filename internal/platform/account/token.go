@@ -40,6 +40,11 @@ func (a *Accounts) NewToken(ctx context.Context, caller *User, label string, day
 	return a.issue(ctx, caller.Name, label, days)
 }
 
+// NewSession makes the token of a user who has just shown who they are. It expires, and ends with their password.
+func (a *Accounts) NewSession(ctx context.Context, user string) (*Token, error) {
+	return a.issue(ctx, user, "sign-in", sessionDays)
+}
+
 func (a *Accounts) issue(ctx context.Context, user, label string, days int) (*Token, error) {
 	if SiteOf(user) != "" {
 		return nil, errVisitor(user, "sign in here")

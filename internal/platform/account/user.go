@@ -28,6 +28,8 @@ type Accounts struct {
 	Provider   *Provider // nil without OpenID Connect
 	// Paired reports whether another site of this name is known.
 	Paired func(ctx context.Context, site string) (bool, error)
+	// TeamEnded take away what was granted to a team, in the transaction that ends it.
+	TeamEnded []func(ctx context.Context, team string) error
 
 	hashing sync.Mutex // one at a time bounds memory
 }
@@ -97,13 +99,16 @@ func (a *Accounts) Add(ctx context.Context, caller *User, newcomer Newcomer, adm
 	if err := caller.MustAdminister(); err != nil {
 		return nil, err
 	}
-	return a.create(ctx, newcomer, func(ctx context.Context) error {
-		return a.DB.Exec(ctx, `UPDATE users SET admin = $2 WHERE name = $1`, newcomer.Name, admin)
+	return a.create(ctx, newcomer, func(ctx context.Context) (*Token, error) {
+		if err := a.DB.Exec(ctx, `UPDATE users SET admin = $2 WHERE name = $1`, newcomer.Name, admin); err != nil {
+			return nil, err
+		}
+		return a.issue(ctx, newcomer.Name, "first", 0)
 	})
 }
 
-// create calls then in the transaction that makes the account.
-func (a *Accounts) create(ctx context.Context, newcomer Newcomer, then func(context.Context) error) (token *Token, err error) {
+// create calls then, for the first token, in the transaction that makes the account.
+func (a *Accounts) create(ctx context.Context, newcomer Newcomer, then func(context.Context) (*Token, error)) (token *Token, err error) {
 	if err := records.CheckName("a user", newcomer.Name); err != nil {
 		return nil, err
 	}
@@ -123,10 +128,7 @@ func (a *Accounts) create(ctx context.Context, newcomer Newcomer, then func(cont
 			err = fault.New(records.Conflict, "the name %q is taken", newcomer.Name).WithHint("choose another")
 		}
 		if err == nil {
-			err = then(ctx)
-		}
-		if err == nil {
-			token, err = a.issue(ctx, newcomer.Name, "first", 0)
+			token, err = then(ctx)
 		}
 		return err
 	})

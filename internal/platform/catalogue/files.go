@@ -100,10 +100,15 @@ func (f Files) WriteTo(folder string) error {
 	return err
 }
 
-// Files gives an object's files to a caller who may view it.
+// Files gives an object's files to a caller who may view it. It freezes another's environment, whose owner
+// could otherwise change it between an administrator's reading and approval.
 func (c *Catalogue) Files(ctx context.Context, object *Object) (Files, error) {
 	if err := object.Require(View); err != nil {
 		return nil, err
+	} else if object.Kind == Environment && object.Access != Own {
+		if err := c.Hold(ctx, object, "reading"); err != nil {
+			return nil, err
+		}
 	}
 	return c.FilesToRun(ctx, object)
 }

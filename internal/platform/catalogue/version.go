@@ -5,8 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dustin/go-humanize"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"assay/internal/digest"
 	"assay/internal/fault"
@@ -133,12 +134,14 @@ func (c *Catalogue) empty(ctx context.Context, caller *account.User, ref Ref) (*
 
 // Hold says that something outside the catalogue, such as a run or an approval, uses a version for good.
 func (c *Catalogue) Hold(ctx context.Context, object *Object, holder string) error {
-	if same, err := records.Value[int](ctx, c.DB, `SELECT 1 FROM objects WHERE id = $1 AND digest = $2`, object.ID, object.Digest); err != nil {
-		return err
-	} else if same == 0 {
-		return fault.New(records.Conflict, "the %s %s changed just now", object.Kind, object).WithHint("look at it again")
-	}
-	return c.DB.Exec(ctx, `INSERT INTO holds VALUES ($1, $2) ON CONFLICT DO NOTHING`, object.ID, holder)
+	return c.DB.Transact(ctx, func(ctx context.Context) error {
+		if same, err := records.Value[int](ctx, c.DB, `SELECT 1 FROM objects WHERE id = $1 AND digest = $2`, object.ID, object.Digest); err != nil {
+			return err
+		} else if same == 0 {
+			return fault.New(records.Conflict, "the %s %s changed just now", object.Kind, object).WithHint("look at it again")
+		}
+		return c.DB.Exec(ctx, `INSERT INTO holds VALUES ($1, $2) ON CONFLICT DO NOTHING`, object.ID, holder)
+	})
 }
 
 // Used reports whether a version is frozen.

@@ -16,13 +16,13 @@ import (
 	"assay/internal/platform/records"
 )
 
-// SetPolicy replaces the owner's decisions. Runs that have begun keep the old ones.
+// SetPolicy replaces the owner's decisions. Runs that have begun keep the old ones, but lose a worker that is left out.
 func (d *Databases) SetPolicy(ctx context.Context, caller *account.User, name string, policy privacy.Policy) (*privacy.Policy, error) {
 	return &policy, d.DB.Transact(ctx, func(ctx context.Context) error {
 		i, err := d.Find(ctx, caller, name, catalogue.Own)
 		if err != nil {
 			return err
-		} else if err := i.checkSecrets(policy.Secrets); err != nil {
+		} else if err := cmp.Or(i.checkSecrets(policy.Secrets), i.checkWorkers(ctx, policy.Workers)); err != nil {
 			return err
 		} else if policy.Decimals < 1 || !(policy.LeastTime >= 0.1) {
 			return fault.New(fault.Invalid, "a policy needs at least 1 decimal and 0.1 seconds")
@@ -87,6 +87,12 @@ func (d *Databases) freezeAnalyzer(ctx context.Context, caller *account.User, na
 		err = cmp.Or(err, library.Require(catalogue.View))
 	}
 	return object.String() + ":" + function, cmp.Or(err, d.Hold(ctx, object, "approval"))
+}
+
+// KeptFromAdministrators reports whether this site has a sequestered database that a user owns.
+func (d *Databases) KeptFromAdministrators(ctx context.Context) (bool, error) {
+	all, err := d.placings(ctx, "")
+	return slices.ContainsFunc(all, func(p *placed) bool { return !p.Open && p.owner != account.Site }), err
 }
 
 // Disclosure is all that can leave a database, and all that has.

@@ -26,9 +26,9 @@ var errWithdrawn = errors.New("the owner has withdrawn the permission")
 
 // A placed version is one of this site's, with what decides where its files may be.
 type placed struct {
-	id, name string
-	version  int
-	copied   bool
+	id, name, owner string
+	version         int
+	copied          bool
 
 	Folder  string
 	Open    bool
@@ -41,8 +41,8 @@ func (p *placed) String() string { return fmt.Sprint(p.name, "/", p.version) }
 // placings lists all versions, or the one with an id.
 func (d *Databases) placings(ctx context.Context, id string) ([]*placed, error) {
 	all, err := records.All(ctx, d.DB, func(p *placed) []any {
-		return []any{&p.id, &p.name, &p.version, &p.copied, records.JSON(p), records.JSON(p)}
-	}, `SELECT id, objects.name, version, EXISTS (SELECT 1 FROM copies WHERE copies.object = id), installation, policy
+		return []any{&p.id, &p.name, &p.owner, &p.version, &p.copied, records.JSON(p), records.JSON(p)}
+	}, `SELECT id, objects.name, owner, version, EXISTS (SELECT 1 FROM copies WHERE copies.object = id), installation, policy
 		FROM databases JOIN objects ON id = object JOIN policies ON policies.name = objects.name WHERE $1 IN (id, '') ORDER BY id`, id)
 	return slices.DeleteFunc(all, func(p *placed) bool { return p.Folder == "" }), err // another site's
 }

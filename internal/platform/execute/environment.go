@@ -18,19 +18,37 @@ import (
 	"assay/internal/spec"
 )
 
+// MayBuild refuses all but administrators. A build can read the server's folder, so while a user keeps data from
+// them, it takes the operator.
+func (h *Host) MayBuild(ctx context.Context, caller *account.User) error {
+	if err := caller.MustAdminister(); err != nil || caller.Name == account.Site {
+		return err
+	}
+	kept, err := h.KeptFromAdministrators(ctx)
+	if kept {
+		return fault.New(records.Forbidden, "a build could read a user's sequestered database, so only the server's operator can start one").
+			WithHint("ask them for `assay admin environment approve` or `add`")
+	}
+	return err
+}
+
 // Approve locks and builds an environment, which runs its code with a network and no sandbox.
 func (h *Host) Approve(ctx context.Context, caller *account.User, ref catalogue.Ref) error {
 	if err := caller.MustAdminister(); err != nil {
 		return err
 	} else if ref.Kind != catalogue.Environment || ref.Version == 0 {
 		return fault.New(fault.Invalid, "only an exact version of an environment can be approved").WithHint("write OWNER/NAME/VERSION")
+	} else if err := h.MayBuild(ctx, caller); err != nil {
+		return err
 	}
 	object, err := h.Get(ctx, caller, ref, catalogue.View)
 	if err != nil {
 		return err
+	} else if err := h.Hold(ctx, object, "approval"); err != nil {
+		return err
 	}
 	files, err := h.Files(ctx, object)
-	if err = cmp.Or(err, h.Hold(ctx, object, "approval")); err != nil {
+	if err != nil {
 		return err
 	}
 	folder, err := os.MkdirTemp(h.Dir, "locking")

@@ -1,10 +1,12 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 
+	"assay/internal/fault"
 	"assay/internal/platform/records"
 	"assay/internal/runner"
 	"assay/internal/runner/remote"
@@ -17,14 +19,18 @@ func (a *attempt) onWorkers(name string, c *code) runner.Executor {
 		order.Environment = c.environment.String()
 	}
 	if !a.Database.Open {
-		order.Database, order.Allowed, order.Sending = a.Database.Name, a.Database.Policy.Workers, a.auditWorker
+		order.Database, order.Allowed, order.Sending = a.Database.Name, a.Database.Policy.Workers, a.sendingTo
 	}
 	executor, _ := a.remotes.LoadOrStore(fmt.Sprintln(name, order.Queue, order.Environment, order.Software), a.host.Fleet.Pool.Executor(a.executor(name, c), order))
 	return executor.(*remote.Executor)
 }
 
-// auditWorker says once in the log that the run's data goes to a worker.
-func (a *attempt) auditWorker(worker string) error {
+// sendingTo says once in the log that the run's data goes to a worker. If the name has left the policy since
+// the run began, it may now be another host's, so the run starts again under the new policy.
+func (a *attempt) sendingTo(worker string) error {
+	if allowed, err := a.Database.StillAllows(context.Background(), worker); !allowed {
+		return cmp.Or[error](err, fault.New(fault.Platform, "the worker %s is no longer allowed the database %s", worker, a.Database.Name))
+	}
 	audit, _ := a.audited.LoadOrStore(worker, sync.OnceValue(func() error {
 		return a.host.DB.Audit(context.Background(), a.Database.Name, records.Entry{
 			Actor: a.User.Name, Action: "used a worker", Detail: map[string]string{"worker": worker, "experiment": a.Object.String()},

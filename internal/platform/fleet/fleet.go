@@ -1,7 +1,7 @@
 // Package fleet is the workers of an installation: hosts that compute shards for its servers.
 //
 // A worker has a token and nothing else: no way into the records or the storage. Its name comes from that
-// token, so an owner's policy can rely on it.
+// token, and leaves every policy when the token is revoked, so an owner can rely on it.
 package fleet
 
 import (
@@ -36,6 +36,8 @@ type Fleet struct {
 	Log    *slog.Logger
 	Server string
 	Pool   remote.Pool
+	// Disallow takes a worker's name out of every database's policy.
+	Disallow func(ctx context.Context, by *account.User, worker string) error
 
 	present
 }
@@ -62,11 +64,13 @@ func (f *Fleet) Add(ctx context.Context, caller *account.User, name string) (*Wo
 	}
 	none := []string{}
 	w := &Worker{Name: name, State: queue.Active, Offer: remote.Offer{Queues: none, Environments: none, Databases: none}, Token: "assay_worker_" + rand.Text() + rand.Text()}
-	added, err := f.DB.Changed(ctx, `INSERT INTO workers VALUES ($1, $2, $3, $4, 0) ON CONFLICT DO NOTHING`, name, digestOf(w.Token), w.State, records.JSON(w.Offer))
-	if !added && err == nil {
-		err = fault.New(records.Conflict, "there is a worker %s already", name).WithHint("to replace its token, remove it first")
-	}
-	return w, err
+	return w, f.DB.Transact(ctx, func(ctx context.Context) error {
+		added, err := f.DB.Changed(ctx, `INSERT INTO workers VALUES ($1, $2, $3, $4, 0) ON CONFLICT DO NOTHING`, name, digestOf(w.Token), w.State, records.JSON(w.Offer))
+		if !added {
+			return cmp.Or[error](err, fault.New(records.Conflict, "there is a worker %s already", name).WithHint("to replace its token, remove it first"))
+		}
+		return f.Disallow(ctx, caller, name) // a stored policy may name a worker that never was
+	})
 }
 
 // List is for an administrator.
@@ -91,12 +95,14 @@ func (f *Fleet) Set(ctx context.Context, caller *account.User, name string, stat
 	return f.change(ctx, name, `UPDATE workers SET state = $2 WHERE name = $1`, state)
 }
 
-// Remove revokes a worker's token, and ends its connections.
+// Remove revokes a worker's token, and ends its connections and what owners have allowed it.
 func (f *Fleet) Remove(ctx context.Context, caller *account.User, name string) error {
 	if err := caller.MustAdminister(); err != nil {
 		return err
 	}
-	return f.change(ctx, name, `DELETE FROM workers WHERE name = $1`)
+	return f.DB.Transact(ctx, func(ctx context.Context) error {
+		return cmp.Or(f.change(ctx, name, `DELETE FROM workers WHERE name = $1`), f.Disallow(ctx, caller, name))
+	})
 }
 
 func (f *Fleet) change(ctx context.Context, name, statement string, args ...any) error {

@@ -117,8 +117,26 @@ func (q *Queues) Set(ctx context.Context, caller *account.User, name string, set
 	} else if settings.On = cmp.Or(settings.On, OnServer); !slices.Contains([]Backend{OnServer, OnWorkers, OnSlurm}, settings.On) {
 		return nil, fault.New(fault.Invalid, "a queue cannot be on %q", settings.On).WithHint("write server, workers or slurm")
 	}
-	return &Queue{name, settings}, q.DB.Exec(ctx, `INSERT INTO queues VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings`,
-		name, records.JSON(settings))
+	return &Queue{name, settings}, q.save(ctx, name, settings)
+}
+
+func (q *Queues) save(ctx context.Context, name string, settings Settings) error {
+	return q.DB.Exec(ctx, `INSERT INTO queues VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings`, name, records.JSON(settings))
+}
+
+// Regrant gives each queue the grants that change makes of it, with no check of them or of the caller.
+func (q *Queues) Regrant(ctx context.Context, change func(*Queue) []string) error {
+	all, err := q.All(ctx)
+	for i := 0; i < len(all) && err == nil; i++ {
+		all[i].Grants = change(all[i])
+		err = q.save(ctx, all[i].Name, all[i].Settings)
+	}
+	return err
+}
+
+// Revoke takes some grants from every queue.
+func (q *Queues) Revoke(ctx context.Context, chosen func(grant string) bool) error {
+	return q.Regrant(ctx, func(each *Queue) []string { return slices.DeleteFunc(each.Grants, chosen) })
 }
 
 func (s State) Check() error {

@@ -36,6 +36,9 @@ CREATE INDEX audiences_by_subject ON audiences (subject);
 `)
 	platform.AddService(platform.Service{Open: func(_ context.Context, p *platform.Platform) error {
 		p.Runs.Ended = append(p.Runs.Ended, On(p).index)
+		p.Accounts.TeamEnded = append(p.Accounts.TeamEnded, func(ctx context.Context, team string) error {
+			return p.DB.Exec(ctx, `DELETE FROM audiences WHERE principal = $1`, team)
+		})
 		return nil
 	}})
 }

@@ -110,7 +110,7 @@ func (s Sites) Pair(ctx context.Context, caller *account.User, name string, pair
 		if err != nil || known {
 			return err
 		}
-		return s.regrant(ctx, func(q *queue.Queue) []string {
+		return s.Queues.Regrant(ctx, func(q *queue.Queue) []string {
 			if q.Name == queue.Default && slices.Contains(q.Grants, account.Everyone) {
 				return append(q.Grants, account.At(account.Everyone, name))
 			}
@@ -133,17 +133,6 @@ func (s Sites) hasKey(ctx context.Context, id string) (bool, error) {
 		}
 	}
 	return false, err
-}
-
-func (s Sites) regrant(ctx context.Context, change func(*queue.Queue) []string) error {
-	queues, err := s.Queues.All(ctx)
-	for i := 0; i < len(queues) && err == nil; i++ {
-		q, before := queues[i], len(queues[i].Grants)
-		if q.Grants = change(q); len(q.Grants) != before {
-			_, err = s.Queues.Set(ctx, account.Operator(), q.Name, q.Settings)
-		}
-	}
-	return err
 }
 
 // Check tells an administrator whether the two sites accept each other's keys.

@@ -2,11 +2,9 @@ package site
 
 import (
 	"context"
-	"slices"
 
 	"assay/internal/fault"
 	"assay/internal/platform/account"
-	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
 )
 
@@ -64,7 +62,5 @@ func (s Sites) endGrants(ctx context.Context, caller *account.User, name string)
 	if err != nil {
 		return err
 	}
-	return s.regrant(ctx, func(q *queue.Queue) []string {
-		return slices.DeleteFunc(q.Grants, func(grant string) bool { return account.SiteOf(grant) == name })
-	})
+	return s.Queues.Revoke(ctx, func(grant string) bool { return account.SiteOf(grant) == name })
 }

@@ -12,7 +12,7 @@ import (
 
 // InstallEnvironment saves an environment as the site's, shares it with everyone, and builds it.
 func (u Upkeep) InstallEnvironment(ctx context.Context, caller *account.User, name string, content catalogue.Content) (*catalogue.Object, error) {
-	if err := caller.MustAdminister(); err != nil {
+	if err := u.Host.MayBuild(ctx, caller); err != nil {
 		return nil, err
 	}
 	site := account.Operator()
