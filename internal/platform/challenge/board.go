@@ -30,11 +30,16 @@ func (cs Challenges) attempts(ctx context.Context, c *Challenge, team string, fi
 
 // Entries gives an entrant their team's entries, and the organiser all, with their public scores.
 func (cs Challenges) Entries(ctx context.Context, caller *account.User, id string) ([]*Attempt, error) {
+	return cs.entries(ctx, caller, id, "")
+}
+
+// entries gives the organiser only those of a team, if one is named.
+func (cs Challenges) entries(ctx context.Context, caller *account.User, id, team string) ([]*Attempt, error) {
 	c, err := cs.find(ctx, caller, id)
 	if err != nil {
 		return nil, err
 	} else if c.organises {
-		return cs.attempts(ctx, c, "", false)
+		return cs.attempts(ctx, c, team, false)
 	} else if err := c.mustBeJoined(); err != nil {
 		return nil, err
 	}
@@ -49,7 +54,11 @@ func (cs Challenges) Entries(ctx context.Context, caller *account.User, id strin
 
 // Entry gives one of Entries.
 func (cs Challenges) Entry(ctx context.Context, caller *account.User, id, entry string) (*Attempt, error) {
-	entries, err := cs.Entries(ctx, caller, id)
+	team, err := records.Value[string](ctx, cs.DB, `SELECT team FROM entries WHERE id = $1`, entry)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := cs.entries(ctx, caller, id, team)
 	if i := slices.IndexFunc(entries, func(a *Attempt) bool { return a.ID == entry }); i >= 0 && err == nil {
 		return entries[i], nil
 	}
