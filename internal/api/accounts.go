@@ -2,13 +2,8 @@ package api
 
 import (
 	"context"
-	"net/http"
-	"strings"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"assay/internal/platform/account"
-	"assay/internal/platform/records"
 )
 
 type (
@@ -78,9 +73,7 @@ func (s *server) accountRoutes() {
 	route(s, operation("POST /tokens make-token Make a token"), func(ctx context.Context, caller user, in *body[newToken]) (*account.Token, error) {
 		return a.NewToken(ctx, caller, in.Body.Label, in.Body.Days)
 	})
-	action(s, operation("DELETE /tokens/{id} revoke-token Revoke a token"), func(ctx context.Context, caller user, in *byID) error {
-		return a.Revoke(ctx, caller, in.ID)
-	})
+	action(s, operation("DELETE /tokens/{id} revoke-token Revoke a token"), onID(a.Revoke))
 
 	route(s, operation("GET /users list-users List accounts"), paged(a.Users))
 	route(s, operation("POST /users add-user Make an account, and its first token"), func(ctx context.Context, caller user, in *body[newUser]) (*account.Token, error) {
@@ -93,9 +86,7 @@ func (s *server) accountRoutes() {
 	route(s, operation("POST /invitations invite Make an invitation"), func(ctx context.Context, caller user, in *body[labelled]) (*account.Invitation, error) {
 		return a.Invite(ctx, caller, in.Body.Label)
 	})
-	action(s, operation("DELETE /invitations/{id} withdraw-invitation Withdraw an invitation"), func(ctx context.Context, caller user, in *byID) error {
-		return a.Withdraw(ctx, caller, in.ID)
-	})
+	action(s, operation("DELETE /invitations/{id} withdraw-invitation Withdraw an invitation"), onID(a.Withdraw))
 
 	route(s, operation("GET /teams list-teams List the caller's teams"), paged(a.Teams))
 	route(s, operation("GET /teams/{owner}/{name} get-team List a team's members"), func(ctx context.Context, caller user, in *TeamPath) (*account.Team, error) {
@@ -111,51 +102,4 @@ func (s *server) accountRoutes() {
 		return a.LeaveTeam(ctx, caller, in.String())
 	})
 	s.providerRoutes()
-}
-
-type named[T any] struct {
-	Name string `path:"name" maxLength:"64"`
-	Body T
-}
-
-func paged[T any](list func(context.Context, user, records.Paging) (T, error)) func(context.Context, user, *records.Paging) (T, error) {
-	return func(ctx context.Context, caller user, paging *records.Paging) (T, error) {
-		return list(ctx, caller, *paging)
-	}
-}
-
-// CallbackPath is where an OpenID Connect provider sends a browser back to.
-const CallbackPath = Prefix + "/oidc/callback"
-
-func (s *server) providerRoutes() {
-	memo := func(value string, seconds int) http.Cookie {
-		return http.Cookie{
-			Name: "assay_sign_in", Value: value, Path: CallbackPath, MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-			Secure: s.Accounts.Provider != nil && strings.HasPrefix(s.Accounts.Provider.Callback, "https:"),
-		}
-	}
-	type redirect struct {
-		Location string      `header:"Location"`
-		Cookie   http.Cookie `header:"Set-Cookie"`
-	}
-	found := func(op *huma.Operation) { op.DefaultStatus = http.StatusFound }
-	raw(s, operation("GET /oidc/start begin-sign-in Send a browser to the identity provider", public, found), func(ctx context.Context, _ user, in *struct {
-		Name       string `query:"name" maxLength:"64" doc:"For a new account; else the provider's name is used."`
-		Invitation string `query:"invitation" maxLength:"200"`
-	}) (*redirect, error) {
-		page, kept, err := s.Accounts.BeginSignIn(ctx, in.Name, in.Invitation)
-		return &redirect{page, memo(kept, 600)}, err
-	})
-	type signedIn struct {
-		Cookie http.Cookie `header:"Set-Cookie"`
-		Body   *account.Token
-	}
-	raw(s, operation("GET /oidc/callback finish-sign-in Exchange the provider's answer for a token", public), func(ctx context.Context, _ user, in *struct {
-		Memo  string `cookie:"assay_sign_in"`
-		State string `query:"state"`
-		Code  string `query:"code"`
-	}) (*signedIn, error) {
-		token, err := s.Accounts.FinishSignIn(ctx, in.Memo, in.State, in.Code)
-		return &signedIn{memo("", -1), token}, err
-	})
 }

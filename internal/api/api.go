@@ -157,37 +157,3 @@ func responds(contentType string) func(*huma.Operation) {
 		op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{contentType: {}}}}
 	}
 }
-
-type (
-	body[T any] struct{ Body T }
-	nothing     struct{}
-	byID        struct {
-		ID string `path:"id" maxLength:"64"`
-	}
-)
-
-// raw adds a route whose handler makes the whole reply.
-func raw[I, O any](s *server, op huma.Operation, handle func(context.Context, *account.User, *I) (*O, error)) {
-	huma.Register(s.api, op, func(ctx context.Context, in *I) (*O, error) {
-		out, err := handle(ctx, callOf(ctx).user, in)
-		if err != nil {
-			return nil, s.problemOf(ctx, err)
-		}
-		return out, nil
-	})
-}
-
-// route adds one that answers with JSON.
-func route[I, O any](s *server, op huma.Operation, handle func(context.Context, *account.User, *I) (O, error)) {
-	raw(s, op, func(ctx context.Context, caller *account.User, in *I) (*body[O], error) {
-		out, err := handle(ctx, caller, in)
-		return &body[O]{out}, err
-	})
-}
-
-// action adds one that answers with nothing.
-func action[I any](s *server, op huma.Operation, handle func(context.Context, *account.User, *I) error) {
-	raw(s, op, func(ctx context.Context, caller *account.User, in *I) (*nothing, error) {
-		return &nothing{}, handle(ctx, caller, in)
-	})
-}

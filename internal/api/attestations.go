@@ -6,7 +6,6 @@ import (
 	"assay/internal/certificate"
 	"assay/internal/platform/attestation"
 	"assay/internal/platform/records"
-	"assay/internal/platform/run"
 )
 
 // ForkName names the copy of an attested experiment.
@@ -30,24 +29,16 @@ func (s *server) attestationRoutes() {
 		return as.Listed(ctx, *in)
 	})
 	route(s, operation("GET /me/attestations list-own-attestations List the caller's attestations"), paged(as.Mine))
-	route(s, operation("GET /runs/{id}/attestation get-attestation-of-run Describe a run's latest attestation, in whatever state"), func(ctx context.Context, caller user, in *byID) (one, error) {
-		return as.OfRun(ctx, caller, in.ID)
-	})
+	route(s, operation("GET /runs/{id}/attestation get-attestation-of-run Describe a run's latest attestation, in whatever state"), withID(as.OfRun))
 	route(s, operation("GET /attestations/{id} get-attestation Describe a locked or published attestation", public), func(ctx context.Context, _ user, in *byID) (one, error) {
 		return as.Get(ctx, nil, in.ID)
 	})
 	route(s, operation("GET /attestations/{id}/files get-attested-files Give the files that are open", public), func(ctx context.Context, _ user, in *byID) ([]*attestation.PublicFile, error) {
 		return as.Files(ctx, in.ID)
 	})
-	route(s, operation("GET /attestations/{id}/openings get-openings Open the commitments to the caller's code or data"), func(ctx context.Context, caller user, in *byID) ([]certificate.Opening, error) {
-		return as.Openings(ctx, caller, in.ID)
-	})
-	route(s, operation("POST /attestations/{id}/publish publish-attestation Publish an attestation, for good"), func(ctx context.Context, caller user, in *byID) (one, error) {
-		return as.Publish(ctx, caller, in.ID)
-	})
-	route(s, operation("POST /attestations/{id}/runs rerun-attestation Run the experiment from nothing"), func(ctx context.Context, caller user, in *byID) (*run.Run, error) {
-		return as.Rerun(ctx, caller, in.ID)
-	})
+	route(s, operation("GET /attestations/{id}/openings get-openings Open the commitments to the caller's code or data"), withID(as.Openings))
+	route(s, operation("POST /attestations/{id}/publish publish-attestation Publish an attestation, for good"), withID(as.Publish))
+	route(s, operation("POST /attestations/{id}/runs rerun-attestation Run the experiment from nothing"), withID(as.Rerun))
 	route(s, operation("POST /attestations/{id}/forks fork-attestation Copy the experiment"), func(ctx context.Context, caller user, in *identified[ForkName]) (object, error) {
 		return as.Fork(ctx, caller, in.ID, in.Body.Name)
 	})
@@ -64,7 +55,7 @@ func (s *server) certificateRoutes() {
 			return &text{contentType, render(signed)}, nil
 		})
 	}
-	export("GET /attestations/{id}/certificate get-certificate Give the certificate", "application/vnd.dsse.envelope.v1+json",
+	export("GET /attestations/{id}/certificate get-certificate Give the certificate", envelopeType,
 		func(c *certificate.Certificate) []byte { return c.Text })
 	export("GET /attestations/{id}/bibtex get-bibtex Give a BibTeX entry", "application/x-bibtex",
 		func(c *certificate.Certificate) []byte { return []byte(c.BibTeX()) })

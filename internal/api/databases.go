@@ -49,9 +49,7 @@ func (s *server) databaseRoutes() {
 			http.ServeFile(reply, request, path)
 		}}, err
 	})
-	route(s, operation("GET /releases/{id} get-release Read a release"), func(ctx context.Context, caller user, in *byID) (*run.Released, error) {
-		return s.Runs.Read(ctx, caller, in.ID)
-	})
+	route(s, operation("GET /releases/{id} get-release Read a release"), withID(s.Runs.Read))
 	route(s, operation("PUT /releases/{id} decide-release Approve or deny a release"), func(ctx context.Context, caller user, in *identified[Decision]) (*run.Release, error) {
 		return s.Runs.Decide(ctx, caller, in.ID, in.Body.Approve)
 	})

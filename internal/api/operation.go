@@ -2,17 +2,7 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"fmt"
-	"io"
-	"maps"
-	"net/http"
-	"slices"
-	"sync"
-	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"assay/internal/platform/queue"
 	"assay/internal/platform/records"
@@ -24,10 +14,6 @@ type (
 	}
 	newState struct {
 		State queue.State `json:"state" enum:"active,draining,disabled"`
-	}
-	text struct {
-		ContentType string `header:"Content-Type"`
-		Body        []byte
 	}
 )
 
@@ -55,46 +41,8 @@ func (s *server) operationRoutes() {
 	action(s, operation("PUT /servers/{name} set-server Drain, disable or enable a server"), func(ctx context.Context, caller user, in *named[newState]) error {
 		return q.SetServer(ctx, caller, in.Name, in.Body.State)
 	})
-	action(s, operation("DELETE /servers/{name} remove-server Forget a server that has stopped"), func(ctx context.Context, caller user, in *workerName) error {
+	action(s, operation("DELETE /servers/{name} remove-server Forget a server that has stopped"), func(ctx context.Context, caller user, in *byName) error {
 		return q.RemoveServer(ctx, caller, in.Name)
 	})
 	route(s, operation("GET /jobs list-jobs List all runs that have not ended"), paged(s.Runs.Jobs))
-}
-
-// traffic counts requests by their labels.
-type traffic struct {
-	mutex   sync.Mutex
-	counts  map[string]int
-	seconds map[string]float64
-}
-
-// observe logs the operation and not the path, which may hold a code or a private name.
-func (s *server) observe(ctx huma.Context, next func(huma.Context)) {
-	started, c := time.Now(), &call{}
-	ctx = huma.WithValue(ctx, callKey{}, c)
-	next(ctx)
-	name, id, status, took := "", ctx.Operation().OperationID, cmp.Or(ctx.Status(), http.StatusOK), time.Since(started).Seconds()
-	if c.user != nil {
-		name = c.user.Name
-	}
-	if id != "get-health" {
-		s.Log.Info("request", "operation", id, "status", status, "user", name, "address", c.address, "seconds", took)
-	}
-	t, labels := &s.traffic, fmt.Sprintf(`{operation=%q,status="%d"}`, id, status)
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.counts == nil {
-		t.counts, t.seconds = map[string]int{}, map[string]float64{}
-	}
-	t.counts[labels]++
-	t.seconds[labels] += took
-}
-
-func (t *traffic) writeTo(w io.Writer) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	fmt.Fprintln(w, "# TYPE assay_request_seconds summary")
-	for _, labels := range slices.Sorted(maps.Keys(t.counts)) {
-		fmt.Fprintf(w, "assay_request_seconds_count%s %d\nassay_request_seconds_sum%s %g\n", labels, t.counts[labels], labels, t.seconds[labels])
-	}
 }

@@ -17,10 +17,6 @@ import (
 )
 
 type (
-	identified[T any] struct {
-		ID   string `path:"id" maxLength:"64"`
-		Body T
-	}
 	// Publishing names a run's model for the catalogue.
 	Publishing struct {
 		Block string `json:"block" maxLength:"200"`
@@ -39,25 +35,19 @@ func (s *server) runRoutes() {
 	route(s, operation("GET /runs list-runs List runs"), func(ctx context.Context, caller user, in *run.Filter) (*records.Page[run.Run], error) {
 		return rs.List(ctx, caller, *in)
 	})
-	route(s, operation("GET /runs/{id} get-run Describe a run"), func(ctx context.Context, caller user, in *byID) (*run.Run, error) {
-		return rs.Get(ctx, caller, in.ID)
-	})
+	route(s, operation("GET /runs/{id} get-run Describe a run"), withID(rs.Get))
 	raw(s, operation("GET /runs/{id}/events watch-run Stream a run's events until it ends", responds("text/event-stream")), func(ctx context.Context, caller user, in *byID) (*huma.StreamResponse, error) {
 		_, err := rs.Get(ctx, caller, in.ID)
 		return &huma.StreamResponse{Body: func(ctx huma.Context) { s.stream(ctx, caller, in.ID) }}, err
 	})
-	action(s, operation("POST /runs/{id}/cancel cancel-run Cancel a run"), func(ctx context.Context, caller user, in *byID) error {
-		return rs.Cancel(ctx, caller, in.ID)
-	})
+	action(s, operation("POST /runs/{id}/cancel cancel-run Cancel a run"), onID(rs.Cancel))
 	route(s, operation("GET /runs/{id}/releases list-releases List what has been asked out of a run"), func(ctx context.Context, caller user, in *struct {
 		ID string `path:"id" maxLength:"64"`
 		records.Paging
 	}) (*records.Page[run.Release], error) {
 		return rs.ReleasesOf(ctx, caller, in.ID, in.Paging)
 	})
-	route(s, operation("POST /runs/{id}/releases ask-release Ask a database's owner for something that a run made"), func(ctx context.Context, caller user, in *identified[run.Wanted]) (*run.Release, error) {
-		return rs.Ask(ctx, caller, in.ID, in.Body)
-	})
+	route(s, operation("POST /runs/{id}/releases ask-release Ask a database's owner for something that a run made"), withBody(rs.Ask))
 	route(s, operation("POST /runs/{id}/models publish-model Put a run's model in the catalogue"), func(ctx context.Context, caller user, in *identified[Publishing]) (object, error) {
 		return rs.Publish(ctx, caller, in.ID, in.Body.Block, in.Body.Name)
 	})

@@ -17,12 +17,8 @@ func (s *server) sweepRoutes() {
 		return ss.Start(ctx, caller, in.Body)
 	})
 	route(s, operation("GET /sweeps list-sweeps List the caller's sweeps"), paged(ss.List))
-	route(s, operation("GET /sweeps/{id} get-sweep Describe a sweep and its trials"), func(ctx context.Context, caller user, in *byID) (*sweeps.Swept, error) {
-		return ss.Get(ctx, caller, in.ID)
-	})
-	action(s, operation("POST /sweeps/{id}/cancel cancel-sweep Cancel a sweep"), func(ctx context.Context, caller user, in *byID) error {
-		return ss.Cancel(ctx, caller, in.ID)
-	})
+	route(s, operation("GET /sweeps/{id} get-sweep Describe a sweep and its trials"), withID(ss.Get))
+	action(s, operation("POST /sweeps/{id}/cancel cancel-sweep Cancel a sweep"), onID(ss.Cancel))
 	bounded := func(op *huma.Operation) { op.MaxBodyBytes = sweeps.MostOverviewBytes }
 	action(s, operation("PUT /sweeps/{id}/overview report-sweep Say how far a sweep has come that the caller does", bounded), func(ctx context.Context, caller user, in *identified[sweep.Overview]) error {
 		return ss.Report(ctx, caller, in.ID, &in.Body)

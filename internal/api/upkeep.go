@@ -69,9 +69,7 @@ func (s *server) upkeepRoutes() {
 		return u.Collect(ctx, caller, in.Body.OlderThan)
 	})
 	route(s, operation("GET /collections list-collections List the collections that administrators asked for"), paged(u.Collections))
-	route(s, operation("POST /users/{name}/reset reset-user Clear a user's password, and give a token"), func(ctx context.Context, caller user, in *struct {
-		Name string `path:"name" maxLength:"64"`
-	}) (*account.Token, error) {
+	route(s, operation("POST /users/{name}/reset reset-user Clear a user's password, and give a token"), func(ctx context.Context, caller user, in *byName) (*account.Token, error) {
 		return u.Reset(ctx, caller, in.Name)
 	})
 }

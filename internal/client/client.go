@@ -177,3 +177,13 @@ func (c *Client) Detail(ctx context.Context, kind catalogue.Kind, name string) (
 	}
 	return Get[platform.Detail](ctx, c, PathOf(ref))
 }
+
+// Download reads a reply that is not JSON.
+func (c *Client) Download(ctx context.Context, method, path string) ([]byte, error) {
+	body, err := c.open(ctx, method, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(body)
+}

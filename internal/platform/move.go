@@ -59,9 +59,9 @@ func databasesIn(dir string, db *records.DB) *database.Databases {
 // checkStopped spares a live server its work. One that only seems dead is refused when it next writes.
 func checkStopped(ctx context.Context, db *records.DB) error {
 	servers, now, err := (&queue.Queues{Accounts: &account.Accounts{DB: db}}).AllServers(ctx)
-	for _, w := range servers {
-		if db.Shared && w.Life != "" && now.Sub(w.Seen) <= run.UsualSilence {
-			return fault.New(fault.Invalid, "the server %s is running at %s", w.Name, w.Place).WithHint("stop it; if it is dead, wait %s", run.UsualSilence)
+	for _, server := range servers {
+		if db.Shared && server.Life != "" && now.Sub(server.Seen) <= run.UsualSilence {
+			return fault.New(fault.Invalid, "the server %s is running at %s", server.Name, server.Place).WithHint("stop it; if it is dead, wait %s", run.UsualSilence)
 		}
 	}
 	return err

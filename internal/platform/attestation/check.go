@@ -12,6 +12,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/execute"
+	"assay/internal/platform/records"
 )
 
 // A finding is what a check showed. Nobody sees any of it before the run has ended, since its time would
@@ -70,7 +71,7 @@ func (f *finding) addData(job *execute.Job) error {
 	return err
 }
 
-// addFiles takes the files from the catalogue, never from what a worker said.
+// addFiles takes the files from the catalogue, never from what a process said.
 func (as *Attestations) addFiles(ctx context.Context, r *record, job *execute.Job, f *finding) error {
 	parts, err := as.exposure(ctx, r)
 	if err != nil {
@@ -125,4 +126,9 @@ func (f *finding) addCode(block *certificate.Block, objects []*catalogue.Object,
 		sealed := certificate.Conceal(hidden)
 		block.Commitment, f.Openings = sealed.Commitment(), append(f.Openings, opening{sealed, ids, catalogue.View})
 	}
+}
+
+// Checks reports whether a run is the check of an attestation.
+func (as *Attestations) Checks(ctx context.Context, run string) (bool, error) {
+	return records.Value[bool](ctx, as.p.DB, `SELECT TRUE FROM attestations WHERE check_run = $1`, run)
 }

@@ -24,7 +24,8 @@ func isCode(o *catalogue.Object) bool {
 // isChosen reports whether an object is shown only if its owner says so.
 func isChosen(o *catalogue.Object) bool { return isCode(o) || o.Kind == catalogue.Model }
 
-func names(name string, o *catalogue.Object) bool {
+// Names reports whether an entry of Attesting.Open, other than AllOwn, stands for an object.
+func Names(name string, o *catalogue.Object) bool {
 	return isChosen(o) && slices.Contains([]string{o.String(), o.Owner + "/" + o.Name, o.Name}, name)
 }
 
@@ -40,7 +41,7 @@ func (as *Attestations) exposure(ctx context.Context, r *record) (all []exposed,
 		return nil, err
 	}
 	for _, name := range r.choices.Open {
-		if name != AllOwn && !slices.ContainsFunc(parts, func(o *catalogue.Object) bool { return names(name, o) }) {
+		if name != AllOwn && !slices.ContainsFunc(parts, func(o *catalogue.Object) bool { return Names(name, o) }) {
 			return nil, fault.New(fault.Invalid, "the experiment uses no algorithm, library or model %.200q", name).WithHint("write its NAME or OWNER/NAME/VERSION")
 		}
 	}
@@ -48,7 +49,7 @@ func (as *Attestations) exposure(ctx context.Context, r *record) (all []exposed,
 		own, wanted := part.Owner == r.owner, catalogue.View
 		if part.Kind == catalogue.Database {
 			continue
-		} else if isChosen(part) && !slices.ContainsFunc(r.choices.Open, func(name string) bool { return name == AllOwn && own || names(name, part) }) {
+		} else if isChosen(part) && !slices.ContainsFunc(r.choices.Open, func(name string) bool { return name == AllOwn && own || Names(name, part) }) {
 			wanted = catalogue.Execute
 		}
 		has, err := as.p.Catalogue.AccessOf(ctx, account.Everyone, part)

@@ -18,6 +18,14 @@ const DatabaseAlias = "database"
 // MostBlocks bounds an experiment on a server.
 const MostBlocks = 256
 
+// CheckBlocks refuses an experiment with more.
+func CheckBlocks(experiment *spec.Experiment) error {
+	if len(experiment.Blocks) > MostBlocks {
+		return fault.New(fault.Invalid, "an experiment on a server may have %d blocks", MostBlocks)
+	}
+	return nil
+}
+
 // A splitter finds an uploaded experiment's parts.
 type splitter struct {
 	*Catalogue
@@ -39,8 +47,8 @@ func (s *splitter) split() error {
 	}}.Read()
 	if err != nil {
 		return err
-	} else if len(experiment.Blocks) > MostBlocks {
-		return fault.New(fault.Invalid, "an experiment on a server may have %d blocks", MostBlocks)
+	} else if err := CheckBlocks(experiment); err != nil {
+		return err
 	} else if err := s.database(experiment.DatabaseName); err != nil {
 		return err
 	}
@@ -166,54 +174,4 @@ func Placed(err error, place fault.Place) error {
 func (c *Catalogue) MainText(ctx context.Context, object *Object) ([]byte, error) {
 	files, err := c.Files(ctx, object)
 	return files[object.Main], err
-}
-
-// Opened is an experiment that has been read.
-type Opened struct {
-	*spec.Experiment
-	Files Files
-	parts []*Part
-}
-
-// Open reads an experiment for a caller who may view it.
-func (c *Catalogue) Open(ctx context.Context, caller *account.User, object *Object) (_ *Opened, err error) {
-	o := &Opened{}
-	if o.Files, err = c.Files(ctx, object); err != nil {
-		return nil, err
-	} else if o.parts, err = c.Parts(ctx, caller, object); err != nil {
-		return nil, err
-	}
-	o.Experiment, err = spec.Upload{File: object.Main, Text: o.Files[object.Main], Toolchain: func(name string) ([]byte, error) {
-		toolchain, err := o.Part(Toolchain, name)
-		if err != nil {
-			return nil, err
-		}
-		return c.MainText(ctx, toolchain)
-	}}.Read()
-	for i := 0; err == nil && i < len(o.FormatFiles); i++ {
-		err = c.addFormats(ctx, o, o.FormatFiles[i])
-	}
-	return o, err
-}
-
-func (c *Catalogue) addFormats(ctx context.Context, o *Opened, name spec.Text) error {
-	part, err := o.Part(Format, name.Value)
-	if err != nil {
-		return Placed(err, name.Place)
-	}
-	text, err := c.MainText(ctx, part)
-	if err != nil {
-		return err
-	}
-	return o.AddFormats(name, text)
-}
-
-// Part gives what a name in the experiment stands for, if the caller may use it.
-func (o *Opened) Part(kind Kind, alias string) (*Object, error) {
-	for _, part := range o.parts {
-		if part.Kind == kind && part.Alias == alias {
-			return &part.Object, part.Require(Execute)
-		}
-	}
-	return nil, fault.New(fault.Invalid, "the experiment has no %s %s", kind, alias).WithHint("push it again, with the settings that name it")
 }

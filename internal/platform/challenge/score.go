@@ -190,5 +190,5 @@ func (t *Task) judge(r *run.Run) (state string, score *float64, reason string) {
 			reasons = append(reasons, "on the open sample: "+each.Error())
 		}
 	}
-	return Failed, nil, strings.ReplaceAll(strings.Join(reasons, "\n"), "\x00", "")
+	return Failed, nil, strings.Join(reasons, "\n")
 }

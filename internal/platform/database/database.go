@@ -13,12 +13,10 @@ import (
 
 	"assay/internal/dataset"
 	"assay/internal/fault"
-	"assay/internal/format"
 	"assay/internal/platform/account"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/privacy"
 	"assay/internal/platform/records"
-	"assay/internal/protocol"
 	"assay/internal/spec"
 	"assay/internal/store"
 )
@@ -121,71 +119,6 @@ func withTrialLists(p *spec.Protocol, move func(path string) string) *spec.Proto
 		clone.Folds[n].Sets = moved(clone.Folds[n].Sets)
 	}
 	return &clone
-}
-
-// Outline is what a user must know to write an experiment. It has no value and no count.
-type Outline struct {
-	Sequestered bool                `json:"sequestered"`
-	Columns     []format.Field      `json:"columns"`
-	Protocols   map[string][]string `json:"protocols" doc:"The names of each one's sets of items."`
-	Secrets     []privacy.Secret    `json:"secrets,omitempty"`
-	Approvals   []privacy.Approval  `json:"approvals,omitempty"`
-	Sample      string              `json:"sample,omitempty"`
-	RunsLeft    *int                `json:"runs_left,omitempty"`
-}
-
-// Outline describes the database to a user.
-func (i *Installed) Outline(ctx context.Context, user string) (*Outline, error) {
-	if i.Foreign != nil {
-		return i.foreignOutline(ctx, user)
-	}
-	o := &Outline{Sequestered: !i.Open, Columns: slices.Clone(i.Schema.Columns), Protocols: map[string][]string{}}
-	for _, decoded := range i.Schema.FileColumns {
-		o.Columns[slices.Index(format.Names(o.Columns), decoded.Name)] = decoded
-	}
-	for _, p := range i.Protocols {
-		o.Protocols[p.Name.Value] = setNames(p)
-	}
-	if i.Open {
-		return o, nil
-	}
-	left, err := i.RunsLeft(ctx, user)
-	o.Secrets, o.Approvals, o.Sample, o.RunsLeft = i.Policy.Secrets, i.Policy.Approvals, i.Policy.Sample, &left
-	return o, err
-}
-
-func itemSets(p *spec.Protocol) []spec.ItemSet {
-	sets := slices.Clone(p.Items)
-	for _, fold := range p.Folds {
-		sets = append(sets, fold.Items...)
-	}
-	if p.KFold != nil {
-		sets = append(sets, spec.ItemSet{Name: spec.Text{Value: protocol.Train}}, spec.ItemSet{Name: spec.Text{Value: protocol.Test}})
-	}
-	return sets
-}
-
-func setNames(p *spec.Protocol) (names []string) {
-	for _, set := range itemSets(p) {
-		if !slices.Contains(names, set.Name.Value) {
-			names = append(names, set.Name.Value)
-		}
-	}
-	return names
-}
-
-// RunsLeft is what remains of a user's budget, which all versions share. Another site's users also share one.
-func (i *Installed) RunsLeft(ctx context.Context, user string) (int, error) {
-	if i.Foreign != nil {
-		return i.foreignRunsLeft(ctx, user)
-	}
-	spent, err := records.Value[int](ctx, i.databases.DB, `SELECT count(*) FROM runs WHERE data = $1 AND owner = $2 AND charged`, i.Name, user)
-	left := i.Policy.BudgetOf(user) - spent
-	if site := account.SiteOf(user); site != "" && err == nil {
-		spent, err = records.Value[int](ctx, i.databases.DB, `SELECT count(*) FROM runs JOIN users ON name = owner WHERE data = $1 AND home = $2 AND charged`, i.Name, site)
-		left = min(left, i.Policy.BudgetOf(account.EveryoneLike(user))-spent)
-	}
-	return max(0, left), err
 }
 
 // Archive gives the path of a zip file with an open database, or with a sequestered one's sample.

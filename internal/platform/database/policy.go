@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"assay/internal/analyzer"
 	"assay/internal/fault"
@@ -93,58 +92,4 @@ func (d *Databases) freezeAnalyzer(ctx context.Context, caller *account.User, na
 func (d *Databases) KeptFromAdministrators(ctx context.Context) (bool, error) {
 	all, err := d.placings(ctx, "")
 	return slices.ContainsFunc(all, func(p *placed) bool { return !p.Open && p.owner != account.Site }), err
-}
-
-// Disclosure is all that can leave a database, and all that has.
-type Disclosure struct {
-	Sequestered bool                         `json:"sequestered" doc:"If not, the data itself can leave."`
-	Policy      privacy.Policy               `json:"policy"`
-	BitsPerRun  float64                      `json:"bits_per_run" doc:"A bound, for a run of up to a week."`
-	Servers     []string                     `json:"servers" doc:"Those that have this version's files, or can fetch them."`
-	Stored      bool                         `json:"stored" doc:"The shared storage has this version's files."`
-	Grants      []*Grant                     `json:"grants"`
-	Spending    []*Spending                  `json:"spending"`
-	Waiting     int                          `json:"waiting" doc:"Requests in the release queue."`
-	Left        *records.Page[records.Entry] `json:"left"`
-}
-
-// Grant is a share of one version.
-type Grant struct {
-	Version int `json:"version"`
-	catalogue.Share
-}
-
-// Spending is the runs that a user has been charged.
-type Spending struct {
-	User string `json:"user"`
-	Runs int    `json:"runs"`
-}
-
-// Disclosure is for the owner.
-func (d *Databases) Disclosure(ctx context.Context, caller *account.User, name string, paging records.Paging) (*Disclosure, error) {
-	i, err := d.Find(ctx, caller, name, catalogue.Own)
-	if err != nil {
-		return nil, err
-	}
-	view := &Disclosure{Sequestered: !i.Open, Policy: i.Policy, BitsPerRun: i.Policy.Bits(7 * 24 * time.Hour)}
-	var errs [6]error
-	view.Grants, errs[0] = records.All(ctx, d.DB, func(g *Grant) []any { return []any{&g.Version, &g.With, &g.Access} },
-		`SELECT version, principal, access FROM shares JOIN objects ON id = object WHERE kind = 'database' AND name = $1 ORDER BY 1, 2`, i.Name)
-	view.Spending, errs[1] = records.All(ctx, d.DB, func(s *Spending) []any { return []any{&s.User, &s.Runs} },
-		`SELECT owner, count(*) FROM runs WHERE data = $1 AND charged GROUP BY owner ORDER BY owner`, i.Name)
-	view.Waiting, errs[2] = records.Value[int](ctx, d.DB, `SELECT count(*) FROM releases WHERE data = $1 AND state = 'waiting'`, i.Name)
-	view.Left, errs[3] = d.DB.AuditLog(ctx, i.Name, true, paging)
-	holders, unread := d.Holders(ctx)
-	view.Servers, errs[4] = append([]string{}, slices.Sorted(slices.Values(holders[i.ID]))...), unread
-	view.Stored, errs[5] = records.Value[bool](ctx, d.DB, `SELECT TRUE FROM copies WHERE object = $1`, i.ID)
-	return view, cmp.Or(errs[:]...)
-}
-
-// Audit gives the owner every access, release and decision.
-func (d *Databases) Audit(ctx context.Context, caller *account.User, name string, paging records.Paging) (*records.Page[records.Entry], error) {
-	i, err := d.Find(ctx, caller, name, catalogue.Own)
-	if err != nil {
-		return nil, err
-	}
-	return d.DB.AuditLog(ctx, i.Name, false, paging)
 }

@@ -12,8 +12,8 @@ import (
 	"assay/internal/store"
 )
 
-// A bench is one run's hold on the store, and its workers. Each run opens the store as another process
-// would, so no mapping, spool or warm worker outlives it.
+// A bench is one run's hold on the store, and its processes. Each run opens the store as another process
+// would, so no mapping, spool or warm process outlives it.
 type bench struct {
 	stores  stores
 	store   *store.Store // the one in which its database's values may lie
@@ -71,7 +71,7 @@ func (b *bench) take(ctx context.Context, db *database.Installed) error {
 	return err
 }
 
-// executor gives workers that no other name shares.
+// executor gives processes that no other name shares.
 func (b *bench) executor(name string, share sandbox.Share) *runner.Local {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
@@ -89,7 +89,7 @@ func (b *bench) scratch() *store.Space {
 	return b.scratches[len(b.scratches)-1]
 }
 
-func (b *bench) stopWorkers() {
+func (b *bench) stopProcesses() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	for _, local := range b.locals {
@@ -99,7 +99,7 @@ func (b *bench) stopWorkers() {
 }
 
 func (b *bench) close() {
-	b.stopWorkers()
+	b.stopProcesses()
 	for _, space := range b.scratches {
 		_ = space.Drop()
 	}

@@ -25,7 +25,7 @@ import (
 
 const mostSignatureBytes = 512 << 10
 
-// code is all that one block's workers can read.
+// code is all that one block's processes can read.
 type code struct {
 	algorithm   *catalogue.Object
 	queue       *queue.Queue      // nil outside a run
@@ -101,7 +101,7 @@ func (h *Host) unpack(files catalogue.Files) (string, error) {
 }
 
 // describe reads signatures inside the sandbox. What the code says of its own text and software is dropped.
-func (h *Host) describe(ctx context.Context, b *bench, workers runner.Executor, c *code, functions []string, needs spec.Needs) (map[string]*recipe.Algorithm, error) {
+func (h *Host) describe(ctx context.Context, b *bench, processes runner.Executor, c *code, functions []string, needs spec.Needs) (map[string]*recipe.Algorithm, error) {
 	root, err := h.unpack(c.files)
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (h *Host) describe(ctx context.Context, b *bench, workers runner.Executor, 
 	if source.Environment, err = h.environmentFile(ctx, c.environment); err != nil {
 		return nil, err
 	}
-	executor := guarded{workers, c}
+	executor := guarded{processes, c}
 	software, err := h.softwareFor(ctx, executor, source)
 	if err != nil {
 		return nil, guardedSession{guarded: executor, root: root}.told(err)

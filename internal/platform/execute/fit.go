@@ -68,8 +68,8 @@ func (h *Host) fits(ctx context.Context, caller *account.User, text string, isOp
 	}}.Read()
 	if err != nil {
 		return nil, err
-	} else if len(experiment.Blocks) > catalogue.MostBlocks {
-		return nil, fault.New(fault.Invalid, "an experiment on a server may have %d blocks", catalogue.MostBlocks)
+	} else if err := catalogue.CheckBlocks(experiment); err != nil {
+		return nil, err
 	}
 	db, err := h.Find(ctx, caller, experiment.DatabaseName.Value, catalogue.Execute)
 	if err != nil {

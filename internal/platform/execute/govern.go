@@ -13,7 +13,7 @@ import (
 	"assay/internal/platform/records"
 )
 
-// govern refuses a plan, or gives each node its cache space and workers. No code has met data yet.
+// govern refuses a plan, or gives each node its cache space and processes. No code has met data yet.
 func (a *attempt) govern(plan *engine.Plan) (err error) {
 	for _, n := range plan.Nodes() {
 		if err := a.checkNode(n); err != nil {
@@ -39,18 +39,18 @@ func (a *attempt) govern(plan *engine.Plan) (err error) {
 		if c != nil && !c.public && !slices.Contains(a.Private, n.Name) {
 			a.Private = append(a.Private, n.Name)
 		}
-		workers := ""
+		apart := ""
 		if n.Space = a.own; !private[n] {
 			n.Space = a.bench.store.Space(sharedSpace(a.Database))
 			if err := a.shared.add(n); err != nil {
 				return err
 			}
 		}
-		if !private[n] || knowing[n] { // one block's parameters may corrupt a worker, or have it keep what it saw
-			workers = n.Name
+		if !private[n] || knowing[n] { // one block's parameters may corrupt a process, or have it keep what it saw
+			apart = n.Name
 		}
 		if c != nil {
-			n.Executor = guard(a.place(workers, c), c)
+			n.Executor = guard(a.place(apart, c), c)
 		}
 	}
 	if !a.Touched {

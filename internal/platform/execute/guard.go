@@ -12,7 +12,7 @@ import (
 
 const concealedFailure = "the algorithm failed, and since you may only execute it, only its owner can see why"
 
-// guarded stands between the engine and one block's workers. All that they say passes through it, so the
+// guarded stands between the engine and one block's processes. All that they say passes through it, so the
 // engine never holds a word from execute-only code, nor the server's path of anyone's.
 type guarded struct {
 	runner.Executor

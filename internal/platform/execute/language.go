@@ -56,7 +56,7 @@ func (h *Host) softwareFor(ctx context.Context, executor runner.Executor, source
 	return &software{identity: identity, portable: digest.Bytes([]byte(portable)).String(), digest: digest.Content(digest.Of(h.Secret, installed)).String()}, err
 }
 
-// programsOf digests the programs that a file's commands run. The runner shows a worker whatever its
+// programsOf digests the programs that a file's commands run. The runner shows a process whatever its
 // commands name, so this first refuses all but their own files and the system's programs. A refusal is
 // the same whether or not the thing exists.
 func programsOf(source *runner.Source) (string, error) {

@@ -13,7 +13,7 @@ import (
 	"assay/internal/sandbox"
 )
 
-// A pool is the memory that the workers of all runs hold in one queue. Nothing is reserved. When they hold
+// A pool is the memory that the processes of all runs hold in one queue. Nothing is reserved. When they hold
 // too much, the latest run gives way, so the earliest always ends.
 type pool struct {
 	mutex sync.Mutex
@@ -28,7 +28,7 @@ type holding struct {
 // A claim is one run's standing in the pools.
 type claim struct {
 	since time.Time
-	// Why a worker was stopped: the run had to give way to earlier ones, or its own workers held too much.
+	// Why a process was stopped: the run had to give way to earlier ones, or its own processes held too much.
 	displaced, crowded atomic.Bool
 }
 
@@ -74,8 +74,8 @@ func (p *pool) shareFor(c *claim, limit int64) sandbox.Share {
 	}
 }
 
-// runWithinMemory goes on from its cached values when a pool stopped a worker: after a pause if the run
-// gave way, and with fewer workers if its own were too many.
+// runWithinMemory goes on from its cached values when a pool stopped a process: after a pause if the run
+// gave way, and with fewer processes if its own were too many.
 func (a *attempt) runWithinMemory(ctx context.Context) error {
 	fewest := 1
 	for _, block := range a.Experiment.Blocks {
@@ -83,7 +83,7 @@ func (a *attempt) runWithinMemory(ctx context.Context) error {
 	}
 	for pause, fresh := time.Second, len(a.Experiment.Blocks); ; {
 		err := a.run(ctx)
-		a.stopWorkers()
+		a.stopProcesses()
 		displaced, crowded := a.claim.displaced.Swap(false), a.claim.crowded.Swap(false)
 		switch {
 		case err == nil || ctx.Err() != nil:
@@ -92,7 +92,7 @@ func (a *attempt) runWithinMemory(ctx context.Context) error {
 			a.bench.options.Cores = max(fewest, a.bench.options.Cores/2)
 			a.notice("its processes together passed the queue's memory, so the run goes on with fewer")
 		case crowded && fresh > 0 && slices.ContainsFunc(a.Blocks, func(b *engine.BlockReport) bool { return b.Computed > 0 }):
-			fresh-- // the idle workers of finished blocks may have held it
+			fresh-- // the idle processes of finished blocks may have held it
 			a.notice("its processes together passed the queue's memory, so the run goes on with fresh ones")
 		case displaced && !crowded:
 			a.notice("earlier runs need the queue's memory, so this one waits and then goes on")

@@ -35,9 +35,9 @@ func (a *attempt) place(name string, c *code) runner.Executor {
 	return a.executor(name, c)
 }
 
-// stopWorkers ends the run's processes, wherever they are.
-func (a *attempt) stopWorkers() {
-	a.bench.stopWorkers()
+// stopProcesses ends the run's processes, wherever they are.
+func (a *attempt) stopProcesses() {
+	a.bench.stopProcesses()
 	for _, executor := range a.remotes.Range {
 		executor.(*remote.Executor).Close()
 	}

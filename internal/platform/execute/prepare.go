@@ -1,7 +1,7 @@
 // Package execute runs a catalogue's experiment on the engine, treating all code as hostile.
 //
 // Prepare checks what can be checked without running code. Run then gives each block a folder with its own
-// files alone, a recipe from Go's digest of them, a cache space, and workers that end with the run.
+// files alone, a recipe from Go's digest of them, a cache space, and processes that end with the run.
 // Its Result is unfiltered as to data, and already says nothing of execute-only code.
 package execute
 
@@ -27,7 +27,7 @@ type Host struct {
 	*database.Databases
 	Queues *queue.Queues
 	Fleet  *fleet.Fleet
-	Dir    string // the server's, which no worker may read
+	Dir    string // the server's, which no user's code may read
 	Secret string
 
 	software sync.Map // by environment file
@@ -152,4 +152,13 @@ func (h *Host) prepareBlock(ctx context.Context, job *Job, block *spec.Block, gr
 	}
 	_, err = h.approvedFiles(ctx, c.environment)
 	return cmp.Or(err, c.checkEnvironment(), c.files.Check())
+}
+
+// AlgorithmOf names a block's function as OWNER/NAME/VERSION:FUNCTION or assay:NAME.
+func (j *Job) AlgorithmOf(block *spec.Block) string {
+	named := block.Algorithm
+	if object, err := j.Experiment.Part(catalogue.Algorithm, cmp.Or(named.File, named.Module)); err == nil {
+		return object.String() + ":" + named.Function
+	}
+	return named.Module + ":" + named.Function
 }

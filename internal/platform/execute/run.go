@@ -89,7 +89,7 @@ func (h *Host) Run(ctx context.Context, job *Job, hooks Hooks) *Result {
 	return &a.Result
 }
 
-// engineOn gives an engine that reads an installed database, and has no workers of its own.
+// engineOn gives an engine that reads an installed database, and has no processes of its own.
 func engineOn(ctx context.Context, b *bench, db *database.Installed) (*engine.Engine, *database.Arranged, error) {
 	space := b.store.Space(dataSpace(db))
 	arranged, err := db.Arrange(ctx, space)
@@ -130,7 +130,7 @@ func (a *attempt) run(ctx context.Context) error {
 			a.Models, err = a.models(plan)
 		}
 		if err == nil && a.hooks.After != nil {
-			a.stopWorkers() // it may start another run, which would wait for their memory
+			a.stopProcesses() // it may start another run, which would wait for their memory
 			err = a.hooks.After(plan)
 		}
 		return err

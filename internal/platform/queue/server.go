@@ -25,14 +25,14 @@ type Server struct {
 }
 
 // Announce says that a server lives. It keeps the state that an administrator gave it.
-func (q *Queues) Announce(ctx context.Context, w Server) error {
+func (q *Queues) Announce(ctx context.Context, s Server) error {
 	now, err := q.DB.Clock(ctx)
 	if err != nil {
 		return err
 	}
 	return q.DB.Exec(ctx, `INSERT INTO servers VALUES ($1, 'active', $2, $3, $4, $5, $6, $7) ON CONFLICT (name) DO UPDATE SET slots = excluded.slots,
 		cores = excluded.cores, seen = excluded.seen, life = excluded.life, place = excluded.place, trouble = excluded.trouble`,
-		w.Name, w.Slots, w.Cores, now, w.Life, w.Place, w.Trouble)
+		s.Name, s.Slots, s.Cores, now, s.Life, s.Place, s.Trouble)
 }
 
 // Retire says that a server's life has ended, and how.
@@ -42,8 +42,8 @@ func (q *Queues) Retire(ctx context.Context, life, how string) error {
 
 // AllServers lists them with no check of the caller, and gives the time by their clock.
 func (q *Queues) AllServers(ctx context.Context) (_ []*Server, now time.Time, _ error) {
-	all, unread := records.All(ctx, q.DB, func(w *Server) []any {
-		return []any{&w.Name, &w.State, &w.Slots, &w.Cores, records.Time(&w.Seen), &w.Trouble, &w.Life, &w.Place, &w.Running}
+	all, unread := records.All(ctx, q.DB, func(s *Server) []any {
+		return []any{&s.Name, &s.State, &s.Slots, &s.Cores, records.Time(&s.Seen), &s.Trouble, &s.Life, &s.Place, &s.Running}
 	}, `SELECT name, state, slots, cores, seen, trouble, life, place,
 		(SELECT count(*) FROM runs WHERE runs.state = 'running' AND server = name) FROM servers ORDER BY name`)
 	seconds, err := q.DB.Clock(ctx)

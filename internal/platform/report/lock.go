@@ -101,7 +101,7 @@ func (rs Reports) openIn(ctx context.Context, caller *account.User, run string, 
 	code, err := attestation.Of(rs.Platform).Choices(ctx, caller, run)
 	for _, object := range code {
 		for _, name := range names {
-			if name == attestation.AllOwn || name == object.String() || name == object.Name || name == object.Owner+"/"+object.Name {
+			if name == attestation.AllOwn || attestation.Names(name, object) {
 				open = append(open, object.String())
 			}
 		}

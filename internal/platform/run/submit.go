@@ -126,3 +126,8 @@ func (rs *Runs) ClearCache(ctx context.Context, caller *account.User) error {
 		return rs.DropCache(ctx, caller.Name)
 	})
 }
+
+// SubmitEntry is Submit for a challenge, which has budgets of its own. Only a database's owner can waive its policy's.
+func (rs *Runs) SubmitEntry(ctx context.Context, organiser *account.User, request execute.Request) (*Run, error) {
+	return rs.submit(ctx, organiser, request, func(_ context.Context, job *execute.Job) error { return job.Database.Require(catalogue.Own) })
+}

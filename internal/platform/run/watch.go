@@ -46,8 +46,6 @@ type feed struct {
 	text   int
 }
 
-func newFeed() *feed { return &feed{} }
-
 func (f *feed) add(event graph.Event) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
@@ -82,7 +80,7 @@ type feeds struct {
 func (f *feeds) stateChanged() { f.changed.raise() }
 
 func (f *feeds) open(turn schedule.Turn) *feed {
-	opened := newFeed()
+	opened := &feed{}
 	f.byTurn.Store(turn, opened)
 	f.changed.raise()
 	return opened

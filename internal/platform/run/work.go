@@ -105,11 +105,11 @@ type ending struct {
 	platform, full bool
 }
 
-func (rs *Runs) attempt(ctx context.Context, run *Run, turn schedule.Turn, feed *feed) (end *ending) {
+func (rs *Runs) attempt(ctx context.Context, run *Run, turn schedule.Turn, live *feed) (end *ending) {
 	end = &ending{Result: &execute.Result{}}
 	started := time.Now()
 	if run.Sequestered {
-		feed = newFeed() // that no one watches
+		live = &feed{} // that no one watches
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -118,7 +118,7 @@ func (rs *Runs) attempt(ctx context.Context, run *Run, turn schedule.Turn, feed 
 		// The user's code fails too when its scratch folder cannot be written.
 		end.full = end.Err != nil && (errors.Is(end.Err, syscall.ENOSPC) || rs.DiskFull())
 		end.platform = end.full || end.Err != nil && fault.From(end.Err).Code == fault.Platform
-		if end.seconds, end.events = time.Since(started).Seconds(), feed.lasting(); end.platform && ctx.Err() == nil {
+		if end.seconds, end.events = time.Since(started).Seconds(), live.lasting(); end.platform && ctx.Err() == nil {
 			rs.Log.Error("platform fault", "run", run.ID, "error", end.Err)
 		}
 	}()
@@ -138,7 +138,7 @@ func (rs *Runs) attempt(ctx context.Context, run *Run, turn schedule.Turn, feed 
 	}
 	if end.Err = err; err == nil {
 		hooks := execute.Hooks{
-			Emit: feed.add, Touch: func(wires []string) error { return rs.touch(ctx, end.job, turn, wires) },
+			Emit: live.add, Touch: func(wires []string) error { return rs.touch(ctx, end.job, turn, wires) },
 			Run: run.ID, Again: turn.Attempt > 1,
 		}
 		if rs.Instead != nil {
@@ -186,10 +186,10 @@ func (rs *Runs) replay(ctx context.Context, failed *execute.Job) *Outcome {
 	if err != nil || sample == nil || !sample.Open {
 		return nil
 	}
-	feed, result := newFeed(), &execute.Result{}
+	events, result := &feed{}, &execute.Result{}
 	job, err := rs.Prepare(ctx, failed.User, failed.Request, sample)
 	if result.Err = err; err == nil {
-		result = rs.Run(ctx, job, execute.Hooks{Emit: feed.add, Touch: func([]string) error { return nil }})
+		result = rs.Run(ctx, job, execute.Hooks{Emit: events.add, Touch: func([]string) error { return nil }})
 	}
-	return &Outcome{Results: result.Results, Errors: told(result.Err), Blocks: result.Blocks, Events: feed.lasting()}
+	return &Outcome{Results: result.Results, Errors: told(result.Err), Blocks: result.Blocks, Events: events.lasting()}
 }

@@ -25,7 +25,7 @@ func (s Searches) addCost(ctx context.Context, job *execute.Job, outcome *run.Ou
 				continue
 			}
 			work := digest.Content(digest.Of(job.Database.ID, job.AlgorithmOf(block), string(report.Params))).String()
-			if report.Computed > report.Cached { // a few items would carry all of a worker's start
+			if report.Computed > report.Cached { // a few items would carry all of a process's start
 				if err := s.DB.Exec(ctx, `INSERT INTO costs VALUES ($1, $2, $3) ON CONFLICT (work) DO UPDATE SET seconds_each = excluded.seconds_each, memory = excluded.memory`,
 					work, report.Seconds/float64(report.Computed), report.PeakMemory); err != nil {
 					return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -160,4 +161,12 @@ func shorter(name string) []string {
 		forms = append(forms, object, parts[0]+"/"+parts[1], parts[1])
 	}
 	return forms
+}
+
+// Marked adds to a run's label the other site that did it, if one did.
+func (s Summary) Marked(label any) string {
+	if site, foreign := s["site"]; foreign {
+		return fmt.Sprintf("%v (at %v)", label, site)
+	}
+	return fmt.Sprint(label)
 }

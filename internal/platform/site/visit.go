@@ -102,8 +102,10 @@ func (s Sites) start(ctx context.Context, site *Site, p *parcel) (*visit, error)
 	experiment, err := s.unpack(ctx, site, visitor, p, db.Object)
 	if err != nil {
 		return nil, err
-	} else if opened, err := s.Catalogue.Open(ctx, visitor, experiment); err != nil || len(opened.Blocks) > catalogue.MostBlocks {
-		return nil, cmp.Or[error](err, fault.New(fault.Invalid, "an experiment on a server may have %d blocks", catalogue.MostBlocks))
+	} else if opened, err := s.Catalogue.Open(ctx, visitor, experiment); err != nil {
+		return nil, err
+	} else if err := catalogue.CheckBlocks(opened.Experiment); err != nil {
+		return nil, err
 	}
 	request := p.Order.Request
 	request.Experiment = experiment.String()

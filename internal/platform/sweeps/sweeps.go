@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"assay/internal/engine"
 	"assay/internal/engine/recipe"
@@ -199,9 +198,8 @@ func (ss Sweeps) Report(ctx context.Context, caller *account.User, id string, ov
 	return err
 }
 
-// headline has no NUL, which PostgreSQL refuses in a text.
 func headline(overview *sweep.Overview) string {
-	return strings.ReplaceAll(fmt.Sprintf("%.300s", overview.Headline()), "\x00", "")
+	return fmt.Sprintf("%.300s", overview.Headline())
 }
 
 // keep leaves how a sweep ended to its task, which hides the server's own faults.

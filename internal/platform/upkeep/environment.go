@@ -1,0 +1,24 @@
+package upkeep
+
+import (
+	"context"
+
+	"assay/internal/platform/account"
+	"assay/internal/platform/catalogue"
+)
+
+// InstallEnvironment saves an environment as the site's, shares it with everyone, and builds it.
+func (u Upkeep) InstallEnvironment(ctx context.Context, caller *account.User, name string, content catalogue.Content) (*catalogue.Object, error) {
+	if err := u.Host.MayBuild(ctx, caller); err != nil {
+		return nil, err
+	}
+	site := account.Operator()
+	object, err := u.Catalogue.Push(ctx, site, catalogue.Upload{Kind: catalogue.Environment, Name: name, Content: content})
+	if err != nil {
+		return nil, err
+	} else if err := u.Host.Approve(ctx, caller, object.Ref); err != nil { // first, so that no one's `environment: NAME` means one that failed
+		return nil, err
+	}
+	_, err = u.Catalogue.Share(ctx, site, object.Ref, catalogue.Share{With: account.Everyone, Access: catalogue.View}, "")
+	return object, err
+}
