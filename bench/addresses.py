@@ -1,4 +1,4 @@
-"""The routes and pages that show an experiment or its data, each with a text that it must hold.
+"""The routes and pages that are timed, each with a text that it must hold.
 
 Names in braces are filled in. What follows a space in an address is a form that is posted to it.
 """
@@ -108,12 +108,58 @@ ROUTES = {
 }
 SERVER = PAGES | {f"/api/v1{path}": text for path, text in ROUTES.items()}
 
-# These show accounts, machines, other sites and challenges, or what another address above shows.
+# On the server of bench/crowd.py, these are both pages and routes.
+CROWD_BOTH = {
+    "/runs/{run}": "accuracy",
+    "/releases/{release}": "classes",
+    "/challenges": "Crowd",
+    "/challenges/{challenge}": "Crowd",
+    "/challenges/{challenge}/baseline": "guess.py",
+    "/challenges/{challenge}/grades": "{entrant},",
+    "/searches": "Best",
+    "/searches/{search}": "Best {last}",
+    "/notices": "News",
+    "/sites": "south",
+    "/runs/{away}": "classes",
+    "/runs/{away}/signed-result": "signatures",
+}
+CROWD_PAGES = CROWD_BOTH | {
+    "/objects/database/owner/labels/1/releases": "/releases/",
+    "/objects/database/owner/labels/1/policy": "test.label",
+    "/objects/database/owner/labels/1/audit": "owner",
+    "/challenges/new": "The rules",
+    "/challenges/{challenge}/rules": "Crowd",
+    "/searches/{search}?export=csv": "owner/trial",
+    "/searches/{search}?where=analyzer%3Dregression&plots=line.fit": "image/svg",
+    "/reports?published=yes": "Findings",
+    "/reports/{paper}": "Accuracies",
+    "/sites/south": "labels@south",
+    "/admin/sites": "south",
+    "/admin/users": "e0",
+}
+CROWD_ROUTES = CROWD_BOTH | {
+    "/runs/{run}/releases": "results",
+    "/databases/labels/releases": "results",
+    "/databases/labels/disclosure": "policy",
+    "/challenges/{challenge}/entries": '"{entrant}"',
+    "/challenges/{challenge}/entries/{entry}": "scored",
+    "/challenges/{challenge}/board": '"{entrant}"',
+    "/search?saved={search}": "owner/trial",
+    "/search/plot?order=date&where=analyzer%3Dregression&plot=line.fit": "<svg",
+    "/follows": "{search}",
+    "/papers": "Findings",
+    "/papers/{paper}": "Accuracies",
+    "/papers/{paper}/files/report.pdf": "%%EOF",
+    "/sites/south/databases": "labels@south",
+    "/users": "e0",
+}
+CROWD = CROWD_PAGES | {f"/api/v1{path}": text for path, text in CROWD_ROUTES.items()}
+
+# These are forms, show one account or the machines, or show what another address above does.
 UNRELATED = re.compile(
-    r"/(sign-|oidc|account/|tokens|users|invitations|teams|keys|follows|notices|new/|upload"
-    r"|healthz|metrics|queues|servers|workers|backups|collections|sites|challenges"
-    r"|admin/(queues|environments|users|invitations|sites|workers)"
-    r"|searches|search/plot|papers|releases|started|runs/.*/signed-result)"
+    r"/(sign-|oidc|account/|tokens|invitations|teams|keys|new/|upload|started"
+    r"|healthz|metrics|queues|servers|workers|backups|collections"
+    r"|admin/(queues|environments|invitations|workers))"
 )
 
 
@@ -123,7 +169,7 @@ def check_complete(routes: Iterable[str]) -> None:
     (of_object,) = re.findall(r'objectRoute = "(.*)"', source)
     source = source.replace('objectRoute + "', f'"{of_object}')
     pages = re.findall(r'page\{path: "(.*?)(?:\{\$\})?"', source)
-    visited = [re.split("[? ]", address)[0] for address in SERVER | WORKSPACE]
+    visited = [re.split("[? ]", address)[0] for address in SERVER | WORKSPACE | CROWD]
     for path in (*routes, *pages):
         form = re.compile(re.sub(r"\{\w+\}", "[^/]+", path))
         known = any(map(form.fullmatch, visited)) or UNRELATED.match(path.removeprefix("/api/v1"))

@@ -64,6 +64,13 @@ class Caller:
     def api(self, path: str, body: object = None) -> Any:
         return json.loads(self.content("/api/v1" + path, body))
 
+    def settled(self, path: str, wanted: str) -> Any:
+        """Waits until something has ended, which it must in the wanted state."""
+        while (found := self.api(path))["state"] in ("waiting", "running", "checking"):
+            time.sleep(0.05)
+        check(found["state"] == wanted, f"{path} is {found}")
+        return found
+
     def seconds(self, path: str, body: object = None) -> float:
         """Gives the median of five calls, after one that is not timed."""
         times = []

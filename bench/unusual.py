@@ -1,4 +1,4 @@
-"""Data unlike W's, through each command and from Python, at a usual size and at ten times that."""
+"""Data unlike W's, through each command and from Python, at three sizes."""
 
 import json
 import sys
@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from bench.command import Experiment, environment, write_experiment, write_table
-from bench.harness import Figures, Options, Row, Target, Workload, alternate, check
+from bench.growth import growth_row, largest, sizes, spelt
+from bench.harness import Figures, Options, Row, Workload, alternate, check
 from bench.process import run
-from bench.report import show
 
 Setup = tuple[dict[str, Any], dict[str, Any], int]  # a database, blocks, and the right total
+MOST_RUNS = 5000
 READ = "import assay; print(sum(assay.open('experiment.yaml').get('size')))"
 
 
@@ -110,28 +111,25 @@ def after_runs(options: Options, file: Path, total: int, count: int) -> Figures:
         return {"sweep": swept.seconds} | commands(experiment, total)
 
 
-def rows(what: str, large: int, found: dict[str, Figures]) -> Iterator[Row]:
-    for step, before in found["usual"].items():
-        after = found["large"][step]
-        times = f"{show(before, 'seconds')} to {show(after, 'seconds')}"
-        label = f"{large // 10:,} to {large:,} {what}: {step} ({times})"
-        yield Row(label, after / before, {}, Target(below=12), "times")
+def rows(
+    options: Options, what: str, large: int, contender: Callable[[int], Callable[[], Figures]]
+) -> Iterator[Row]:
+    large = largest(options, large)
+    contenders = {name: contender(count) for name, count in sizes(large).items()}
+    seconds = alternate(contenders, options.repeats)
+    for step in seconds["large"]:
+        yield growth_row(f"{spelt(large)} {what}:", seconds, step)
+
+
+def cold(options: Options, case: Case, count: int) -> Callable[[], Figures]:
+    return partial(from_cold, options, *prepare(options, case.write, count))
 
 
 def measure(options: Options) -> Iterator[Row]:
     for case in CASES:
-        large = min(case.large, options.size or case.large)
-        contenders = {
-            name: partial(from_cold, options, *prepare(options, case.write, max(2, count)))
-            for name, count in {"usual": large // 10, "large": large}.items()
-        }
-        yield from rows(case.what, large, alternate(contenders, options.repeats))
-    large, small = min(5000, options.size or 5000), prepare(options, chain, 2)
-    contenders = {
-        name: partial(after_runs, options, *small, max(2, count))
-        for name, count in {"usual": large // 10, "large": large}.items()
-    }
-    yield from rows("runs in the store", large, alternate(contenders, options.repeats))
+        yield from rows(options, case.what, case.large, partial(cold, options, case))
+    swept = partial(after_runs, options, *prepare(options, chain, 2))
+    yield from rows(options, "runs in the store", MOST_RUNS, lambda count: partial(swept, count))
 
 
 WORKLOAD = Workload("unusual", measure)

@@ -1,9 +1,9 @@
-"""The data of `unusual` on a server and in `assay ui`, at a usual size and at ten times that."""
+"""The data of `unusual` on a server and in `assay ui`, and a crowded server, at three sizes."""
 
 import contextlib
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,24 +11,26 @@ from typing import Any
 
 from bench import addresses
 from bench.command import Experiment
+from bench.crowd import crowded
+from bench.growth import growth, growth_row, largest, sizes, spelt
 from bench.harness import MIB, Figures, Options, Row, Target, Workload, alternate, check
 from bench.process import run
-from bench.report import show
 from bench.serving import Caller, Server, browsing, serving
-from bench.unusual import CASES, chain, prepare
+from bench.unusual import CASES, MOST_RUNS, Case, chain, prepare
 
 MOST_TRIALS_ON_SERVER = 1000
+LARGEST_CROWD = 1000
 
 
 @dataclass
-class Site:
-    """A server or a workspace that has run a case."""
+class Tour:
+    """The addresses to visit on a server or in a workspace."""
 
     name: str
     caller: Caller
     wanted: dict[str, str]
     facts: dict[str, Any]
-    sizes: Figures = field(default_factory=dict)  # of the pages, in bytes
+    lengths: Figures = field(default_factory=dict)  # of the pages, in bytes
 
     def visit(self) -> Figures:
         seconds = {}
@@ -40,7 +42,7 @@ class Site:
             text = wanted.format(**self.facts)
             check(text.encode() in content, f"{path} lacks {text!r}: {content[-600:]!r}")
             if content.startswith(b"<!doctype"):
-                self.sizes[label] = len(content)
+                self.lengths[label] = len(content)
         return seconds
 
 
@@ -49,15 +51,15 @@ def in_workspace(experiment: Experiment, over: str) -> dict[str, Any]:
     experiment.run({"total": 1})
     swept = experiment.call("sweep", "--over", over, "--maximize", "total.value", "--json")
     sweep = json.loads(swept.output)
-    sizes = experiment.call("get", "size", "--format", "jsonl").output.splitlines()
+    lines = experiment.call("get", "size", "--format", "jsonl").output.splitlines()
     return {
         "run": experiment.manifest["id"],
         "sweep": sweep["id"],
         "trials": len(sweep["trials"]),
         "trial": json.loads(experiment.call("runs", "--json").output)[0]["id"],
-        "items": len(sizes),
-        "last": len(sizes) - 1,
-        "id": json.loads(sizes[-1])["id"],
+        "items": len(lines),
+        "last": len(lines) - 1,
+        "id": json.loads(lines[-1])["id"],
     }
 
 
@@ -70,13 +72,6 @@ def write_for_server(file: Path) -> None:
     trial = {"database": "data", "toolchain": "chain.yaml", "blocks": blocks}
     for name, content in {"data": database, "chain": {"blocks": wiring}, "trial": trial}.items():
         file.with_name(f"{name}.yaml").write_text(json.dumps(content))
-
-
-def settled(owner: Caller, path: str, wanted: str) -> Any:
-    while (found := owner.api(path))["state"] in ("waiting", "running", "checking"):
-        time.sleep(0.05)
-    check(found["state"] == wanted, f"{path} is {found}")
-    return found
 
 
 def on_server(
@@ -111,10 +106,10 @@ def on_server(
         sweep = owner.api("/sweeps", asked)["id"]
         while owner.api("/sweeps")["items"][0]["state"] in ("waiting", "running"):
             time.sleep(0.05)
-    trials = settled(owner, f"/sweeps/{sweep}", "succeeded")["overview"]["trials"]
+    trials = owner.settled(f"/sweeps/{sweep}", "succeeded")["overview"]["trials"]
     with step("attest"):
         attestation = owner.api("/attestations", {"run": ran["id"], "open": ["*"]})["id"]
-        settled(owner, f"/runs/{ran['id']}/attestation", "locked")
+        owner.settled(f"/runs/{ran['id']}/attestation", "locked")
     owner.api(f"/attestations/{attestation}/publish", {})
     with step("pull"):
         assay("pull", "owner/trial", pulled := server.options.folder() / "pulled")
@@ -126,58 +121,68 @@ def on_server(
     return ids | {"report": owner.api("/reports", report)["id"]}, seconds
 
 
+Stage = tuple[list[Tour], Figures]  # with the time of each step that set it up
+Staging = contextlib.AbstractContextManager[Stage]
+
+
 @contextlib.contextmanager
-def sites(
-    options: Options, file: Path, total: int, over: tuple[str, str]
-) -> Iterator[tuple[list[Site], Figures]]:
+def staged(options: Options, file: Path, total: int, here: str, there: str) -> Iterator[Stage]:
+    """Runs an experiment, and sweeps it over `here` in a workspace and over `there` on a server."""
     with Experiment(options, file) as experiment, serving(options) as server:
-        local = in_workspace(experiment, over[0]) | {"total": total}
+        local = in_workspace(experiment, here) | {"total": total}
         owner = server.user("owner", "--admin")
         paths = owner.api("/openapi.json")["paths"]
         addresses.check_complete(path for path in paths if "get" in paths[path])
-        remote, steps = on_server(server, owner, file, total, over[1])
+        remote, steps = on_server(server, owner, file, total, there)
         with browsing(experiment) as user:
-            served = Site("serve", owner, addresses.SERVER, local | remote)
-            yield [served, Site("ui", user, addresses.WORKSPACE, local)], steps
+            served = Tour("serve", owner, addresses.SERVER, local | remote)
+            yield [served, Tour("ui", user, addresses.WORKSPACE, local)], steps
 
 
-def visit(all_sites: list[Site]) -> Figures:
-    return {label: seconds for site in all_sites for label, seconds in site.visit().items()}
+def with_data(options: Options, case: Case, count: int) -> Staging:
+    return staged(options, *prepare(options, case.write, count), "seed=1,2", "seed=1,2")
 
 
-def compare(
-    options: Options, what: str, *setups: tuple[Path, int, tuple[str, str]]
-) -> Iterator[Row]:
-    with sites(options, *setups[0]) as usual, sites(options, *setups[1]) as large:
-        contenders = {"usual": partial(visit, usual[0]), "large": partial(visit, large[0])}
+def with_runs(options: Options, count: int) -> Staging:
+    # On a server each new value costs a new process, so the trials there differ only in seed.
+    there = max(2, count * min(1, MOST_TRIALS_ON_SERVER / largest(options, MOST_RUNS)))
+    over = f"size.step=1..{count}", f"seed=1..{there:.0f}"
+    return staged(options, *prepare(options, chain, 2), *over)
+
+
+@contextlib.contextmanager
+def with_crowd(options: Options, count: int) -> Iterator[Stage]:
+    with crowded(options, count) as (owner, facts):
+        yield [Tour("serve", owner, addresses.CROWD, facts)], {}
+
+
+def visit(tours: list[Tour]) -> Figures:
+    return {label: seconds for tour in tours for label, seconds in tour.visit().items()}
+
+
+def rows(options: Options, what: str, large: int, stage: Callable[[int], Staging]) -> Iterator[Row]:
+    large = largest(options, large)
+    with contextlib.ExitStack() as stack:
+        stages = {name: stack.enter_context(stage(count)) for name, count in sizes(large).items()}
+        contenders = {name: partial(visit, tours) for name, (tours, _) in stages.items()}
         alternate(contenders, 1)
-        before, after = alternate(contenders, options.repeats).values()
-    sizes = {label: size for site in large[0] for label, size in site.sizes.items()}
-    for name, small, big in (("step", usual[1], large[1]), ("address", before, after)):
-        worst = max(big, key=lambda label: big[label] / small[label])
-        times = f"{show(small[worst], 'seconds')} to {show(big[worst], 'seconds')}"
-        label = f"{what}: the {name} that grows most, {worst} ({times})"
-        yield Row(label, big[worst] / small[worst], {}, Target(below=12), "times")
-    slowest, largest = max(sizes, key=after.__getitem__), max(sizes, key=sizes.__getitem__)
-    yield Row(f"{what}: the slowest page, {slowest}", after[slowest], {}, Target(below=1))
-    yield Row(
-        f"{what}: the largest page, {largest}", sizes[largest], {}, Target(below=MIB), "bytes"
-    )
+        visits = alternate(contenders, options.repeats)
+    steps = {name: seconds for name, (_, seconds) in stages.items()}
+    for kind, seconds in (("step", steps), ("address", visits)):
+        if worst := max(seconds["large"], key=partial(growth, seconds), default=None):
+            yield growth_row(f"{spelt(large)} {what}: the {kind} that grows most,", seconds, worst)
+    label, times = f"{large:,} {what}: the", visits["large"]
+    lengths = {page: n for tour in stages["large"][0] for page, n in tour.lengths.items()}
+    slowest, longest = max(lengths, key=times.__getitem__), max(lengths, key=lengths.__getitem__)
+    yield Row(f"{label} slowest page, {slowest}", times[slowest], {}, Target(below=1))
+    yield Row(f"{label} largest page, {longest}", lengths[longest], {}, Target(below=MIB), "bytes")
 
 
 def measure(options: Options) -> Iterator[Row]:
     for case in CASES:
-        large = min(case.large, options.size or case.large)
-        counts = (max(2, large // 10), large)
-        setups = [(*prepare(options, case.write, n), ("seed=1,2",) * 2) for n in counts]
-        yield from compare(options, f"{large:,} {case.what}", *setups)
-    large = min(5000, options.size or 5000)
-    setups = []
-    for part in (10, 1):
-        here, there = (max(2, n // part) for n in (large, min(large, MOST_TRIALS_ON_SERVER)))
-        # On a server each new value costs a new process, so the trials there differ only in seed.
-        setups.append((*prepare(options, chain, 2), (f"size.step=1..{here}", f"seed=1..{there}")))
-    yield from compare(options, f"{large:,} runs", *setups)
+        yield from rows(options, case.what, case.large, partial(with_data, options, case))
+    yield from rows(options, "runs", MOST_RUNS, partial(with_runs, options))
+    yield from rows(options, "in a crowd", LARGEST_CROWD, partial(with_crowd, options))
 
 
 WORKLOAD = Workload("unusual-pages", measure)
