@@ -34,13 +34,19 @@ func (a Axis) warp(value float64) float64 {
 	return min(max(value, -largest), largest)
 }
 
-func newRuler(axis Axis, values []float64) ruler {
-	low, high := math.Inf(1), math.Inf(-1)
-	for _, value := range values {
-		if warped := axis.warp(value); finite(warped) {
-			low, high = min(low, warped), max(high, warped)
-		}
+// An extent is the least and the greatest of the values along an axis, after warp.
+type extent ruler
+
+func newExtent(axis Axis) *extent { return &extent{axis, math.Inf(1), math.Inf(-1)} }
+
+func (e *extent) add(value float64) {
+	if warped := e.warp(value); finite(warped) {
+		e.low, e.high = min(e.low, warped), max(e.high, warped)
 	}
+}
+
+func (e *extent) ruler() ruler {
+	axis, low, high := e.Axis, e.low, e.high
 	if low > high {
 		low, high = axis.warp(0.01), axis.warp(0.5)
 	}

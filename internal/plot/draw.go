@@ -1,6 +1,9 @@
 package plot
 
 import (
+	"bytes"
+	"encoding/base64"
+	"html/template"
 	"image/color"
 	"io"
 	"math"
@@ -63,14 +66,24 @@ func Draw(p *Plot, format string, w io.Writer) error {
 	return fault.New(fault.Invalid, "a plot cannot be drawn as %q", format).Suggesting(format, Formats())
 }
 
+// Address gives a drawing as the source of an img, in which it can neither run nor load anything.
+func Address(p *Plot) (template.URL, error) {
+	var svg bytes.Buffer
+	if err := Draw(p, "svg", &svg); err != nil {
+		return "", err
+	}
+	return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes())), nil
+}
+
 func (p *Plot) paint(page vg.Canvas) {
+	p = p.thinned()
 	area := draw.NewCanvas(page, pageWidth, pageHeight)
 	area.SetColor(color.White)
 	area.Fill(area.Path())
 	area = draw.Crop(area, pageMargin, -pageMargin, pageMargin, -pageMargin)
 
 	figure := gonum.New()
-	figure.Title.Text, figure.Title.Padding = tidy(p.Title, 70), 8
+	figure.Title.Text, figure.Title.Padding = p.Title, 8
 	setFont(&figure.Title.TextStyle, 13)
 	if p.Heatmap != nil {
 		area = addHeatmap(figure, p.Heatmap, area)

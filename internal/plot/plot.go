@@ -5,8 +5,10 @@ package plot
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"assay/internal/fault"
 )
@@ -32,8 +34,11 @@ const (
 	Bar     Kind = "bar"
 )
 
-// MostBytes bounds the JSON of one plot.
-const MostBytes = 64 << 20
+// The limits on the JSON of one plot. A few bytes of it can stand for a list or an object, which take many times that.
+const (
+	MostBytes = 64 << 20
+	mostParts = 1_000_000
+)
 
 // Plot is either some series or a heatmap.
 type Plot struct {
@@ -86,15 +91,27 @@ func (n Numbers) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (n *Numbers) UnmarshalJSON(text []byte) error {
-	var values []*float64
-	err := json.Unmarshal(text, &values)
-	*n = make(Numbers, len(values))
-	for i, value := range values {
-		if (*n)[i] = math.NaN(); value != nil {
-			(*n)[i] = *value
-		}
+	inside, isList := bytes.CutPrefix(text, []byte("["))
+	if !isList {
+		return json.Unmarshal(text, (*[]float64)(n)) // which takes null, and explains the rest
 	}
-	return err
+	if inside = bytes.TrimSpace(inside[:len(inside)-1]); len(inside) == 0 {
+		*n = Numbers{}
+		return nil
+	}
+	// This takes a third of the memory that a list of pointers would.
+	*n = make(Numbers, 0, bytes.Count(inside, []byte(","))+1)
+	for word := range bytes.SplitSeq(inside, []byte(",")) {
+		word = bytes.TrimSpace(word)
+		value, err := strconv.ParseFloat(string(word), 64)
+		if string(word) == "null" {
+			value = math.NaN()
+		} else if err != nil {
+			return fmt.Errorf("%.20s is neither a number nor null", word)
+		}
+		*n = append(*n, value)
+	}
+	return nil
 }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
@@ -103,6 +120,8 @@ func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 func Parse(text []byte) (*Plot, error) {
 	if len(text) > MostBytes {
 		return nil, invalid("it takes more than %d MiB", MostBytes>>20).WithHint("plot fewer points")
+	} else if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte(`"`))/2 > mostParts {
+		return nil, invalid("it has more than %d lists, objects and texts", mostParts).WithHint("plot fewer series, rows or labels")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()

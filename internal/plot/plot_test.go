@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -140,4 +141,48 @@ func TestParse(t *testing.T) {
 			t.Errorf("accepted %s", bad)
 		}
 	}
+}
+
+func TestAHugePlotIsDrawnSmallAndKeepsItsSpikes(t *testing.T) {
+	const count = 150_000
+	r, xs, ys := rand.New(rand.NewPCG(1, 1)), make(Numbers, count), make(Numbers, count)
+	var many []Series
+	for i := range xs {
+		xs[i], ys[i] = float64(i), r.Float64()
+		many = append(many, Series{X: xs[i : i+1], Y: ys[i : i+1]})
+	}
+	ys[12_345], ys[54_321], ys[100_001] = 1.1, -0.1, math.NaN()
+	for name, series := range map[string][]Series{"line": {{X: xs, Y: ys}}, "bars": {{Kind: Bar, X: xs, Y: ys}}, "series": many} {
+		if size := len(drawn(t, &Plot{Series: series}, "svg")); size > 8<<20 {
+			t.Errorf("the %s drawing takes %d bytes", name, size)
+		}
+	}
+	kept := (&Plot{Series: []Series{{X: xs, Y: ys}}}).thinned().Series[0]
+	if !slices.Contains(kept.Y, 1.1) || !slices.Contains(kept.Y, -0.1) || !slices.ContainsFunc(kept.Y, math.IsNaN) || !slices.IsSorted(kept.X) {
+		t.Error("a spike or a gap is lost, or the order")
+	}
+}
+
+func TestPooledCellsAreMeans(t *testing.T) {
+	row := make(Numbers, 2*mostDrawnSide)
+	copy(row, Numbers{1, 2, math.NaN(), 5, math.NaN(), math.Inf(1)})
+	pooled := (&Heatmap{Values: []Numbers{row}}).pooled()
+	if got := pooled.Values[0]; pooled.validate() != nil || got[0] != 1.5 || got[1] != 5 || !math.IsNaN(got[2]) || pooled.Columns[3] != "6" {
+		t.Errorf("got %v under %v", got[:3], pooled.Columns[:4])
+	}
+}
+
+func FuzzNumbersAreReadAsTheLibraryReadsThem(f *testing.F) {
+	for _, seed := range []string{`[]`, `[ ]`, `null`, `[1, null ,-2e3]`, `["1"]`, `[[1,2]]`, `[1e999]`, `{}`, `[true]`, `["a,1"]`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var got Numbers
+		var want []*float64
+		err, refusal := json.Unmarshal([]byte(text), &got), json.Unmarshal([]byte(text), &want)
+		same := func(a float64, b *float64) bool { return b == nil && math.IsNaN(a) || b != nil && a == *b }
+		if (err == nil) != (refusal == nil) || err == nil && !slices.EqualFunc(got, want, same) {
+			t.Errorf("%q gives %v, %v", text, got, err)
+		}
+	})
 }

@@ -76,18 +76,20 @@ func smallestGap(places []float64) float64 {
 // addSeries fills the figure, and gives the area that the legend leaves for it.
 func addSeries(figure *gonum.Plot, p *Plot, area draw.Canvas) draw.Canvas {
 	traces, coloured := newTraces(p.Series)
-	var xs, ys []float64
+	xs, ys := newExtent(p.X), newExtent(p.Y)
 	for _, t := range traces {
 		for i, x := range t.X {
 			if finite(x) && finite(t.Y[i]) {
-				xs, ys = append(xs, x+t.left, x+t.right), append(ys, t.Y[i])
+				xs.add(x + t.left)
+				xs.add(x + t.right)
+				ys.add(t.Y[i])
 			}
 		}
 		if t.Kind == Bar {
-			ys = append(ys, 0)
+			ys.add(0)
 		}
 	}
-	x, y := newRuler(p.X, xs), newRuler(p.Y, ys)
+	x, y := xs.ruler(), ys.ruler()
 	xTicks, yTicks := x.ticks(), y.ticks()
 	figure.X.Tick.Marker, figure.Y.Tick.Marker = gonum.ConstantTicks(xTicks), gonum.ConstantTicks(yTicks)
 	figure.Add(painter(func(area draw.Canvas) {
@@ -98,8 +100,9 @@ func addSeries(figure *gonum.Plot, p *Plot, area draw.Canvas) draw.Canvas {
 		for _, tick := range yTicks {
 			area.StrokeLines(grid, []vg.Point{at(area, 0, tick.Value), at(area, 1, tick.Value)})
 		}
+		dotted := map[spotted]bool{}
 		for _, t := range traces {
-			t.paint(area, x, y)
+			t.paint(area, x, y, dotted)
 		}
 	}))
 	if coloured > len(palette) {
@@ -142,9 +145,14 @@ func (t trace) dot(area draw.Canvas, point vg.Point) {
 // spotOf is the same for points that are too close to be told apart. Leaving those out keeps a large plot's file small.
 func spotOf(point vg.Point) [2]int { return [2]int{int(point.X), int(point.Y)} }
 
-func (t trace) paint(area draw.Canvas, x, y ruler) {
+// spotted is a dot that has been drawn.
+type spotted struct {
+	spot  [2]int
+	shade color.Color
+}
+
+func (t trace) paint(area draw.Canvas, x, y ruler, dotted map[spotted]bool) {
 	var run []vg.Point
-	dotted := map[[2]int]bool{}
 	endRun := func() {
 		if len(run) == 1 {
 			t.dot(area, run[0])
@@ -160,13 +168,14 @@ func (t trace) paint(area draw.Canvas, x, y ruler) {
 		case math.IsNaN(across + up):
 			endRun()
 		case t.Kind == Scatter:
-			if spot := spotOf(point); !dotted[spot] {
+			if spot := (spotted{spotOf(point), t.pen.Color}); !dotted[spot] {
 				dotted[spot] = true
 				t.dot(area, point)
 			}
 		case t.Kind == Bar:
 			if left, right := x.place(value+t.left), x.place(value+t.right); finite(left + right) {
-				fillBox(area, t.pen.Color, at(area, clamp(left), clamp(y.place(0))), at(area, clamp(right), clamp(up)))
+				const thinnest = 0.001
+				fillBox(area, t.pen.Color, at(area, clamp(left), clamp(y.place(0))), at(area, clamp(max(right, left+thinnest)), clamp(up)))
 			}
 		case t.Kind == Steps && len(run) > 0:
 			run = append(run, vg.Point{X: point.X, Y: run[len(run)-1].Y}, point)
