@@ -17,14 +17,20 @@ import (
 // Each item is held in memory with its id.
 const mostItems = 2_000_000
 
+// selectAll refuses by the count alone, before it lists what may be hundreds of millions of pairs.
+func (r *reader) selectAll(domain *descent.Domain) ([]descent.Label, []int32, error) {
+	if items, err := domain.Items(); err == nil && len(r.items)+items.Count > mostItems {
+		return nil, nil, fault.New(fault.Limit, "it is taken over more than %d items", mostItems).WithHint("give the analyzer a `by:`, so that groups are compared")
+	}
+	return engine.Select(domain, nil)
+}
+
 // addItems adds a result that an analyzer took over a whole set.
 func (r *reader) addItems(target graph.Target) error {
 	n, members := target.Node, Scored(target.Node).Members
-	labels, positions, err := engine.Select(members, nil)
+	labels, positions, err := r.selectAll(members)
 	if err != nil {
 		return err
-	} else if len(r.items)+len(positions) > mostItems {
-		return fault.New(fault.Limit, "it is taken over more than %d items", mostItems).WithHint("give the analyzer a `by:`, so that groups are compared")
 	}
 	job, err := n.Job(nil)
 	if err != nil {

@@ -75,17 +75,21 @@ func (s *sample) evaluate(draws [][]int32) ([]float64, error) {
 		}
 		return results, nil
 	}
-	for part, evaluate := range s.parts {
-		own := make([][]int32, len(draws))
-		for i, draw := range draws {
-			for _, drawn := range draw {
-				if int(s.items[drawn].part) == part {
-					own[i] = append(own[i], s.items[drawn].index)
-				}
-			}
-			slices.Sort(own[i]) // a set arrives in the database's order
+	own := make([][][]int32, len(s.parts)) // each part's share of each draw
+	for part := range own {
+		own[part] = make([][]int32, len(draws))
+	}
+	for i, draw := range draws {
+		for _, drawn := range draw {
+			it := &s.items[drawn]
+			own[it.part][i] = append(own[it.part][i], it.index)
 		}
-		values, err := evaluate(own)
+	}
+	for part, evaluate := range s.parts {
+		for _, draw := range own[part] {
+			slices.Sort(draw) // a set arrives in the database's order
+		}
+		values, err := evaluate(own[part])
 		if err != nil {
 			return nil, err
 		}

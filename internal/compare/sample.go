@@ -152,7 +152,7 @@ func (r *reader) addGroups(target graph.Target, folded bool) error {
 	if err != nil {
 		return err
 	}
-	labels, positions, err := engine.Select(n.Domain, nil)
+	labels, positions, err := r.selectAll(n.Domain)
 	if err != nil {
 		return err
 	}
