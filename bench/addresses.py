@@ -48,7 +48,7 @@ PAGES = browsed("run={run}") | {
     f"{ALGORITHM}/travel": "owner/unusual",
     f"{EXPERIMENT}/edit": "unusual.py:total",
     f"{EXPERIMENT}/file?name=trial.yaml": "unusual.py:total",
-    f"{ALGORITHM}/trial": "data/1",
+    f"{ALGORITHM}/try": "data/1",
     TOOLCHAIN: LAST_BLOCK,
     f"{TOOLCHAIN}/edit": LAST_BLOCK,
     "/configure?from=owner/trial/1": "total",

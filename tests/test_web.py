@@ -196,7 +196,7 @@ def test_a_concurrent_edit_loses_nothing_and_needs_no_script(server, visit):
     seeing.look("versions")
 
 
-def test_a_trial_shows_where_code_fails_and_a_run_can_be_cancelled(server, visit):
+def test_a_tryout_shows_where_code_fails_and_a_run_can_be_cancelled(server, visit):
     user = server.user()
     code = """
     @algorithm
@@ -207,14 +207,14 @@ def test_a_trial_shows_where_code_fails_and_a_run_can_be_cancelled(server, visit
     visitor = visit(user)
     visitor.go(path_of(user.algorithm("fraction", code)))
     visitor.press("Read them")
-    visitor.press("Trial")
-    visitor.look("trial")
-    visitor.press("Run the trial")
+    visitor.press("Try on data")
+    visitor.look("tryout")
+    visitor.press("Try it")
     visitor.sees("ZeroDivisionError", ".fault")
-    visitor.sees("1 failed", "[data-block=trial]")
+    visitor.sees("1 failed", "[data-block=tryout]")
     visitor.look("run-failed")
     visitor.press("Change and run…")
-    visitor.fill(**{"trial.pause": "600"})
+    visitor.fill(**{"tryout.pause": "600"})
     visitor.press("Run")
     visitor.press("Cancel")
     visitor.sees("cancelled", "#state")

@@ -147,6 +147,11 @@ def test_runs_sweeps_and_comparisons_of_a_workspace(project, browser):
         visitor.press("Run")
         visitor.sees("3 computed", "[data-block=guess]")
         expect(visitor.page.locator(".plot img")).to_be_visible()
+        visitor.press("Browse the items")
+        visitor.fill(search="d")
+        visitor.press("Search")
+        visitor.press("d")
+        visitor.sees("cat", "[data-value=guess] output")  # the file's own parameter gives dog
         visitor.go("/sweeps")
         visitor.page.locator("td a").click()
         visitor.sees("guess.above=0", "#best")

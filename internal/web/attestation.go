@@ -86,15 +86,14 @@ func attestRun(v *visit) error {
 		return fault.New(fault.Invalid, "the tolerance must be a number, not %.40q", v.form("tolerance"))
 	}
 	choices := attestation.Attesting{Run: v.r.PathValue("id"), Title: v.form("title"), Tolerance: tolerance, Anonymous: v.checked("anonymous")}
-	for line := range strings.Lines(v.text("authors")) {
-		if name := strings.TrimSpace(line); name != "" {
-			choices.Authors = append(choices.Authors, name)
-		}
-	}
+	choices.Authors = v.lines("authors")
 	for field := range v.r.PostForm {
 		if name, is := strings.CutPrefix(field, "open "); is && v.checked(field) {
 			choices.Open = append(choices.Open, name)
 		}
+	}
+	if err := withinLimits(choices); err != nil {
+		return err
 	}
 	made, err := attestation.Of(v.Platform).Request(v.ctx, v.User, choices)
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 const (
 	objectRoute = "/objects/{kind}/{owner}/{name}/{version}"
 	// A larger file is only offered for download.
-	mostShownBytes = 1 << 20
+	mostShownBytes     = 1 << 20
+	longestDescription = 65536
 )
 
 func init() {
@@ -125,8 +126,19 @@ func download(v *visit) error {
 	return fault.New(fault.Invalid, "there is no file %.250q", v.form("name"))
 }
 
+// description reads that of an object.
+func (v *visit) description() (string, error) {
+	if text := v.text("description"); utf8.RuneCountInString(text) <= longestDescription {
+		return text, nil
+	}
+	return "", fault.New(fault.Invalid, "a description has at most %d letters", longestDescription)
+}
+
 func describeObject(v *visit) error {
-	_, err := v.Catalogue.Describe(v.ctx, v.User, v.ref(), v.text("description"))
+	description, err := v.description()
+	if err == nil {
+		_, err = v.Catalogue.Describe(v.ctx, v.User, v.ref(), description)
+	}
 	return v.done(err, "", "The description is saved.")
 }
 

@@ -67,9 +67,9 @@ func (s *selection) cells(sv *shelfValue) (map[string]*cell, error) {
 	return cells, nil
 }
 
-// read gives the cell its row, unless that is too large.
+// read gives the cell its row, unless it has it or that is too large.
 func (c *cell) read(in room) {
-	if c.values == nil {
+	if c.values == nil || c.row != nil {
 		return
 	} else if values, isSized := c.values.(compute.Sized); isSized {
 		if size, err := values.Size(c.position); err == nil && size > in.bytes { // else reading says what is wrong

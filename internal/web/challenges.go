@@ -7,6 +7,7 @@ import (
 
 	"assay/internal/fault"
 	"assay/internal/platform/board"
+	"assay/internal/platform/catalogue"
 	"assay/internal/platform/challenge"
 	"assay/internal/platform/records"
 )
@@ -55,7 +56,7 @@ func showChallenge(v *visit) error {
 	} else if err != nil {
 		return err
 	}
-	d, phase := data{"C": c, "Organises": c.Organiser == v.User.Name, "Link": v.origin() + "/challenges/" + id + "?code=" + c.Code}, v.form("board")
+	d, phase := data{"C": c, "Organises": c.Organiser == v.User.Name, "Link": v.Origin() + "/challenges/" + id + "?code=" + c.Code}, v.form("board")
 	if c.Revealed {
 		phase = cmp.Or(phase, challenge.Final)
 	}
@@ -97,6 +98,9 @@ func enterChallenge(v *visit) error {
 		return fault.New(fault.Invalid, "choose a file of up to %d MiB", challenge.MostBytes>>20)
 	}
 	id, entering := v.r.PathValue("id"), challenge.Entering{Files: files, Settings: strings.Fields(v.form("settings")), Phase: v.form("phase")}
+	if err := withinLimits(challenge.Entering{Files: catalogue.Files{}, Settings: entering.Settings, Phase: entering.Phase}); err != nil {
+		return err
+	}
 	_, err = challenge.On(v.Platform).Enter(v.ctx, v.User, id, entering)
 	return v.done(err, "/challenges/"+id, "Your entry is accepted. Reload this page for its score.")
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -88,7 +89,7 @@ func (v *visit) policy() (privacy.Policy, error) {
 		n.check("budgets", "a user and a number on each line", err == nil && budget >= 0)
 		policy.Budgets[user] = budget
 	}
-	return policy, n.err
+	return policy, cmp.Or(n.err, withinLimits(policy))
 }
 
 func savePolicy(v *visit) error {

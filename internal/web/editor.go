@@ -108,7 +108,11 @@ func save(v *visit) error {
 		}
 		content.Uses[strings.TrimSpace(alias)] = strings.TrimSpace(name)
 	}
-	upload := catalogue.Upload{Kind: e.Kind, Name: v.form("name"), Description: v.text("description"), Content: content}
+	description, err := v.description()
+	if err != nil {
+		return err
+	}
+	upload := catalogue.Upload{Kind: e.Kind, Name: v.form("name"), Description: description, Content: content}
 	var saved *catalogue.Object
 	if e.Object != nil {
 		upload.Name, upload.Main = e.Object.Name, e.Object.Main

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,16 @@ func (v *visit) text(name string) string { return strings.ReplaceAll(v.r.Form.Ge
 func (v *visit) words(name string) []string { return wordsOf(v.form(name)) }
 
 func wordsOf(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+// lines gives a field that has one entry on each line.
+func (v *visit) lines(name string) (lines []string) {
+	for line := range strings.Lines(v.text(name)) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
 
 // numbers reads a form's numbers, and keeps the first mistake.
 type numbers struct {
@@ -54,7 +65,23 @@ func (n *numbers) size(name string) int64 {
 	return int64(value)
 }
 
+// limit reads the optional field of that name.
+func (v *visit) limit() (int, error) {
+	n := numbers{visit: v}
+	limit := n.optional("limit", 1, 1<<31-1)
+	return limit, n.err
+}
+
 func (v *visit) paging() records.Paging { return records.Paging{After: v.form("after"), Limit: 50} }
+
+// pageOf gives the part of a list that the address asks for, and where the next part starts, or "".
+func pageOf[T any](v *visit, all []T, size int) (part []T, next string) {
+	first, _ := strconv.Atoi(v.form("after"))
+	if part = all[min(max(first, 0), len(all)):]; len(part) > size {
+		return part[:size], strconv.Itoa(len(all) - len(part) + size)
+	}
+	return part, ""
+}
 
 // With gives this page's address with one part of its query changed, and from its first page.
 func (v *visit) With(name, value string) string {
@@ -94,6 +121,24 @@ func (v *visit) Field(name, label string) *field {
 		f.Value = strings.ReplaceAll(sent[len(sent)-1], "\r\n", "\n")
 	}
 	return f
+}
+
+// choice is a list whose value is one of its options: the one posted, or else the first.
+func (v *visit) choice(name, label string, names []string) *field {
+	f := withOptions(names, v.Field(name, label))
+	if len(names) > 0 && !slices.Contains(names, f.Value) {
+		f.Value = names[0]
+	}
+	return f
+}
+
+// optionsOf starts with the choice of none.
+func optionsOf(none string, names []string) []option {
+	options := []option{{Label: none}}
+	for _, name := range names {
+		options = append(options, option{Value: name, Label: name})
+	}
+	return options
 }
 
 // checked reads a checkbox, which follows a hidden field so that "no" is posted too.

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"bytes"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"html/template"
@@ -134,13 +132,12 @@ func markdown(description string) (template.HTML, error) {
 	return template.HTML(page.String()), err
 }
 
-// plotAddress is for an img, in which a drawing can neither run nor load anything.
 func plotAddress(p *plot.Plot) template.URL {
-	var svg bytes.Buffer
-	if p == nil || plot.Draw(p, "svg", &svg) != nil {
+	if p == nil {
 		return ""
 	}
-	return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes()))
+	address, _ := plot.Address(p) // a page does without one that cannot be drawn
+	return address
 }
 
 // number writes a scalar or a cell.

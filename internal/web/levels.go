@@ -69,7 +69,7 @@ func (s *shelf) levelOf(domain *descent.Domain) *level {
 }
 
 // At gives the same shelf at another level, for its addresses.
-func (s *shelf) At(of string) *shelf { return &shelf{Kind: s.Kind, Key: s.Key, Of: of} }
+func (s *shelf) At(of string) *shelf { return &shelf{Kind: s.Kind, Key: s.Key, From: s.From, Of: of} }
 
 // A relation is a pair's side, a group's members, or what yielded a value.
 type relation struct {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,9 +52,19 @@ func (p *progress) addPoint(event graph.Event) {
 				i, curve.Series = len(curve.Series), append(curve.Series, plot.Series{Name: event.Label})
 			}
 			series := &curve.Series[i]
-			series.X, series.Y = append(series.X, cmp.Or(event.Point["step"], event.Point["epoch"], float64(len(series.X)))), append(series.Y, event.Point[name])
+			series.X, series.Y = append(series.X, stepOf(event.Point, len(series.X))), append(series.Y, event.Point[name])
 		}
 	}
+}
+
+// stepOf places a point by its step, or else its epoch, or else the number of those before it.
+func stepOf(point map[string]float64, earlier int) float64 {
+	for _, name := range []string{"step", "epoch"} {
+		if at, logged := point[name]; logged {
+			return at
+		}
+	}
+	return float64(earlier)
 }
 
 // Curves are what the code has logged so far.

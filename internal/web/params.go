@@ -119,20 +119,3 @@ func (v *visit) launchOf(e *spec.Experiment, signature func(*spec.Block) *runner
 	l.Others = strings.Join(others, "\n")
 	return l
 }
-
-// lines gives a field that has one entry on each line.
-func (v *visit) lines(name string) (lines []string) {
-	for line := range strings.Lines(v.text(name)) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-// limit reads the optional field of that name.
-func (v *visit) limit() (int, error) {
-	n := numbers{visit: v}
-	limit := n.optional("limit", 1, 1<<31-1)
-	return limit, n.err
-}

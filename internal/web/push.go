@@ -36,9 +36,13 @@ func push(v *visit) error {
 	} else if !slices.Contains(names, main) {
 		return fault.New(fault.Invalid, "the main file is not among the %d that are chosen", len(names)).WithHint("choose the files, and name the one that the others serve")
 	}
+	description, err := v.description()
+	if err != nil {
+		return err
+	}
 	saved, err := v.Catalogue.Push(v.ctx, v.User, catalogue.Upload{
 		Kind: catalogue.Kind(v.form("kind")), Name: cmp.Or(v.form("name"), strings.TrimSuffix(path.Base(main), path.Ext(main))),
-		Description: v.text("description"), Content: catalogue.Content{Main: main, Files: files, Uses: usedDatabase(v)},
+		Description: description, Content: catalogue.Content{Main: main, Files: files, Uses: usedDatabase(v)},
 	})
 	if err != nil {
 		return err

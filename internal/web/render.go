@@ -121,3 +121,11 @@ func (v *visit) attach(name string, content []byte) error {
 	_, _ = v.w.Write(content)
 	return nil
 }
+
+// attachUnless sends a file, unless there was an error in making it.
+func (v *visit) attachUnless(err error, name string, content []byte) error {
+	if err != nil {
+		return err
+	}
+	return v.attach(name, content)
+}

@@ -50,7 +50,7 @@ func showReport(v *visit) error {
 		v.w.Header().Set("Refresh", "2")
 	}
 	_, unshared := reports.Get(v.ctx, v.User, id)
-	return v.show("report", paper.Title, data{"Paper": paper, "Source": unshared == nil, "Link": v.origin() + "/reports/" + id})
+	return v.show("report", paper.Title, data{"Paper": paper, "Source": unshared == nil, "Link": v.Origin() + "/reports/" + id})
 }
 
 func exportReport(v *visit) error {

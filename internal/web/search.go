@@ -42,12 +42,7 @@ func (v *visit) asking() (saved *search.SavedSearch, asking search.Asking, err e
 		asking.Query = saved.Query
 	}
 	if v.r.Form.Has("where") {
-		asking.Query = search.Query{Columns: v.words("columns"), Plots: v.words("plots")}
-		for line := range strings.Lines(v.text("where")) {
-			if line = strings.TrimSpace(line); line != "" {
-				asking.Where = append(asking.Where, line)
-			}
-		}
+		asking.Query = search.Query{Where: v.lines("where"), Columns: v.words("columns"), Plots: v.words("plots")}
 	}
 	if v.r.Form.Has("order") {
 		asking.Order = v.form("order")
@@ -99,7 +94,11 @@ func saveSearch(v *visit) error {
 	if old != nil && old.Owner == v.User.Name {
 		id = old.ID
 	}
-	saved, err := search.On(v.Platform).Save(v.ctx, v.User, id, search.Saving{Heading: heading, Query: asking.Query})
+	saving := search.Saving{Heading: heading, Query: asking.Query}
+	if err := withinLimits(saving); err != nil {
+		return err
+	}
+	saved, err := search.On(v.Platform).Save(v.ctx, v.User, id, saving)
 	return v.done(err, "/searches/"+saved.ID, "Saved.")
 }
 

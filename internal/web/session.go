@@ -25,6 +25,19 @@ func init() {
 	)
 }
 
+// SessionSecret gives the secret in a request's session cookie, which nothing has checked yet.
+func SessionSecret(r *http.Request) string {
+	_, secret := sessionOf(r)
+	return secret
+}
+
+func sessionOf(r *http.Request) (id, secret string) {
+	if cookie, err := r.Cookie(sessionCookie); err == nil {
+		id, secret, _ = strings.Cut(cookie.Value, ".")
+	}
+	return id, secret
+}
+
 // A viewer is who visits. User is nil for a stranger, and in a workspace.
 type viewer struct {
 	User    *account.User
@@ -36,7 +49,7 @@ func (v *visit) admit() (bool, error) {
 	if v.workspace != nil {
 		return v.admitLocally()
 	}
-	id, secret, _ := strings.Cut(v.cookie(sessionCookie), ".")
+	id, secret := sessionOf(v.r)
 	user, err := v.Accounts.Authenticate(v.ctx, secret)
 	if err != nil && fault.From(err).Code != records.Unauthenticated {
 		return false, err
@@ -106,6 +119,9 @@ func signInWithToken(v *visit) error { return v.enter(v.byToken()) }
 
 func signUp(v *visit) error {
 	newcomer := account.Newcomer{Name: v.form("name"), Email: v.form("email"), Password: v.text("password")}
+	if err := withinLimits(newcomer); err != nil {
+		return err
+	}
 	return v.enter(v.Accounts.SignUp(v.ctx, newcomer, v.form("invitation"), v.Address(v.r)))
 }
 
@@ -124,7 +140,7 @@ func beginProviderSignIn(v *visit) error {
 }
 
 // returnsFromProvider tells the pages' sign-ins from those of REST, which share one registered address.
-func (s *site) returnsFromProvider(r *http.Request) bool {
+func (s *frontend) returnsFromProvider(r *http.Request) bool {
 	cookie, err := r.Cookie(providerCookie)
 	return err == nil && cookie.Value != "" && s.Accounts.Provider != nil && r.URL.Path != "/" && strings.HasSuffix(s.Accounts.Provider.Callback, r.URL.Path)
 }

@@ -20,8 +20,10 @@ import (
 // A shelf is the items of an experiment's database or of a table, with every value that each item has one of.
 type shelf struct {
 	Name      string
-	Kind, Key string // "file", "table" or "run", and which one, as in an address
-	Of        string // the level, as in an address
+	Kind, Key string   // "file", "table" or "run", and which one, as in an address
+	Of        string   // the level, as in an address
+	From      string   // with a file, the run whose choices hold in place of the file's own
+	Settings  []string // that run's
 	Levels    []level
 
 	root   *descent.Domain
@@ -64,19 +66,18 @@ func (v *visit) withShelf(dry bool, use func(*shelf) error) error {
 			return use(s)
 		})
 	}
-	file := v.form("file")
-	experiment, err := v.workspace.load(file)
+	file, from := v.form("file"), v.form("from")
+	request, err := v.workspace.browsed(file, from)
 	if err != nil {
 		return err
-	} else if experiment.ChosenProtocol() == nil && len(experiment.Database.Protocols) > 0 {
-		experiment.Protocol = experiment.Database.Protocols[0].Name
 	}
+	experiment := request.Experiment
 	return v.workspace.open(experiment, func(w *engine.Workspace) error {
-		return w.Now(v.ctx).With(engine.Request{Experiment: experiment}, dry, func(plan *engine.Plan) error {
+		return w.Now(v.ctx).With(request, dry, func(plan *engine.Plan) error {
 			s, err := planShelf(plan, "file", file, v.form("of"))
 			if err != nil {
 				return err
-			} else if s.Of == "" && !plan.Database.Schema.Positional {
+			} else if s.From, s.Settings = from, request.Settings; s.Of == "" && !plan.Database.Schema.Positional {
 				table, err := ledger.OpenTags(w.Space, engine.DatabaseName(w.Space, experiment.Database.Path))
 				if err != nil {
 					return err
@@ -86,6 +87,25 @@ func (v *visit) withShelf(dry bool, use func(*shelf) error) error {
 			return use(s)
 		})
 	})
+}
+
+// browsed gives the request for an experiment's file, or for a run of it.
+func (w *Workspace) browsed(file, run string) (request engine.Request, err error) {
+	if run != "" {
+		err = w.open(nil, func(opened *engine.Workspace) error {
+			manifest, err := opened.FindRun(run)
+			if err == nil {
+				request, err = opened.Again(manifest)
+			}
+			return err
+		})
+		return request, err
+	}
+	experiment, err := w.load(file)
+	if err == nil && experiment.ChosenProtocol() == nil && len(experiment.Database.Protocols) > 0 {
+		experiment.Protocol = experiment.Database.Protocols[0].Name
+	}
+	return engine.Request{Experiment: experiment}, err
 }
 
 // withRunShelf is for a server, where only a run computes.
@@ -182,6 +202,9 @@ func (s *shelf) tagsByItem() map[string][]string {
 // Link is the address of the shelf, or of one of its items.
 func (s *shelf) Link(id string) string {
 	query := s.Kind + "=" + url.QueryEscape(s.Key)
+	if s.From != "" {
+		query += "&from=" + url.QueryEscape(s.From)
+	}
 	if s.Of != "" {
 		query += "&of=" + url.QueryEscape(s.Of)
 	}

@@ -60,15 +60,6 @@ func (v *visit) readStart() (_ *start, err error) {
 	return s, err
 }
 
-// optionsOf starts with the choice of none.
-func optionsOf(none string, names []string) []option {
-	options := []option{{Label: none}}
-	for _, name := range names {
-		options = append(options, option{Value: name, Label: name})
-	}
-	return options
-}
-
 func (v *visit) queueOptions() ([]option, error) {
 	queues, err := v.Queues.Granted(v.ctx, v.User)
 	var names []string
@@ -91,7 +82,7 @@ func (v *visit) requested() (s *start, request execute.Request, err error) {
 		request.Memory = n.size("memory")
 	}
 	request.Limit, err = v.limit()
-	return s, request, cmp.Or(n.err, err)
+	return s, request, cmp.Or(n.err, err, withinLimits(request))
 }
 
 func showStart(v *visit) error {

@@ -1,7 +1,7 @@
 package web
 
 import (
-	"strconv"
+	"cmp"
 
 	"assay/internal/engine"
 	"assay/internal/platform/execute"
@@ -63,15 +63,6 @@ func (v *visit) shownSweep(overview *sweep.Overview) *shownSweep {
 	shown := &shownSweep{Overview: overview}
 	shown.Page, shown.Next = pageOf(v, overview.Trials, trialsOnPage)
 	return shown
-}
-
-// pageOf gives the part of a list that the address asks for, and where the next part starts, or "".
-func pageOf[T any](v *visit, all []T, size int) (part []T, next string) {
-	first, _ := strconv.Atoi(v.form("after"))
-	if part = all[min(max(first, 0), len(all)):]; len(part) > size {
-		return part[:size], strconv.Itoa(len(all) - len(part) + size)
-	}
-	return part, ""
 }
 
 func showSweepForm(v *visit) error {
@@ -136,8 +127,8 @@ func startSweep(v *visit) error {
 	request.Over = append(request.Over, v.lines("over")...)
 	n := numbers{visit: v}
 	request.Trials, request.Seed = n.optional("trials", 1, sweeps.MostTrials), int64(n.optional("seed", 0, 1<<31-1))
-	if n.err != nil {
-		return n.err
+	if err := cmp.Or(n.err, withinLimits(request)); err != nil {
+		return err
 	}
 	started, err := sweeps.On(v.Platform).Start(v.ctx, v.User, request)
 	if err != nil {

@@ -2,11 +2,13 @@ package web
 
 import (
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"assay/internal/engine/graph"
 	"assay/internal/format"
 	"assay/internal/spec"
 )
@@ -90,5 +92,33 @@ func TestAValueThatEveryBlockOfAChainTakesIsCarriedOnce(t *testing.T) {
 	}
 	if d := draw(blocks, nil); len(d.Wires) != 2*100+99 || d.Height > 4*headHeight {
 		t.Errorf("%d wires, in a height of %d", len(d.Wires), d.Height)
+	}
+}
+
+func TestACurveStartsAtStepZero(t *testing.T) {
+	told := progressOf([]graph.Event{
+		{Kind: graph.Logged, Point: map[string]float64{"epoch": 5, "step": 0, "loss": 1}},
+		{Kind: graph.Logged, Point: map[string]float64{"epoch": 5, "step": 2, "loss": 1}},
+	})
+	if got := told.Curves()["loss"].Series[0].X; got[0] != 0 || got[1] != 2 {
+		t.Errorf("the points lie at %v", got)
+	}
+}
+
+func TestEveryFixedLinkLeadsToAPage(t *testing.T) {
+	names, _ := fs.Glob(files, "templates/*.html")
+	parts, _ := fs.Glob(files, "templates/parts/*.html")
+	link := regexp.MustCompile(`(?:href|action)="(/[^"?{]*)["?]`)
+	for _, name := range append(names, parts...) {
+		text, _ := files.ReadFile(name)
+		for _, found := range link.FindAllStringSubmatch(string(text), -1) {
+			leadsThere := func(p page) bool {
+				form := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(strings.TrimSuffix(p.path, "{$}"), "[^/]+")
+				return regexp.MustCompile("^" + form + "$").MatchString(found[1])
+			}
+			if !strings.HasPrefix(found[1], "/api/") && !strings.HasPrefix(found[1], "/static/") && !slices.ContainsFunc(pages, leadsThere) {
+				t.Errorf("%s links to %s", name, found[1])
+			}
+		}
 	}
 }

@@ -38,7 +38,7 @@ type Workspace struct {
 // Handler serves the pages, and gives the path that lets a browser in. ctx ends the runs that they start.
 func (w *Workspace) Handler(ctx context.Context) (_ http.Handler, entrance string) {
 	w.ctx, w.key, w.cookie = ctx, rand.Text(), "assay_ui_"+rand.Text()[:8]
-	return (&site{workspace: w}).routes(), "/?key=" + w.key
+	return (&frontend{workspace: w}).routes(), "/?key=" + w.key
 }
 
 // Wait returns once those runs have ended.

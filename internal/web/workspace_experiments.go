@@ -38,6 +38,7 @@ func showExperiments(v *visit) error {
 type localForm struct {
 	*launch
 	File, Protocol string
+	Limit          int
 	Protocols      []string
 	Drawing        *drawing
 	Steps          []*engine.Step
@@ -66,6 +67,7 @@ func (v *visit) withLocalForm(use func(*engine.Moment, *localForm) error) error 
 			return algorithms[slices.Index(blockNames(experiment.Blocks), b.Name.Value)].Signature
 		}
 		f.launch, f.blocks, f.Protocol = v.launchOf(experiment, signature, earlier.Settings), spelt(experiment.Blocks, signature), earlier.Protocol
+		f.Limit = earlier.Limit
 		for _, protocol := range experiment.Database.Protocols {
 			f.Protocols = append(f.Protocols, protocol.Name.Value)
 		}

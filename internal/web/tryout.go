@@ -16,14 +16,14 @@ import (
 	"assay/internal/runner"
 )
 
-// A trial is a run of one function on this many items of each set.
-const trialItems = 20
+// A tryout is a run of one function on this many items of each set.
+const tryoutItems = 20
 
 func init() {
-	pages = append(pages, page{path: objectRoute + "/trial", section: "Catalogue", show: showTrial, actions: map[string]handler{"update": showTrial, "run": runTrial}})
+	pages = append(pages, page{path: objectRoute + "/try", section: "Catalogue", show: showTryout, actions: map[string]handler{"update": showTryout, "run": runTryout}})
 }
 
-type trial struct {
+type tryout struct {
 	Function, Database, Protocol *field
 	Inputs, Params               []*field
 	text                         string // the experiment
@@ -44,17 +44,8 @@ func columnsOf(outline *database.Outline) (sources []string) {
 	return slices.Compact(sources)
 }
 
-// choice is a list whose value is one of its options: the one posted, or else the first.
-func (v *visit) choice(name, label string, names []string) *field {
-	f := withOptions(names, v.Field(name, label))
-	if len(names) > 0 && !slices.Contains(names, f.Value) {
-		f.Value = names[0]
-	}
-	return f
-}
-
-// trialOf gives nil if there is no function, or no open data.
-func (v *visit) trialOf(algorithm *platform.Detail) (*trial, error) {
+// tryoutOf gives nil if there is no function, or no open data.
+func (v *visit) tryoutOf(algorithm *platform.Detail) (*tryout, error) {
 	databases, err := v.newest(catalogue.Database, 100)
 	outlines := map[string]*database.Outline{}
 	for _, each := range databases {
@@ -65,7 +56,7 @@ func (v *visit) trialOf(algorithm *platform.Detail) (*trial, error) {
 	if err != nil || len(outlines) == 0 || len(algorithm.Signatures) == 0 {
 		return nil, err
 	}
-	t := &trial{
+	t := &tryout{
 		Function: v.choice("function", "Function", slices.Sorted(maps.Keys(algorithm.Signatures))),
 		Database: v.choice("database", "Open database", slices.Sorted(maps.Keys(outlines))),
 	}
@@ -75,7 +66,7 @@ func (v *visit) trialOf(algorithm *platform.Detail) (*trial, error) {
 		outline.Protocols = map[string][]string{"": outline.Protocols[t.Protocol.Value]}
 		t.text += fmt.Sprintf("protocol: %s\n", recipe.JSON(t.Protocol.Value))
 	}
-	t.text += fmt.Sprintf("blocks:\n  trial:\n    algorithm: %s:%s\n", algorithm.String(), t.Function.Value)
+	t.text += fmt.Sprintf("blocks:\n  tryout:\n    algorithm: %s:%s\n", algorithm.String(), t.Function.Value)
 	inputs := map[string]any{}
 	for _, input := range signature.Inputs {
 		fitting := outline
@@ -96,33 +87,33 @@ func (v *visit) trialOf(algorithm *platform.Detail) (*trial, error) {
 	}
 	t.text += fmt.Sprintf("    inputs: %s\n", recipe.JSON(inputs))
 	var params string
-	t.Params, params = v.paramsOf("trial", signature, func(runner.Param) string { return "" })
+	t.Params, params = v.paramsOf("tryout", signature, func(runner.Param) string { return "" })
 	t.text += params
 	return t, nil
 }
 
-func showTrial(v *visit) error {
-	return v.showTab("trial", func(o *platform.Detail, d data) (err error) {
-		d["Trial"], err = v.trialOf(o)
-		d["Items"] = trialItems
+func showTryout(v *visit) error {
+	return v.showTab("tryout", func(o *platform.Detail, d data) (err error) {
+		d["Tryout"], err = v.tryoutOf(o)
+		d["Items"] = tryoutItems
 		return err
 	})
 }
 
-func runTrial(v *visit) error {
+func runTryout(v *visit) error {
 	algorithm, err := v.Detail(v.ctx, v.User, v.ref())
 	if err != nil {
 		return err
 	}
-	t, err := v.trialOf(algorithm)
+	t, err := v.tryoutOf(algorithm)
 	if err != nil {
 		return err
 	} else if t == nil {
-		return showTrial(v)
+		return showTryout(v)
 	}
-	experiment, err := v.pushExperiment(catalogue.NameOf("trial-"+algorithm.Name), "A trial of "+algorithm.String()+".", t.text)
+	experiment, err := v.pushExperiment(catalogue.NameOf("tryout-"+algorithm.Name), "A tryout of "+algorithm.String()+".", t.text)
 	if err != nil {
 		return err
 	}
-	return v.started(v.Runs.Submit(v.ctx, v.User, execute.Request{Experiment: experiment.String(), Limit: trialItems}))
+	return v.started(v.Runs.Submit(v.ctx, v.User, execute.Request{Experiment: experiment.String(), Limit: tryoutItems}))
 }

@@ -66,8 +66,8 @@ type Options struct {
 	Secure bool
 }
 
-// A site is a server's pages, or else a workspace's.
-type site struct {
+// A frontend is a server's pages, or else a workspace's.
+type frontend struct {
 	*platform.Platform
 	Options
 	workspace *Workspace
@@ -76,7 +76,7 @@ type site struct {
 
 // Handler serves a server's pages, and leaves to rest what is under /api/ or is routed there.
 func Handler(p *platform.Platform, options Options, rest *http.ServeMux) http.Handler {
-	s := &site{Platform: p, Options: options, log: p.Log}
+	s := &frontend{Platform: p, Options: options, log: p.Log}
 	own := s.routes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, pattern := rest.Handler(r); s.returnsFromProvider(r) {
@@ -89,7 +89,7 @@ func Handler(p *platform.Platform, options Options, rest *http.ServeMux) http.Ha
 	})
 }
 
-func (s *site) routes() http.Handler {
+func (s *frontend) routes() http.Handler {
 	mux := http.NewServeMux()
 	for _, p := range pages {
 		if s.has(p.audience) {
@@ -104,11 +104,11 @@ func (s *site) routes() http.Handler {
 	return http.NewCrossOriginProtection().Handler(mux)
 }
 
-func (s *site) has(a audience) bool { return (a == local) == (s.workspace != nil) }
+func (s *frontend) has(a audience) bool { return (a == local) == (s.workspace != nil) }
 
 // A visit is one request for a page.
 type visit struct {
-	*site
+	*frontend
 	viewer
 	ctx  context.Context
 	w    http.ResponseWriter
@@ -119,9 +119,9 @@ type visit struct {
 	Problem *fault.Error // why the posted form was refused
 }
 
-func (s *site) serve(p page) http.HandlerFunc {
+func (s *frontend) serve(p page) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{site: s, ctx: r.Context(), w: w, r: r, page: p, Nonce: rand.Text()}
+		v := &visit{frontend: s, ctx: r.Context(), w: w, r: r, page: p, Nonce: rand.Text()}
 		header := w.Header()
 		header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-"+v.Nonce+
 			"'; img-src 'self' data:; media-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")

@@ -1,0 +1,47 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/goccy/go-yaml"
+
+	"assay/internal/fault"
+	"assay/internal/spec"
+)
+
+// withinLimits holds a request that was read from a form to the limits in its type's tags, as REST does by itself.
+func withinLimits(request any) error {
+	var plain any
+	if text, err := json.Marshal(request); err != nil || json.Unmarshal(text, &plain) != nil {
+		return fault.New(fault.Invalid, "a number in the form is not finite")
+	}
+	for _, problem := range huma.NewModelValidator().Validate(reflect.TypeOf(request), plain) {
+		if detail, ok := problem.(*huma.ErrorDetail); ok { // whose own text would repeat the value
+			return fault.New(fault.Invalid, "%s: %s", detail.Location, detail.Message)
+		}
+	}
+	return nil
+}
+
+// readYAML reads a field that holds what REST takes as JSON, and the command line as a file.
+func (v *visit) readYAML(name string, into any) error {
+	text, err := spec.YAMLToJSON(name, []byte(v.text(name)))
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return fault.New(fault.Invalid, "the text cannot be read").WithDetail(err.Error())
+	}
+	return withinLimits(into)
+}
+
+func yamlOf(value any) string {
+	text, _ := json.Marshal(value)
+	text, _ = yaml.JSONToYAML(text)
+	return string(text)
+}
