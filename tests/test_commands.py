@@ -280,3 +280,20 @@ def test_a_shell_is_offered_the_experiments_own_names(project):
     subprocess.run(
         ["bash", "-n"], input=project.assay("completion", "bash").stdout.encode(), check=True
     )
+
+
+def test_output_goes_through_a_link_and_into_a_pipe_and_stays_private(lab):
+    expected = lab.assay("get", "square").stdout
+    (lab / "private.csv").touch(0o600)
+    (lab / "link.csv").symlink_to("private.csv")
+    lab.assay("get", "square", "-o", "link.csv")
+    assert (lab / "link.csv").is_symlink() and (lab / "private.csv").read_text() == expected
+    assert (lab / "private.csv").stat().st_mode & 0o777 == 0o600
+    os.mkfifo(lab / "pipe.csv")
+    with os.fdopen(os.open(lab / "pipe.csv", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        lab.assay("get", "square", "-o", "pipe.csv")
+        assert pipe.read() == expected
+
+
+def test_a_flag_that_a_table_would_ignore_is_refused(project):
+    assert "[limit table]" in project.refused("get", "total", "--table=images", "--limit=2")

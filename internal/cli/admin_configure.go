@@ -67,13 +67,13 @@ func (a *admin) moveCommand() *cobra.Command {
 	}
 }
 
-func shownSettings(s platform.Settings) report {
+func shownSettings(s platform.Settings) answer {
 	s.Catalogue, s.Storage = postgres.Redact(s.Catalogue), postgres.Redact(s.Storage)
 	cache := "the default"
 	if s.Cache > 0 {
 		cache = humanize.IBytes(uint64(s.Cache))
 	}
-	return report{s, [][]string{
+	return answer{s, [][]string{
 		{"name", s.Name}, {"catalogue", cmp.Or(s.Catalogue, "SQLite, in the folder")}, {"storage", cmp.Or(s.Storage, "the folder")}, {"cache", cache},
 	}}
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -13,24 +11,21 @@ import (
 	"assay/internal/platform/privacy"
 	"assay/internal/platform/records"
 	"assay/internal/platform/upkeep"
-	"assay/internal/runner"
 )
 
 func (a *admin) databaseCommands() *cobra.Command {
 	var request database.Installing
 	var secrets []string
-	add := a.command("add FILE", "Install a copy of a database, sequestered", 1, func(ctx context.Context, args []string) (_ report, err error) {
+	add := a.command("add FILE", "Install a copy of a database, sequestered", 1, func(ctx context.Context, args []string) (_ answer, err error) {
 		if request.Secrets, err = upkeep.ReadSecrets(secrets); err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		request.File = args[0]
 		installed, warnings, err := a.Databases.Install(ctx, request)
 		if err != nil {
-			return report{}, err
+			return answer{}, err
 		}
-		for _, warning := range warnings {
-			fmt.Fprintln(os.Stderr, "warning: "+runner.Printable(warning))
-		}
+		warnAll(warnings)
 		a.settleStorage(ctx)
 		return said(installed.Object, "installed %s with %d items; experiments write `database: %s`", installed.Object, installed.Count, installed.Name), nil
 	})
@@ -44,22 +39,22 @@ func (a *admin) databaseCommands() *cobra.Command {
 	flags.BoolVar(&request.Open, "open", false, "do not sequester it: those who may use it see logs and values, and can pull it")
 	_ = add.MarkFlagRequired("name")
 	return commandGroup("database", "Install databases, and act for those that the site owns", add, a.policyCommand(),
-		a.command("grant NAME WHO", "Let a user, a team or everyone run on the latest version", 2, func(ctx context.Context, args []string) (report, error) {
+		a.command("grant NAME WHO", "Let a user, a team or everyone run on the latest version", 2, func(ctx context.Context, args []string) (answer, error) {
 			_, err := a.Catalogue.Share(ctx, account.Operator(), catalogue.Ref{Kind: catalogue.Database, Name: args[0]}, catalogue.Share{With: args[1], Access: catalogue.View}, "")
 			return said(nil, "%s may run on %s", args[1], args[0]), err
 		}),
-		a.command("show NAME", "Print all that can leave a database, and the latest that has", 1, func(ctx context.Context, args []string) (report, error) {
+		a.command("show NAME", "Print all that can leave a database, and the latest that has", 1, func(ctx context.Context, args []string) (answer, error) {
 			view, err := a.Databases.Disclosure(ctx, account.Operator(), args[0], records.Paging{})
-			return report{value: view}, err
+			return answer{value: view}, err
 		}))
 }
 
 func (a *admin) policyCommand() (command *cobra.Command) {
 	var given privacy.Policy
-	command = a.command("set NAME", "Change a sequestered database's policy", 1, func(ctx context.Context, args []string) (report, error) {
+	command = a.command("set NAME", "Change a sequestered database's policy", 1, func(ctx context.Context, args []string) (answer, error) {
 		db, err := a.Databases.Find(ctx, account.Operator(), args[0], catalogue.Own)
 		if err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		ifGiven(command, "budget", given.Budget, &db.Policy.Budget)
 		ifGiven(command, "decimals", given.Decimals, &db.Policy.Decimals)
@@ -72,7 +67,7 @@ func (a *admin) policyCommand() (command *cobra.Command) {
 		if err == nil && command.Flags().Changed("storage") {
 			a.settleStorage(ctx)
 		}
-		return report{value: policy}, err
+		return answer{value: policy}, err
 	})
 	flags := command.Flags()
 	flags.IntVar(&given.Budget, "budget", 0, "each user may make `N` runs")

@@ -15,7 +15,7 @@ import (
 	"assay/internal/platform/run"
 )
 
-func listedQueues(queues ...*queue.Queue) report {
+func listedQueues(queues ...*queue.Queue) answer {
 	return listed(queues, []string{"QUEUE", "STATE", "ON", "MEMORY", "CORES", "GPUS", "TIME", "ENVIRONMENTS", "GRANTS"}, func(q *queue.Queue) []any {
 		return []any{
 			q.Name, q.State, q.On, humanize.IBytes(uint64(q.Memory)), q.Cores, q.GPUs, time.Duration(q.Seconds) * time.Second,
@@ -28,10 +28,10 @@ func (a *admin) queueCommands() *cobra.Command {
 	var given queue.Settings
 	var limit time.Duration
 	var set *cobra.Command
-	set = a.command("set NAME", "Make, change, drain or disable a queue", 1, func(ctx context.Context, args []string) (report, error) {
+	set = a.command("set NAME", "Make, change, drain or disable a queue", 1, func(ctx context.Context, args []string) (answer, error) {
 		all, err := a.Queues.All(ctx)
 		if err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		q := queue.Usual()
 		q.Grants = []string{}
@@ -66,7 +66,7 @@ func (a *admin) queueCommands() *cobra.Command {
 	flags.DurationVar(&limit, "time", 0, "the longest `time` for a block")
 	flags.StringSliceVar(&given.Environments, "environments", nil, "those that it offers, or * for all that are approved")
 	flags.StringSliceVar(&given.Grants, "grant", nil, "the users and teams that may use it, or everyone")
-	return commandGroup("queue", "Manage queues", set, a.command("list", "List queues", 0, func(ctx context.Context, _ []string) (report, error) {
+	return commandGroup("queue", "Manage queues", set, a.command("list", "List queues", 0, func(ctx context.Context, _ []string) (answer, error) {
 		all, err := a.Queues.All(ctx)
 		return listedQueues(all...), err
 	}))
@@ -74,13 +74,13 @@ func (a *admin) queueCommands() *cobra.Command {
 
 func (a *admin) serverCommands() *cobra.Command {
 	return commandGroup("server", "Manage servers",
-		a.command("set NAME STATE", "Make a server active, draining or disabled", 2, func(ctx context.Context, args []string) (report, error) {
+		a.command("set NAME STATE", "Make a server active, draining or disabled", 2, func(ctx context.Context, args []string) (answer, error) {
 			return said(nil, "%s is %s", args[0], args[1]), a.Queues.SetServer(ctx, account.Operator(), args[0], queue.State(args[1]))
 		}),
-		a.command("remove NAME", "Forget a server that has stopped", 1, func(ctx context.Context, args []string) (report, error) {
+		a.command("remove NAME", "Forget a server that has stopped", 1, func(ctx context.Context, args []string) (answer, error) {
 			return said(nil, "%s is removed", args[0]), a.Queues.RemoveServer(ctx, account.Operator(), args[0])
 		}),
-		a.command("list", "List servers", 0, func(ctx context.Context, _ []string) (report, error) {
+		a.command("list", "List servers", 0, func(ctx context.Context, _ []string) (answer, error) {
 			servers, err := everything(func(records.Paging) (*records.Page[queue.Server], error) {
 				return a.Queues.Servers(ctx, account.Operator())
 			})
@@ -91,7 +91,7 @@ func (a *admin) serverCommands() *cobra.Command {
 }
 
 func (a *admin) jobsCommand() *cobra.Command {
-	return a.command("jobs", "List the runs that have not ended", 0, func(ctx context.Context, _ []string) (report, error) {
+	return a.command("jobs", "List the runs that have not ended", 0, func(ctx context.Context, _ []string) (answer, error) {
 		jobs, err := everything(func(p records.Paging) (*records.Page[run.Job], error) { return a.Runs.Jobs(ctx, account.Operator(), p) })
 		return listed(jobs, []string{"RUN", "USER", "STATE", "QUEUES", "WAITS BECAUSE"}, func(j *run.Job) []any {
 			return []any{j.ID, j.Owner, j.State, strings.Join(j.Queues, ","), j.Reason}

@@ -16,16 +16,16 @@ func (a *admin) siteCommands() *cobra.Command {
 	var pairing site.Pairing
 	var keyFile, output string
 	var rotate bool
-	key := a.command("key", "Write the public keys that another site's administrator needs", 0, func(ctx context.Context, _ []string) (report, error) {
+	key := a.command("key", "Write the public keys that another site's administrator needs", 0, func(ctx context.Context, _ []string) (answer, error) {
 		as := attestation.Of(a.Platform)
 		if rotate {
 			if _, err := as.Rotate(ctx, account.Operator()); err != nil {
-				return report{}, err
+				return answer{}, err
 			}
 		}
 		ring, err := as.Keyring(ctx)
 		if err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		id := certificate.KeyID(ring.Public[0])
 		return said(map[string]string{"key_id": id}, "wrote the key %s", id), writeOrPrint(output, ring.Public.PEM())
@@ -33,13 +33,13 @@ func (a *admin) siteCommands() *cobra.Command {
 	key.Flags().StringVarP(&output, "output", "o", "", "the `file` to write")
 	key.Flags().BoolVar(&rotate, "rotate", false, "first destroy the signing key, and make a new one")
 	_ = key.MarkFlagRequired("output")
-	pair := a.command("pair NAME", "Pin another site's key and address, or replace them", 1, func(ctx context.Context, args []string) (_ report, err error) {
+	pair := a.command("pair NAME", "Pin another site's key and address, or replace them", 1, func(ctx context.Context, args []string) (_ answer, err error) {
 		if pairing.Keys, err = readAs(keyFile, func(text []byte) (string, error) { return string(text), nil }); err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		paired, err := site.On(a.Platform).Pair(ctx, account.Operator(), args[0], pairing)
 		if err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		return said(paired, "%s has the key %s; confirm that with its administrator", paired.Name, paired.KeyID), nil
 	})
@@ -48,16 +48,16 @@ func (a *admin) siteCommands() *cobra.Command {
 	pair.Flags().StringVar(&keyFile, "key", "", "the `file` that its administrator sent")
 	_, _ = pair.MarkFlagRequired("address"), pair.MarkFlagRequired("key")
 	return commandGroup("site", "Pair this server with others", key, pair,
-		a.command("list", "List the paired sites", 0, func(ctx context.Context, _ []string) (report, error) {
+		a.command("list", "List the paired sites", 0, func(ctx context.Context, _ []string) (answer, error) {
 			sites, err := everything(func(p records.Paging) (*records.Page[site.Site], error) {
 				return site.On(a.Platform).List(ctx, account.Operator(), p)
 			})
 			return listedSites(sites), err
 		}),
-		a.command("check NAME", "See whether the two sites accept each other", 1, func(ctx context.Context, args []string) (report, error) {
+		a.command("check NAME", "See whether the two sites accept each other", 1, func(ctx context.Context, args []string) (answer, error) {
 			return said(nil, "%s answers, and each site accepts the other's key", args[0]), site.On(a.Platform).Check(ctx, account.Operator(), args[0])
 		}),
-		a.command("unpair NAME", "Forget a site, with its grants and consents, and end the runs between the two", 1, func(ctx context.Context, args []string) (report, error) {
+		a.command("unpair NAME", "Forget a site, with its grants and consents, and end the runs between the two", 1, func(ctx context.Context, args []string) (answer, error) {
 			return said(nil, "%s is unpaired", args[0]), site.On(a.Platform).Unpair(ctx, account.Operator(), args[0])
 		}))
 }

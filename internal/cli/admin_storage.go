@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +10,7 @@ import (
 
 func (a *admin) storageCommands() *cobra.Command {
 	return commandGroup("storage", "Look after the shared storage",
-		a.command("check", "Read every shared value, and forget the damaged ones", 0, func(ctx context.Context, _ []string) (report, error) {
+		a.command("check", "Read every shared value, and forget the damaged ones", 0, func(ctx context.Context, _ []string) (answer, error) {
 			segments, damage, err := a.CheckStorage(ctx)
 			result := said(map[string]any{"segments": segments, "damage": append([]store.Damage{}, damage...)}, "read %d segments; %d were not whole", segments, len(damage))
 			for _, each := range damage {
@@ -20,7 +18,7 @@ func (a *admin) storageCommands() *cobra.Command {
 			}
 			return result, err
 		}),
-		a.command("reset", "Take over the storage, remove its values, and send the databases again", 0, func(ctx context.Context, _ []string) (report, error) {
+		a.command("reset", "Take over the storage, remove its values, and send the databases again", 0, func(ctx context.Context, _ []string) (answer, error) {
 			return said(nil, "the storage is this installation's, and has no values"), a.ResetStorage(ctx)
 		}))
 }
@@ -28,6 +26,6 @@ func (a *admin) storageCommands() *cobra.Command {
 // settleStorage only warns, since the change is recorded and a server goes on trying.
 func (a *admin) settleStorage(ctx context.Context) {
 	if err := a.SettleStorage(ctx); err != nil {
-		fmt.Fprintf(os.Stderr, "warning: a running server will bring the shared storage up to date, which failed just now: %v\n", err)
+		warn("a running server will bring the shared storage up to date, which failed just now: %v", err)
 	}
 }

@@ -8,28 +8,27 @@ import (
 
 	"assay/internal/platform/account"
 	"assay/internal/platform/records"
-	"assay/internal/spec"
 )
 
 func (a *admin) userCommands() *cobra.Command {
 	var email string
 	var isAdmin bool
-	tokenOf := func(token *account.Token, err error) (report, error) {
+	tokenOf := func(token *account.Token, err error) (answer, error) {
 		if err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		return said(token, "%s", token.Secret), nil
 	}
-	add := a.command("add NAME", "Make an account, and print its first token", 1, func(ctx context.Context, args []string) (report, error) {
+	add := a.command("add NAME", "Make an account, and print its first token", 1, func(ctx context.Context, args []string) (answer, error) {
 		return tokenOf(a.Accounts.Add(ctx, account.Operator(), account.Newcomer{Name: args[0], Email: email}, isAdmin))
 	})
 	add.Flags().StringVar(&email, "email", "", "the user's `address`")
 	add.Flags().BoolVar(&isAdmin, "admin", false, "make an administrator")
 	return commandGroup("user", "Manage accounts", add, a.standingCommand(),
-		a.command("reset NAME", "Clear a user's password, and print a new token", 1, func(ctx context.Context, args []string) (report, error) {
+		a.command("reset NAME", "Clear a user's password, and print a new token", 1, func(ctx context.Context, args []string) (answer, error) {
 			return tokenOf(a.Accounts.Reset(ctx, account.Operator(), args[0], 0))
 		}),
-		a.command("list", "List accounts", 0, func(ctx context.Context, _ []string) (report, error) {
+		a.command("list", "List accounts", 0, func(ctx context.Context, _ []string) (answer, error) {
 			users, err := everything(func(p records.Paging) (*records.Page[account.User], error) {
 				return a.Accounts.Users(ctx, account.Operator(), p)
 			})
@@ -37,37 +36,18 @@ func (a *admin) userCommands() *cobra.Command {
 		}))
 }
 
-func listedUsers(users ...*account.User) report {
+func listedUsers(users ...*account.User) answer {
 	return listed(users, []string{"NAME", "ADMIN", "DISABLED", "SLOTS", "PRIORITY", "QUOTA"}, func(u *account.User) []any {
 		return []any{u.Name, u.Admin, u.Disabled, u.Slots, u.Priority, humanize.IBytes(uint64(u.Quota))}
 	})
 }
 
-// ifGiven copies a flag's value where the flag was used.
-func ifGiven[T any](command *cobra.Command, flag string, value T, to *T) {
-	if command.Flags().Changed(flag) {
-		*to = value
-	}
-}
-
-// sizeFlag is a number of bytes, written as in an experiment.
-type sizeFlag int64
-
-func (s *sizeFlag) String() string { return "" }
-func (s *sizeFlag) Type() string   { return "size" }
-
-func (s *sizeFlag) Set(text string) error {
-	size, err := spec.ParseSize(text)
-	*s = sizeFlag(size)
-	return err
-}
-
 func (a *admin) standingCommand() (command *cobra.Command) {
 	var given account.Standing
-	command = a.command("set NAME", "Change what a user may do", 1, func(ctx context.Context, args []string) (report, error) {
+	command = a.command("set NAME", "Change what a user may do", 1, func(ctx context.Context, args []string) (answer, error) {
 		user, err := a.Accounts.Find(ctx, args[0])
 		if err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		ifGiven(command, "admin", given.Admin, &user.Admin)
 		ifGiven(command, "disabled", given.Disabled, &user.Disabled)
@@ -87,10 +67,10 @@ func (a *admin) standingCommand() (command *cobra.Command) {
 }
 
 func (a *admin) inviteCommand() *cobra.Command {
-	return a.command("invite LABEL", "Print a code with which one person can sign up within a week", 1, func(ctx context.Context, args []string) (report, error) {
+	return a.command("invite LABEL", "Print a code with which one person can sign up within a week", 1, func(ctx context.Context, args []string) (answer, error) {
 		invitation, err := a.Accounts.Invite(ctx, account.Operator(), args[0])
 		if err != nil {
-			return report{}, err
+			return answer{}, err
 		}
 		return said(invitation, "%s", invitation.Code), nil
 	})

@@ -16,20 +16,20 @@ import (
 
 func (a *admin) workerCommands() *cobra.Command {
 	return commandGroup("worker", "Manage the hosts that compute for the server",
-		a.command("add NAME", "Print a new worker's token", 1, func(ctx context.Context, args []string) (report, error) {
+		a.command("add NAME", "Print a new worker's token", 1, func(ctx context.Context, args []string) (answer, error) {
 			w, err := a.Host.Fleet.Add(ctx, account.Operator(), args[0])
 			if err != nil {
-				return report{}, err
+				return answer{}, err
 			}
 			return said(w, "%s", w.Token), nil
 		}),
-		a.command("set NAME STATE", "Make a worker active, draining or disabled", 2, func(ctx context.Context, args []string) (report, error) {
+		a.command("set NAME STATE", "Make a worker active, draining or disabled", 2, func(ctx context.Context, args []string) (answer, error) {
 			return said(nil, "%s is %s", args[0], args[1]), a.Host.Fleet.Set(ctx, account.Operator(), args[0], queue.State(args[1]))
 		}),
-		a.command("remove NAME", "Revoke a worker's token", 1, func(ctx context.Context, args []string) (report, error) {
+		a.command("remove NAME", "Revoke a worker's token", 1, func(ctx context.Context, args []string) (answer, error) {
 			return said(nil, "%s is removed", args[0]), a.Host.Fleet.Remove(ctx, account.Operator(), args[0])
 		}),
-		a.command("list", "List workers", 0, func(ctx context.Context, _ []string) (report, error) {
+		a.command("list", "List workers", 0, func(ctx context.Context, _ []string) (answer, error) {
 			workers, err := everything(func(p records.Paging) (*records.Page[fleet.Worker], error) {
 				return a.Host.Fleet.List(ctx, account.Operator(), p)
 			})

@@ -45,7 +45,7 @@ func attestCommand() *cobra.Command {
 				signed, err := attest.InWorkspace(command.Context(), e.Workspace, e.request, a.Options)
 				if e.progress.end(); err != nil {
 					return err
-				} else if err := os.WriteFile(a.output, signed.Text, 0o644); err != nil {
+				} else if err := writeOrPrint(a.output, signed.Text); err != nil {
 					return err
 				} else if !flags.quiet {
 					fmt.Fprintf(os.Stderr, "wrote %s; `assay key %s` prints the key that verifies it\n", a.output, shortPath(filepath.Dir(e.request.Experiment.Path)))
@@ -64,15 +64,6 @@ func attestCommand() *cobra.Command {
 	_ = command.Flags().MarkHidden("no-cache")
 	addRemoteAttest(command, &flags, &a)
 	return command
-}
-
-// checkWritable saves a long run whose certificate would have nowhere to go.
-func checkWritable(path string) error {
-	folder, err := os.Stat(filepath.Dir(path))
-	if file, _ := os.Stat(path); err != nil || !folder.IsDir() || path == "" || file != nil && file.IsDir() {
-		return fault.New(fault.Invalid, "cannot write %q", path).WithHint("name a file in a folder that exists")
-	}
-	return nil
 }
 
 func printCertificate(c *certificate.Certificate, checks []string, asJSON bool) error {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -50,14 +49,4 @@ func exportCommand(name, short string, export func(*certificate.Certificate) ([]
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
 	return command
-}
-
-func writeOrPrint(path string, content []byte) error {
-	if path == "" {
-		_, err := os.Stdout.Write(content)
-		return err
-	} else if err := checkWritable(path); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o644)
 }

@@ -8,9 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path"
-	"time"
 
-	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
 
 	"assay/internal/client"
@@ -18,22 +16,21 @@ import (
 	"assay/internal/fault"
 	"assay/internal/platform"
 	"assay/internal/platform/challenge"
+	"assay/internal/spec"
 )
 
 func init() { commands = append(commands, challengeCommand) }
 
 func challengePath(id string) string { return "/challenges/" + url.PathEscape(id) }
 
-func instant(t time.Time) string { return t.Local().Format(time.RFC3339) }
-
 func challengeCommand() *cobra.Command {
 	return commandGroup("challenge", "Run or enter a challenge or a class",
 		serverCommand("open FILE [ID]", "Open a challenge with the rules in a file, or change those of one", cobra.RangeArgs(1, 2),
-			func(ctx context.Context, c *client.Client, args []string) (report, error) {
+			func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 				opened, err := sendYAML[challenge.Challenge](ctx, c, "/challenges", args[0], argument(args, 1))
 				return said(opened, "entrants join at %s/challenges/%s?code=%s", c.Server, opened.ID, opened.Code), err
 			}),
-		serverCommand("list", "List the challenges that you can see", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
+		serverCommand("list", "List the challenges that you can see", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (answer, error) {
 			all, err := remoteList[challenge.Challenge](ctx, c, "/challenges?")
 			return listed(all, []string{"ID", "TITLE", "ORGANISER", "CLOSES", "YOUR TEAM"}, func(each *challenge.Challenge) []any {
 				return []any{each.ID, each.Title, each.Organiser, instant(each.Phases[len(each.Phases)-1].Closes), each.Team}
@@ -43,15 +40,15 @@ func challengeCommand() *cobra.Command {
 		serverCommand("join LINK|ID [TEAM]", "Join a challenge, perhaps as a new team", cobra.RangeArgs(1, 2), joinChallenge),
 		serverCommand("baseline ID [FOLDER]", "Save the baseline's files in a new folder", cobra.RangeArgs(1, 2), saveBaseline),
 		enterCommand(),
-		serverCommand("entries ID", "List your team's entries, or all as the organiser", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("entries ID", "List your team's entries, or all as the organiser", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			entries, err := client.Get[[]*challenge.Attempt](ctx, c, challengePath(args[0])+"/entries")
 			return listed(*entries, []string{"ENTRY", "TEAM", "PHASE", "STATE", "SCORE", ""}, func(a *challenge.Attempt) []any {
 				return []any{a.ID, a.Team, a.Phase, a.State, export.Cell(a.Score, -1), a.Reason}
 			}), err
 		}),
 		serverCommand("board ID [PHASE|final]", "Print a board", cobra.RangeArgs(1, 2), printBoard),
-		serverCommand("choose ID ENTRY", "Choose your team's entry for the final split", cobra.ExactArgs(2), func(ctx context.Context, c *client.Client, args []string) (report, error) {
-			return report{}, c.Call(ctx, http.MethodPost, challengePath(args[0])+"/entries/"+url.PathEscape(args[1])+"/choice", nil, nil)
+		serverCommand("choose ID ENTRY", "Choose your team's entry for the final split", cobra.ExactArgs(2), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
+			return answer{}, c.Call(ctx, http.MethodPost, challengePath(args[0])+"/entries/"+url.PathEscape(args[1])+"/choice", nil, nil)
 		}),
 		remoteCall("extend ID USER PHASE INSTANT", "Give an entrant a deadline of their own", http.MethodPost, "/challenges/{}/extensions", 4,
 			func(args []string) any {
@@ -59,7 +56,7 @@ func challengeCommand() *cobra.Command {
 			}),
 		remoteCall("reveal ID", "End a challenge for good, and score the final split", http.MethodPost, "/challenges/{}/reveal", 1, nil),
 		remoteCall("rescore ID", "Score all entries on the database's latest version", http.MethodPost, "/challenges/{}/rescore", 1, nil),
-		serverCommand("grades ID [FILE]", "Save each entrant's scores as CSV", cobra.RangeArgs(1, 2), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("grades ID [FILE]", "Save each entrant's scores as CSV", cobra.RangeArgs(1, 2), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			content, err := c.Download(ctx, http.MethodGet, challengePath(args[0])+"/grades")
 			return saveFetched(cmp.Or(argument(args, 1), "grades.csv"), content, err)
 		}))
@@ -69,11 +66,10 @@ func challengeCommand() *cobra.Command {
 func sendYAML[T any](ctx context.Context, c *client.Client, collection, file, id string) (*T, error) {
 	out, method := new(T), http.MethodPost
 	text, err := os.ReadFile(file)
-	if err == nil {
-		text, err = yaml.YAMLToJSON(text)
-	}
 	if err != nil {
 		return out, fault.At(fault.Place{File: file}, "%w", err)
+	} else if text, err = spec.YAMLToJSON(file, text); err != nil {
+		return out, err
 	} else if id != "" {
 		method, collection = http.MethodPut, collection+"/"+url.PathEscape(id)
 	}
@@ -81,10 +77,10 @@ func sendYAML[T any](ctx context.Context, c *client.Client, collection, file, id
 }
 
 // joinChallenge takes only the id and the code from a link. The server is still that of the login.
-func joinChallenge(ctx context.Context, c *client.Client, args []string) (report, error) {
+func joinChallenge(ctx context.Context, c *client.Client, args []string) (answer, error) {
 	link, err := url.Parse(args[0])
 	if err != nil {
-		return report{}, fault.New(fault.Invalid, "%w", err)
+		return answer{}, fault.New(fault.Invalid, "%w", err)
 	}
 	id := path.Base(link.Path)
 	joined, err := client.Post[challenge.Challenge](ctx, c, challengePath(id)+"/entrants", challenge.Joining{Code: link.Query().Get("code"), Team: argument(args, 1)})
@@ -94,23 +90,23 @@ func joinChallenge(ctx context.Context, c *client.Client, args []string) (report
 	return said(joined, "you have joined; enter with `assay challenge enter %s FILE`", id), err
 }
 
-func saveBaseline(ctx context.Context, c *client.Client, args []string) (report, error) {
+func saveBaseline(ctx context.Context, c *client.Client, args []string) (answer, error) {
 	folder := cmp.Or(argument(args, 1), "baseline")
 	source, err := client.Get[platform.Source](ctx, c, challengePath(args[0])+"/baseline")
 	if err != nil {
-		return report{}, err
+		return answer{}, err
 	} else if err := os.Mkdir(folder, 0o777); err != nil {
-		return report{}, fault.New(fault.Invalid, "%w", err).WithHint("name a folder that does not exist yet")
+		return answer{}, fault.New(fault.Invalid, "%w", err).WithHint("name a folder that does not exist yet")
 	}
 	return said(source.Files.Paths(), "saved in %s", folder), source.Files.WriteTo(folder)
 }
 
-func printBoard(ctx context.Context, c *client.Client, args []string) (report, error) {
+func printBoard(ctx context.Context, c *client.Client, args []string) (answer, error) {
 	board, err := client.Get[challenge.Scoreboard](ctx, c, challengePath(args[0])+"/board?phase="+url.QueryEscape(argument(args, 1)))
 	if board.Pending > 0 {
 		warn("%d entries are yet to be scored", board.Pending)
 	}
-	return report{board, listed(board.Rows, []string{"RANK", "TEAM", board.Metric, ""}, func(row *challenge.Placing) []any {
+	return answer{board, listed(board.Rows, []string{"RANK", "TEAM", board.Metric, ""}, func(row *challenge.Placing) []any {
 		if row.Rank == 0 {
 			return []any{"-", row.Team, export.Cell(row.Score, -1), row.Reason}
 		}

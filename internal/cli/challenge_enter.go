@@ -20,10 +20,10 @@ func enterCommand() *cobra.Command {
 	var entering challenge.Entering
 	var detach bool
 	command := serverCommand("enter ID FILE", "Enter a Python file with what it imports, a zip, or a table of predictions", cobra.ExactArgs(2),
-		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			upload, _, err := c.Gather(ctx, map[bool]catalogue.Kind{true: catalogue.Algorithm}[filepath.Ext(args[1]) == ".py"], args[1], nil)
 			if err != nil {
-				return report{}, err
+				return answer{}, err
 			} else if entering.Files = upload.Files; upload.Kind == catalogue.Algorithm {
 				entering.Main = upload.Main
 			}
@@ -43,18 +43,18 @@ func enterCommand() *cobra.Command {
 	return command
 }
 
-func awaitEntry(ctx context.Context, c *client.Client, path string) (report, error) {
+func awaitEntry(ctx context.Context, c *client.Client, path string) (answer, error) {
 	for pause := 100 * time.Millisecond; ; pause = min(pause*5/4, 5*time.Second) {
 		entry, err := client.Get[challenge.Attempt](ctx, c, path)
 		switch {
 		case err != nil:
-			return report{}, fault.From(err).WithHint("the entry was accepted; `assay challenge entries` shows how it stands")
+			return answer{}, fault.From(err).WithHint("the entry was accepted; `assay challenge entries` shows how it stands")
 		case entry.State == challenge.Scored:
 			return said(entry, "entry %s is scored%s", entry.ID, strings.TrimRight(": "+export.Cell(entry.Score, -1)+entry.Reason, ": ")), nil
 		case entry.State == challenge.Failed:
-			return report{}, fault.New(fault.Failed, "entry %s does not rank", entry.ID).WithDetail(runner.Printable(entry.Reason))
+			return answer{}, fault.New(fault.Failed, "entry %s does not rank", entry.ID).WithDetail(runner.Printable(entry.Reason))
 		case entry.State == challenge.Void:
-			return report{}, fault.New(fault.Platform, "entry %s is void, and cost you nothing", entry.ID).WithDetail(entry.Reason)
+			return answer{}, fault.New(fault.Platform, "entry %s is void, and cost you nothing", entry.ID).WithDetail(entry.Reason)
 		}
 		select {
 		case <-ctx.Done():

@@ -19,10 +19,11 @@ const defaultExperiment = "experiment.yaml"
 
 // experimentFlags are those of every command that takes an experiment.
 type experimentFlags struct {
-	settings         []string
-	protocol, memory string
-	limit            int
-	quiet            bool
+	settings []string
+	protocol string
+	memory   sizeFlag
+	limit    int
+	quiet    bool
 	engine.Options
 }
 
@@ -31,7 +32,7 @@ func (f *experimentFlags) addTo(command *cobra.Command) {
 	flags.StringArrayVar(&f.settings, "set", nil, "change a parameter, as `block.param=VALUE`; may be repeated")
 	flags.StringVar(&f.protocol, "protocol", "", "use the database's protocol of this `name`")
 	flags.IntVar(&f.limit, "limit", 0, "keep only the first `N` items of each set")
-	flags.StringVar(&f.memory, "memory", "", "limit each process's memory to this `size`, such as 2GiB")
+	flags.Var(&f.memory, "memory", "limit each process's memory to this `size`, such as 2GiB")
 	flags.IntVar(&f.Cores, "cores", 0, "use at most `N` cores (default all)")
 	flags.BoolVar(&f.NoCache, "no-cache", false, "compute everything, and neither read nor fill the cache")
 	flags.BoolVar(&f.NoSandbox, "no-sandbox", false, "run your code without isolation")
@@ -97,11 +98,7 @@ func (f *experimentFlags) apply(request *engine.Request) error {
 		}
 	}
 	request.Settings, request.Limit = append(request.Settings, f.settings...), cmp.Or(f.limit, request.Limit)
-	if f.memory != "" {
-		size, err := spec.ParseSize(f.memory)
-		if err != nil {
-			return fault.At(fault.Place{File: "--memory " + f.memory}, "%w", err)
-		}
+	if size := int64(f.memory); size > 0 {
 		debug.SetMemoryLimit(max(size, 256<<20))
 		for _, block := range experiment.Blocks {
 			block.Needs.Memory = min(size, cmp.Or(block.Needs.Memory, size))
@@ -139,11 +136,3 @@ func withStore(use func(*engine.Workspace) error) (err error) {
 }
 
 func wireOf(argument string) (spec.Wire, error) { return spec.ParseWire(spec.Text{Value: argument}) }
-
-// argument gives a positional argument, or "" if there are not so many.
-func argument(args []string, i int) string {
-	if i < len(args) {
-		return args[i]
-	}
-	return ""
-}

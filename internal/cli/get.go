@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -61,7 +59,7 @@ func getCommand() *cobra.Command {
 }
 
 func exportKind(flag, path string) (string, error) {
-	kind := cmp.Or(flag, strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")), "csv")
+	kind := cmp.Or(flag, extension(path), "csv")
 	if !slices.Contains(export.Kinds(), kind) {
 		return "", fault.New(fault.Invalid, "values cannot be written as %q", kind).Suggesting(kind, export.Kinds())
 	}
@@ -85,13 +83,4 @@ func printWhole(in *store.Store, write func(io.Writer) error) error {
 	}
 	_, err = io.Copy(os.Stdout, io.NewSectionReader(file, 0, math.MaxInt64))
 	return err
-}
-
-// writeOut writes to a file, or to stdout if path is "".
-func writeOut(path string, write func(io.Writer) error) error {
-	if path != "" {
-		return writeFile(path, write)
-	}
-	out := bufio.NewWriter(os.Stdout)
-	return cmp.Or(write(out), out.Flush())
 }

@@ -7,6 +7,12 @@ import (
 	"github.com/spf13/cobra"
 )
 
+func commandGroup(use, short string, members ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	command.AddCommand(members...)
+	return command
+}
+
 // groupCommands sorts the list in `assay --help` by purpose. The others come last.
 func groupCommands(root *cobra.Command) {
 	for _, group := range [][2]string{

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -79,21 +78,4 @@ func tableCSV(w io.Writer, table analyzer.Table) error {
 		rows[i] = row
 	}
 	return export.WriteCells(w, table.Columns, rows)
-}
-
-// writeFile replaces a file only once all of it is written.
-func writeFile(path string, write func(io.Writer) error) error {
-	draft := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	file, err := os.Create(draft)
-	if err != nil {
-		return fault.New(fault.Invalid, "cannot write %s: %w", path, err).WithHint("name a file in a folder that exists")
-	}
-	defer os.Remove(draft)
-	defer file.Close()
-	if err := write(file); err != nil {
-		return err
-	} else if err := file.Close(); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }

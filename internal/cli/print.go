@@ -22,8 +22,10 @@ const (
 	mostColumnsShown = 8
 )
 
-func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+func printJSON(value any) error { return writeJSON(os.Stdout, value) }
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
@@ -107,3 +109,17 @@ func seconds(s float64) string {
 	}
 	return duration.String()
 }
+
+func warn(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "warning: "+runner.Printable(fmt.Sprintf(format, args...)))
+}
+
+func warnAll(warnings []string) {
+	for _, warning := range warnings {
+		warn("%s", warning)
+	}
+}
+
+func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+func instant(t time.Time) string { return t.Local().Format(time.RFC3339) }

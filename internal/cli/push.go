@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -13,45 +11,22 @@ import (
 	"assay/internal/client"
 	"assay/internal/platform"
 	"assay/internal/platform/catalogue"
-	"assay/internal/runner"
 )
 
 func init() { commands = append(commands, pushCommand, pullCommand, shareCommand) }
-
-// serverCommand makes a command that calls the server of the last login.
-func serverCommand(use, short string, args cobra.PositionalArgs, do func(context.Context, *client.Client, []string) (report, error)) *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
-		c, err := client.Find()
-		if err != nil {
-			return err
-		}
-		result, err := do(command.Context(), c, args)
-		if err != nil {
-			return err
-		}
-		return result.print(asJSON)
-	}}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return command
-}
-
-func warn(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "warning: "+runner.Printable(fmt.Sprintf(format, args...)))
-}
 
 func pushCommand() *cobra.Command {
 	var kind, name, description, database, environment string
 	var libraries []string
 	command := serverCommand("push [FILE]", "Save an experiment, an algorithm or another object on the server", cobra.MaximumNArgs(1),
-		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			file := experimentFile(argument(args, 0))
 			guessed := map[string]catalogue.Kind{
 				".py": catalogue.Algorithm, ".R": catalogue.Algorithm, ".r": catalogue.Algorithm, ".txt": catalogue.Environment, ".toml": catalogue.Environment,
 			}[filepath.Ext(file)]
 			upload, _, err := c.Gather(ctx, cmp.Or(catalogue.Kind(kind), guessed, catalogue.Experiment), file, nil)
 			if err != nil {
-				return report{}, err
+				return answer{}, err
 			}
 			upload.Name, upload.Description, upload.Uses = cmp.Or(name, upload.Name), description, map[string]string{}
 			for _, library := range libraries {
@@ -59,7 +34,7 @@ func pushCommand() *cobra.Command {
 			}
 			object, err := c.Push(ctx, *upload, database)
 			if err != nil {
-				return report{}, err
+				return answer{}, err
 			}
 			return said(object, "%s", object), readSignatures(ctx, c, object.Ref, environment)
 		})
@@ -90,10 +65,10 @@ func readSignatures(ctx context.Context, c *client.Client, ref catalogue.Ref, en
 func pullCommand() *cobra.Command {
 	var kind string
 	command := serverCommand("pull OWNER/NAME[/VERSION] [FOLDER]", "Copy an experiment from the server, ready to run here", cobra.RangeArgs(1, 2),
-		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			object, err := c.Detail(ctx, catalogue.Kind(kind), args[0])
 			if err != nil {
-				return report{}, err
+				return answer{}, err
 			}
 			folder := cmp.Or(argument(args, 1), filepath.Base(object.Name))
 			main, lacks, err := c.Pull(ctx, object, folder)
@@ -111,10 +86,10 @@ func shareCommand() *cobra.Command {
 	var kind string
 	var change api.ShareChange
 	command := serverCommand("share OWNER/NAME[/VERSION] [WHO]", "Give a user, a team or everyone access, or list who has it", cobra.RangeArgs(1, 2),
-		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			object, err := c.Detail(ctx, catalogue.Kind(kind), args[0])
 			if err != nil {
-				return report{}, err
+				return answer{}, err
 			}
 			var sharing *catalogue.Sharing
 			if change.With = argument(args, 1); change.With == "" {
@@ -125,7 +100,7 @@ func shareCommand() *cobra.Command {
 			for _, part := range sharing.Needed {
 				warn("to run it, %s also needs the %s %s", change.With, part.Kind, part)
 			}
-			return report{sharing, listed(sharing.Shares, []string{"WITH", "ACCESS"}, func(s *catalogue.Share) []any { return []any{s.With, s.Access} }).rows}, err
+			return answer{sharing, listed(sharing.Shares, []string{"WITH", "ACCESS"}, func(s *catalogue.Share) []any { return []any{s.With, s.Access} }).rows}, err
 		})
 	command.Example = "  assay share ann/digits/3 ann/lab --parts execute\n  assay share ann/knn everyone --kind algorithm --access execute"
 	command.Flags().StringVar(&kind, "kind", string(catalogue.Experiment), "the `kind` of object")

@@ -21,16 +21,34 @@ import (
 
 func init() { commands = append(commands, remoteCommand) }
 
+// serverCommand makes a command that calls the server of the last login.
+func serverCommand(use, short string, args cobra.PositionalArgs, do func(context.Context, *client.Client, []string) (answer, error)) *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
+		c, err := client.Find()
+		if err != nil {
+			return err
+		}
+		result, err := do(command.Context(), c, args)
+		if err != nil {
+			return err
+		}
+		return result.print(asJSON)
+	}}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
 // remoteCall makes a command of one route. {} in the path stands for the first argument.
 func remoteCall(use, short, method, path string, arguments int, body func(args []string) any) *cobra.Command {
 	return serverCommand(use, short, cobra.RangeArgs(min(arguments, len(strings.Fields(strings.Split(use, "[")[0]))-1), arguments),
-		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			var in, out any
 			if body != nil {
 				in = body(args)
 			}
 			err := c.Call(ctx, method, strings.Replace(path, "{}", url.PathEscape(argument(args, 0)), 1), in, &out)
-			return report{value: out}, err
+			return answer{value: out}, err
 		})
 }
 
@@ -45,17 +63,17 @@ func remoteCommand() *cobra.Command {
 		return func([]string) any { return api.Decision{Approve: approve} }
 	}
 	return commandGroup("remote", "Look at and act on the server",
-		serverCommand("list KIND", "List the objects of a kind that you can see", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("list KIND", "List the objects of a kind that you can see", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			objects, err := remoteList[catalogue.Object](ctx, c, "/objects?kind="+url.QueryEscape(args[0])+"&")
 			return listed(objects, []string{"NAME", "ACCESS", "DESCRIPTION"}, func(o *catalogue.Object) []any {
 				return []any{o.Ref, o.Access, strings.SplitN(o.Description, "\n", 2)[0]}
 			}), err
 		}),
-		serverCommand("queues", "List the queues that you may use", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
+		serverCommand("queues", "List the queues that you may use", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (answer, error) {
 			queues, err := client.Get[records.Page[queue.Queue]](ctx, c, "/queues")
 			return listedQueues(queues.Items...), err
 		}),
-		serverCommand("runs", "List your latest runs", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
+		serverCommand("runs", "List your latest runs", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (answer, error) {
 			runs, err := client.Get[records.Page[run.Run]](ctx, c, "/runs")
 			return listed(runs.Items, []string{"RUN", "STATE", "EXPERIMENT", "DATABASE", "WAITS BECAUSE"}, func(r *run.Run) []any {
 				return []any{r.ID, r.State, strings.Join(append([]string{r.Request.Experiment}, r.Request.Settings...), " "), r.Database, r.Reason}
@@ -74,16 +92,16 @@ func remoteCommand() *cobra.Command {
 		remoteCall("requests DATABASE", "As its owner, read a database's release queue", http.MethodGet, "/databases/{}/releases", 1, nil),
 		remoteCall("approve ID", "As a database's owner, let something out", http.MethodPut, "/releases/{}", 1, decision(true)),
 		remoteCall("deny ID", "As a database's owner, keep something in", http.MethodPut, "/releases/{}", 1, decision(false)),
-		serverCommand("api METHOD PATH [JSON]", "Call any route below "+api.Prefix, cobra.RangeArgs(2, 3), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("api METHOD PATH [JSON]", "Call any route below "+api.Prefix, cobra.RangeArgs(2, 3), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			var in any
 			if len(args) > 2 {
 				if in = json.RawMessage(args[2]); !json.Valid([]byte(args[2])) {
-					return report{}, fault.New(fault.Invalid, "the body is not JSON")
+					return answer{}, fault.New(fault.Invalid, "the body is not JSON")
 				}
 			}
 			var out json.RawMessage
 			err := c.Call(ctx, strings.ToUpper(args[0]), "/"+strings.TrimPrefix(args[1], "/"), in, &out)
-			return report{value: out}, err
+			return answer{value: out}, err
 		}))
 }
 

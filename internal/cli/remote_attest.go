@@ -14,21 +14,13 @@ import (
 	"assay/internal/api"
 	"assay/internal/certificate"
 	"assay/internal/client"
-	"assay/internal/platform"
 	"assay/internal/platform/attestation"
 	"assay/internal/platform/catalogue"
 	"assay/internal/platform/records"
 	"assay/internal/platform/run"
 )
 
-func init() {
-	commands = append(commands, attestationCommand)
-	mounts = append(mounts, func(_ *http.ServeMux, p *platform.Platform, f *serveFlags) {
-		if err := attestation.Of(p).SetAddress(context.Background(), f.url); err != nil {
-			p.Log.Error("cannot record the server's address", "error", err)
-		}
-	})
-}
+func init() { commands = append(commands, attestationCommand) }
 
 var serverRunID = records.Lazily(`^[0-9a-f]{13}[a-z2-7]{11}$`)
 
@@ -58,7 +50,7 @@ func addRemoteAttest(command *cobra.Command, flags *experimentFlags, a *attestFl
 		}
 		signed, err := fetchCertificate(ctx, c, made.ID)
 		if err == nil {
-			err = os.WriteFile(a.output, signed.Text, 0o644)
+			err = writeOrPrint(a.output, signed.Text)
 		}
 		if err != nil {
 			return err
@@ -98,25 +90,25 @@ func attestationRoute(id, below string) string {
 
 func attestationCommand() *cobra.Command {
 	var published bool
-	list := serverCommand("list", "List your attestations", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
+	list := serverCommand("list", "List your attestations", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (answer, error) {
 		all, err := remoteList[attestation.Attestation](ctx, c, map[bool]string{false: "/me/attestations?", true: "/attestations?"}[published])
 		return listed(all, []string{"ID", "STATE", "OWNER", "TITLE"}, func(a *attestation.Attestation) []any { return []any{a.ID, a.State, a.Owner, a.Title} }), err
 	})
 	list.Flags().BoolVar(&published, "published", false, "list everyone's published ones instead")
 	return commandGroup("attestation", "Read, publish and reuse a server's attestations, by id or link", list,
-		serverCommand("show ID", "Describe an attestation", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("show ID", "Describe an attestation", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			found, err := client.Get[attestation.Attestation](ctx, c, attestationRoute(args[0], ""))
-			return report{value: found}, err
+			return answer{value: found}, err
 		}),
-		serverCommand("publish ID", "List it, name its authors and make its experiment public, for good", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("publish ID", "List it, name its authors and make its experiment public, for good", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			done, err := client.Post[attestation.Attestation](ctx, c, attestationRoute(args[0], "/publish"), nil)
 			return said(done, "published: %s%s", c.Server, attestation.PagePath(done.ID)), err
 		}),
-		serverCommand("rerun ID", "Run its experiment from nothing, and print the run's id", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("rerun ID", "Run its experiment from nothing, and print the run's id", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			submitted, err := client.Post[run.Run](ctx, c, attestationRoute(args[0], "/runs"), nil)
 			return said(submitted, "%s", submitted.ID), err
 		}),
-		serverCommand("fork ID [NAME]", "Copy its experiment to a name of yours", cobra.RangeArgs(1, 2), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("fork ID [NAME]", "Copy its experiment to a name of yours", cobra.RangeArgs(1, 2), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			fork, err := client.Post[catalogue.Object](ctx, c, attestationRoute(args[0], "/forks"), api.ForkName{Name: argument(args, 1)})
 			return said(fork, "%s", fork.Ref), err
 		}),

@@ -56,11 +56,7 @@ func (r *remoteFlags) divert(command *cobra.Command, remotely func(*cobra.Comman
 // push sends what a file needs, unless name is an experiment that the server has.
 func (r *remoteFlags) push(ctx context.Context, c *client.Client, f *experimentFlags, name string, settings []string) (_ *spec.Experiment, err error) {
 	r.request.Settings, r.request.Protocol, r.request.Limit, r.request.NoCache = f.settings, f.protocol, f.limit, f.NoCache
-	if f.memory != "" {
-		if r.request.Memory, err = spec.ParseSize(f.memory); err != nil {
-			return nil, fault.At(fault.Place{File: "--memory " + f.memory}, "%w", err)
-		}
-	}
+	r.request.Memory = int64(f.memory)
 	_, missing := os.Stat(name)
 	if _, unnamed := catalogue.ParseRef(catalogue.Experiment, name); missing != nil && unnamed == nil && r.database == "" {
 		r.request.Experiment = name

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ import (
 	"assay/internal/platform/records"
 	"assay/internal/runner"
 	"assay/internal/spec"
+	"assay/internal/sweep"
 )
 
 // addRemoteSweep keeps the search here, and makes each trial an ordinary run on the server.
@@ -32,8 +34,15 @@ func addRemoteSweep(command *cobra.Command, f *sweepFlags) {
 		command.SetContext(ctx)
 		if _, missing := os.Stat(name); missing != nil {
 			return fault.New(fault.Invalid, "%s does not exist", name).WithHint("a remote sweep starts from an experiment's file")
-		} else if err := f.output.check(); err != nil {
+		} else if err := f.check(command); err != nil {
 			return err
+		}
+		if f.definition.Better != "" && f.definition.Better != askCaller {
+			end, err := f.loadBetterHere(ctx, name)
+			if err != nil {
+				return err
+			}
+			defer end()
 		}
 		experiment, err := r.push(ctx, c, &f.experimentFlags, name, slices.Concat(f.settings, otherSources(f.definition.Over)))
 		if err != nil {
@@ -50,6 +59,23 @@ func addRemoteSweep(command *cobra.Command, f *sweepFlags) {
 		f.definition.Settings, f.definition.Protocol, f.definition.Limit = f.settings, f.protocol, f.limit
 		return f.run(command, e)
 	})
+}
+
+// loadBetterHere runs the comparison on this machine, which has none of the server's environments.
+func (f *sweepFlags) loadBetterHere(ctx context.Context, file string) (end func(), err error) {
+	if file, err = filepath.Abs(file); err != nil {
+		return nil, err
+	}
+	w, err := engine.Open(filepath.Dir(file), engine.Options{})
+	if err != nil {
+		return nil, err
+	}
+	end = func() { _ = w.Close() } // nothing is stored
+	alone := &spec.Experiment{Path: file, Database: &spec.Database{}, Blocks: []*spec.Block{{Name: spec.Text{Value: "better"}}}}
+	if f.options.Better, err = sweep.LoadBetter(ctx, w.Now(ctx), alone, f.definition.Better); err != nil {
+		end()
+	}
+	return end, err
 }
 
 // otherSources gives a setting for each algorithm that a sweep names with its file, so that it is pushed too.

@@ -36,10 +36,10 @@ func runCommand() *cobra.Command {
 					return err
 				}
 				if e.repeats != nil && e.repeats.Hash != manifest.Hash && len(flags.settings) == 0 && flags.limit == 0 {
-					fmt.Fprintf(os.Stderr, "warning: code or data have changed since run %s, so this is another run\n", e.repeats.ID)
+					warn("code or data have changed since run %s, so this is another run", e.repeats.ID)
 				} else if e.repeats != nil && e.repeats.Hash == manifest.Hash && e.repeats.Status == engine.Succeeded && err == nil &&
 					!reflect.DeepEqual(e.repeats.PlainResults(), manifest.PlainResults()) {
-					fmt.Fprintf(os.Stderr, "warning: the results differ from those of run %s, so something that its code reads has changed\n", e.repeats.ID)
+					warn("the results differ from those of run %s, so something that its code reads has changed", e.repeats.ID)
 				}
 				if asJSON {
 					return cmp.Or(err, printJSON(runJSON(manifest, err)))

@@ -4,10 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,23 +40,23 @@ func searchCommand() *cobra.Command {
 	return command
 }
 
-func (f *searchFlags) search(ctx context.Context, c *client.Client, filters []string) (report, error) {
+func (f *searchFlags) search(ctx context.Context, c *client.Client, filters []string) (answer, error) {
 	query := url.Values{"where": filters, "column": f.Columns, "plot": f.Plots, "order": {f.Order}, "saved": {f.Saved}, "limit": {strconv.Itoa(f.Limit)}}.Encode()
 	found, err := client.Get[search.Found](ctx, c, "/search?"+query)
 	if err != nil {
-		return report{}, err
+		return answer{}, err
 	} else if f.Title != "" {
 		saved, err := client.Post[search.SavedSearch](ctx, c, "/searches", search.Saving{Heading: f.Heading, Query: found.Query})
 		return said(saved, "%s", saved.ID), err
 	}
 	var content []byte
-	kind := strings.TrimPrefix(filepath.Ext(f.output), ".")
+	kind := extension(f.output)
 	if found.Next != "" {
 		warn("more than %d runs match; raise --limit, or narrow the search", f.Limit)
 	}
 	switch {
 	case f.output == "":
-		return report{found, found.Grid()}, nil
+		return answer{found, found.Grid()}, nil
 	case kind == "csv":
 		content = found.Grid().CSV()
 	case kind == "tex":
@@ -70,33 +67,24 @@ func (f *searchFlags) search(ctx context.Context, c *client.Client, filters []st
 	return saveFetched(f.output, content, err)
 }
 
-func saveFetched(file string, content []byte, err error) (report, error) {
-	if err != nil {
-		return report{}, err
-	} else if err := os.WriteFile(file, content, 0o666); err != nil {
-		return report{}, fault.New(fault.Invalid, "%w", err)
-	}
-	return said(map[string]string{"file": file}, "saved %s", file), nil
-}
-
 func followCommand() *cobra.Command {
 	var stop bool
 	command := serverCommand("follow search|challenge ID", "Be told when a leaderboard's ranking changes", cobra.ExactArgs(2),
-		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			kind, method := map[string]string{"search": "searches", "challenge": "challenges"}[args[0]], http.MethodPut
 			if kind == "" {
-				return report{}, fault.New(fault.Invalid, "only a search or a challenge can be followed")
+				return answer{}, fault.New(fault.Invalid, "only a search or a challenge can be followed")
 			} else if stop {
 				method = http.MethodDelete
 			}
-			return report{}, c.Call(ctx, method, "/follows/"+kind+"/"+url.PathEscape(args[1]), nil, nil)
+			return answer{}, c.Call(ctx, method, "/follows/"+kind+"/"+url.PathEscape(args[1]), nil, nil)
 		})
 	command.Flags().BoolVar(&stop, "stop", false, "stop following")
 	return command
 }
 
 func noticesCommand() *cobra.Command {
-	return serverCommand("notices", "List what the server has lately told you", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
+	return serverCommand("notices", "List what the server has lately told you", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (answer, error) {
 		page, err := client.Get[records.Page[notice.Notice]](ctx, c, "/notices")
 		return listed(page.Items, []string{"WHEN", "WHAT", ""}, func(n *notice.Notice) []any { return []any{instant(n.Created), n.Title, n.Text} }), err
 	})

@@ -19,23 +19,19 @@ import (
 	"assay/internal/fault"
 	"assay/internal/platform"
 	"assay/internal/platform/account"
+	"assay/internal/platform/attestation"
 	"assay/internal/platform/run"
 )
 
 func init() { commands = append(commands, serveCommand) }
 
-// What other files add to a server, in their init.
-var (
-	mounts         []func(*http.ServeMux, *platform.Platform, *serveFlags)
-	moreServeFlags []func(*cobra.Command)
-)
-
 type serveFlags struct {
 	data, listen, certificate, key, url string
-	slots                               int
+	slots, rate                         int
 	grace, lostAfter                    time.Duration
 	openSignUp                          bool
 	provider                            account.Provider
+	ready                               func() // if set, called once it listens
 	api.Options
 }
 
@@ -55,6 +51,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.key, "tls-key", "", "the `file` with the certificate's key")
 	flags.BoolVar(&f.BehindProxy, "behind-proxy", false, "take callers' addresses from X-Forwarded-For")
 	flags.IntVar(&f.slots, "slots", max(2, runtime.NumCPU()/2), "do `N` runs at once")
+	flags.IntVar(&f.rate, "rate", usualRate, "allow each user, and each address without one, `N` requests a second; 0 for no limit")
 	flags.DurationVar(&f.grace, "grace", 5*time.Second, "at shutdown, give runs this `time` to end; the others go on at the next start")
 	flags.DurationVar(&f.lostAfter, "lost-after", run.UsualSilence, "take over the runs of a server on the same PostgreSQL that is silent for this `time`")
 	flags.BoolVar(&f.openSignUp, "open-sign-up", false, "let anyone make an account")
@@ -63,9 +60,6 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.provider.ClientID, "oidc-client", "", "the client `id` there; its secret is in ASSAY_OIDC_SECRET")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	command.MarkFlagsRequiredTogether("oidc-issuer", "oidc-client")
-	for _, add := range moreServeFlags {
-		add(command)
-	}
 	return command
 }
 
@@ -98,24 +92,25 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 		return err
 	}
 	defer listener.Close()
+	if err := attestation.Of(p).SetAddress(ctx, f.url); err != nil {
+		return err
+	}
 	stopWork, err := p.Work(ctx, f.slots)
 	if err != nil {
 		return err
 	}
-	mux := http.NewServeMux()
 	closing, closeStreams := context.WithCancel(context.Background())
 	defer closeStreams()
 	f.Closing = closing
-	api.Mount(mux, p, f.Options)
-	for _, mount := range mounts {
-		mount(mux, p, f)
-	}
 	server := &http.Server{
-		Handler: f.withPages(p, mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		Handler: f.handler(p), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Info("listening", "url", scheme+"://"+listener.Addr().String(), "data", p.Dir)
+	if f.ready != nil {
+		f.ready()
+	}
 	select {
 	case err = <-failed:
 	case <-ctx.Done():

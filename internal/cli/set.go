@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -130,17 +129,4 @@ func historyCommand() *cobra.Command {
 	flags.addTo(command)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
-}
-
-func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
-
-// printList prints a list as JSON or as rows, unless there was an error in getting it.
-func printList(list any, rows [][]string, asJSON bool, err error) error {
-	if err != nil {
-		return err
-	} else if asJSON {
-		return printJSON(list)
-	}
-	printRows(os.Stdout, "", rows)
-	return nil
 }

@@ -27,18 +27,18 @@ func siteCommand() *cobra.Command {
 		}}
 	result.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
 	return commandGroup("site", "Use the databases of other sites that the server is paired with",
-		serverCommand("list", "List the paired sites", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (report, error) {
+		serverCommand("list", "List the paired sites", cobra.NoArgs, func(ctx context.Context, c *client.Client, _ []string) (answer, error) {
 			sites, err := remoteList[site.Site](ctx, c, "/sites?")
 			return listedSites(sites), err
 		}),
-		serverCommand("databases SITE", "Ask a site which of its databases you may use", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		serverCommand("databases SITE", "Ask a site which of its databases you may use", cobra.ExactArgs(1), func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			offers, err := client.Get[records.Page[site.Offered]](ctx, c, "/sites/"+url.PathEscape(args[0])+"/databases")
 			return listed(offers.Items, []string{"DATABASE", "RUNS LEFT", "PROTOCOLS", "COLUMNS"}, offerRow), err
 		}),
 		consentCommand(), result)
 }
 
-func listedSites(sites []*site.Site) report {
+func listedSites(sites []*site.Site) answer {
 	return listed(sites, []string{"SITE", "KEY", "ADDRESS"}, func(s *site.Site) []any { return []any{s.Name, s.KeyID, s.Address} })
 }
 
@@ -61,10 +61,10 @@ func consentCommand() *cobra.Command {
 	var kind string
 	var withdraw bool
 	command := serverCommand("consent OWNER/NAME[/VERSION] [SITE]", "Let those who may only execute your code send it to a site, or list where it may go", cobra.RangeArgs(1, 2),
-		func(ctx context.Context, c *client.Client, args []string) (report, error) {
+		func(ctx context.Context, c *client.Client, args []string) (answer, error) {
 			object, err := c.Detail(ctx, catalogue.Kind(kind), args[0])
 			if err != nil {
-				return report{}, err
+				return answer{}, err
 			}
 			var now *site.Consents
 			if route := client.PathOf(object.Ref) + "/consents"; len(args) == 1 && !withdraw {

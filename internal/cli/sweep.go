@@ -37,10 +37,7 @@ func sweepCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			name, err := f.resolve(command, argument(args, 0))
-			if err == nil {
-				err = f.output.check()
-			}
-			if err != nil {
+			if err = cmp.Or(f.check(command), err); err != nil {
 				return err
 			}
 			return f.with(command, name, func(e *openExperiment) error { return f.run(command, e) })
@@ -67,11 +64,15 @@ func sweepCommand() *cobra.Command {
 	return command
 }
 
+func (f *sweepFlags) check(command *cobra.Command) error {
+	if command.Flags().Changed("trials") && f.options.Trials == 0 {
+		return fault.New(fault.Invalid, "a sweep has from 1 to %d trials, not 0", sweep.MostTrials)
+	}
+	return f.output.check()
+}
+
 // resolve gives the experiment's name, and takes a recorded sweep's flags from its definition.
 func (f *sweepFlags) resolve(command *cobra.Command, name string) (string, error) {
-	if command.Flags().Changed("trials") && f.options.Trials == 0 {
-		return "", fault.New(fault.Invalid, "a sweep has from 1 to %d trials, not 0", sweep.MostTrials)
-	}
 	if _, missing := os.Stat(name); missing == nil || !sweep.IsID(name) {
 		f.definition.Settings, f.definition.Protocol, f.definition.Limit = f.settings, f.protocol, f.limit
 		return name, f.anyProtocol(name)

@@ -1,22 +1,15 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"assay/internal/analyzer"
-	"assay/internal/engine/recipe"
 	"assay/internal/export"
 	"assay/internal/fault"
 	"assay/internal/runner"
@@ -41,17 +34,13 @@ func (o *sweepOutput) addTo(command *cobra.Command) {
 func sweepWriters(view sweep.View, outcome error) map[string]func(io.Writer) error {
 	return map[string]func(io.Writer) error{
 		"table": func(w io.Writer) error { printSweep(w, view); return nil },
-		"json":  func(w io.Writer) error { return writeIndented(w, view.JSON(outcome)) },
+		"json":  func(w io.Writer) error { return writeJSON(w, view.JSON(outcome)) },
 		"csv": func(w io.Writer) error {
 			columns, rows := view.Table()
 			return export.WriteCells(w, columns, rows)
 		},
 		"latex": view.LaTeX, "tex": view.LaTeX, "html": view.Page,
 	}
-}
-
-func extension(path string) string {
-	return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
 }
 
 // check refuses before the first trial what would otherwise fail after the last.
@@ -61,8 +50,8 @@ func (o *sweepOutput) check() error {
 	}
 	known, kinds := sweepWriters(sweep.View{}, nil), []string{o.kind}
 	for _, path := range o.files {
-		if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-			return fault.New(fault.Invalid, "cannot write %s", path).WithHint("name a file in a folder that exists")
+		if err := checkWritable(path); err != nil {
+			return err
 		}
 		kinds = append(kinds, extension(path))
 	}
@@ -75,21 +64,13 @@ func (o *sweepOutput) check() error {
 }
 
 func (o *sweepOutput) write(view sweep.View, outcome error) error {
-	for _, warning := range view.Warnings {
-		fmt.Fprintln(os.Stderr, "warning: "+runner.Printable(warning))
-	}
+	warnAll(view.Warnings)
 	writers := sweepWriters(view, outcome)
 	err := writeOut("", writers[o.kind])
 	for _, path := range o.files {
 		err = cmp.Or(err, writeFile(path, writers[extension(path)]))
 	}
 	return err
-}
-
-func writeIndented(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }
 
 func sweepHeader(view sweep.View, results []string) []string {
@@ -116,27 +97,5 @@ func printSweep(w io.Writer, view sweep.View) {
 		for _, line := range lines {
 			fmt.Fprintln(w, runner.Printable(line))
 		}
-	}
-}
-
-// askCaller, given to --better, has the program that started Assay compare trials. Each question is a line
-// {"a": ROW, "b": ROW} on stdout, and its answer a line true or false on stdin.
-const askCaller = "-"
-
-func callerCompares(answers io.Reader, questions io.Writer) sweep.Better {
-	lines := bufio.NewScanner(answers)
-	object := func(row []analyzer.Scalar) map[string]any {
-		byName := map[string]any{}
-		for _, scalar := range row {
-			byName[scalar.Name] = scalar.Value
-		}
-		return byName
-	}
-	return func(a, b []analyzer.Scalar) (bool, error) {
-		_, err := fmt.Fprintf(questions, "%s\n", recipe.JSON(map[string]any{"a": object(a), "b": object(b)}))
-		if err != nil || !lines.Scan() || lines.Text() != "true" && lines.Text() != "false" {
-			return false, fault.New(fault.Failed, "the comparison gave no answer")
-		}
-		return lines.Text() == "true", nil
 	}
 }

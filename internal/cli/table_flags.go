@@ -42,9 +42,3 @@ func (f tableFlags) table(path string) (file spec.Table, err error) {
 	file.Path.Place = fault.Place{File: file.Path.Value}
 	return file, err
 }
-
-func warnAll(warnings []string) {
-	for _, warning := range warnings {
-		warn("%s", warning)
-	}
-}

@@ -28,7 +28,9 @@ func (f *valueFlags) addFileTo(command *cobra.Command) {
 func (f *valueFlags) addTo(command *cobra.Command) {
 	f.addFileTo(command)
 	command.Flags().StringVarP(&f.table, "table", "t", "", "take the value from this `table`, as Python last defined it")
-	command.MarkFlagsMutuallyExclusive("file", "table")
+	for _, ofExperiment := range []string{"file", "protocol", "limit", "no-cache"} {
+		command.MarkFlagsMutuallyExclusive(ofExperiment, "table")
+	}
 }
 
 // takeFile lets the experiment's file come first among the arguments, as it does for `run`.

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -66,24 +64,6 @@ func verifyCommand() *cobra.Command {
 	set.BoolVar(&asJSON, "json", false, "print the whole claim as JSON")
 	_ = command.MarkFlagRequired("key")
 	return command
-}
-
-// readAs parses a file that is no larger than a certificate, and names it in any fault.
-func readAs[T any](path string, parse func([]byte) (T, error)) (parsed T, _ error) {
-	var text []byte
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		text, err = io.ReadAll(io.LimitReader(file, certificate.MostBytes+1))
-	}
-	if err != nil {
-		return parsed, fault.New(fault.Invalid, "%w", err).WithHint("check the path")
-	}
-	if parsed, err = parse(text); err != nil {
-		placed := *fault.From(err)
-		placed.Place.File, err = path, &placed
-	}
-	return parsed, err
 }
 
 func checkOpenings(signed *certificate.Certificate, text []byte) (checks []string, _ error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
-	"net/http"
 	"net/url"
 	"os"
 	"runtime"
@@ -14,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"assay/internal/api"
 	"assay/internal/client"
 	"assay/internal/fault"
 	"assay/internal/platform"
@@ -24,10 +22,7 @@ import (
 	"assay/internal/sandbox"
 )
 
-func init() {
-	commands = append(commands, workerCommand)
-	mounts = append(mounts, func(mux *http.ServeMux, p *platform.Platform, _ *serveFlags) { api.MountJoin(mux, p) })
-}
+func init() { commands = append(commands, workerCommand) }
 
 const longestPause = 10 * time.Second
 

@@ -2,9 +2,11 @@ package sweep
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"assay/internal/analyzer"
+	"assay/internal/engine"
 	"assay/internal/engine/recipe"
 	"assay/internal/fault"
 	"assay/internal/format"
@@ -12,31 +14,33 @@ import (
 	"assay/internal/spec"
 )
 
-// loadBetter has a worker stand for a comparison function that is named as an algorithm is.
-func (s *Sweep) loadBetter() error {
-	if s.Better == "" || s.options.Better != nil {
-		return nil
+func (s *Sweep) loadBetter() (err error) {
+	if s.Better != "" && s.options.Better == nil {
+		s.options.Better, err = LoadBetter(s.ctx, s.moment, s.base.Experiment, s.Better)
 	}
-	function, err := s.describeBetter()
+	return err
+}
+
+// LoadBetter has a process stand for a comparison function that is named as an experiment's algorithms are.
+func LoadBetter(ctx context.Context, moment *engine.Moment, experiment *spec.Experiment, name string) (Better, error) {
+	function, err := describeBetter(moment, experiment.Clone(), name)
 	if err != nil {
-		return placed(err, "--better "+s.Better)
+		return nil, placed(err, "--better "+name)
 	}
-	s.options.Better = func(a, b []analyzer.Scalar) (bool, error) { return s.callBetter(function, a, b) }
-	return nil
+	return func(a, b []analyzer.Scalar) (bool, error) { return callBetter(ctx, moment, function, name, a, b) }, nil
 }
 
 // describeBetter takes the settings of the first block with code, since those hold the experiment's own, such as its environment.
-func (s *Sweep) describeBetter() (*recipe.Function, error) {
-	experiment := s.base.Experiment.Clone()
+func describeBetter(moment *engine.Moment, experiment *spec.Experiment, name string) (*recipe.Function, error) {
 	first := max(0, slices.IndexFunc(experiment.Blocks, func(b *spec.Block) bool { return b.Algorithm.File != "" }))
 	block := experiment.Blocks[first]
-	assignment := inOwnFile(experiment, block.Name.Value+algorithmSuffix+"="+s.Better)
+	assignment := inOwnFile(experiment, block.Name.Value+algorithmSuffix+"="+name)
 	if err := experiment.Set(assignment); err != nil {
 		return nil, err
 	}
 	block = experiment.Blocks[first]
 	experiment.Blocks, block.Needs = []*spec.Block{block}, spec.Needs{}
-	algorithms, err := s.moment.Algorithms(experiment)
+	algorithms, err := moment.Algorithms(experiment)
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +56,8 @@ func (s *Sweep) describeBetter() (*recipe.Function, error) {
 	return &recipe.Function{Algorithm: algorithms[0], Block: block}, nil
 }
 
-func (s *Sweep) callBetter(function *recipe.Function, rows ...[]analyzer.Scalar) (_ bool, err error) {
-	task, shard := function.Code(s.moment.Executor, nil, function.Signature.Output).Task, &runner.Shard{Count: 1}
+func callBetter(ctx context.Context, moment *engine.Moment, function *recipe.Function, name string, rows ...[]analyzer.Scalar) (_ bool, err error) {
+	task, shard := function.Code(moment.Executor, nil, function.Signature.Output).Task, &runner.Shard{Count: 1}
 	task.Print, task.Log = func(string) {}, func(map[string]float64) {}
 	for i, row := range rows {
 		column, record, err := recordOf(row)
@@ -63,7 +67,7 @@ func (s *Sweep) callBetter(function *recipe.Function, rows ...[]analyzer.Scalar)
 		task.Inputs = append(task.Inputs, format.Field{Name: function.Signature.Inputs[i].Name, Type: record})
 		shard.Arguments = append(shard.Arguments, runner.Argument{Values: column})
 	}
-	session, err := s.moment.Executor.Open(s.ctx, &task)
+	session, err := moment.Executor.Open(ctx, &task)
 	if err != nil {
 		return false, err
 	}
@@ -71,12 +75,12 @@ func (s *Sweep) callBetter(function *recipe.Function, rows ...[]analyzer.Scalar)
 		_, breach := session.Close()
 		err = cmp.Or(err, breach)
 	}()
-	reply, err := session.Call(s.ctx, shard)
+	reply, err := session.Call(ctx, shard)
 	if err != nil {
-		return false, fault.New(fault.Failed, "the comparison %s failed: %w", s.Better, err)
+		return false, fault.New(fault.Failed, "the comparison %s failed: %w", name, err)
 	} else if len(reply.Failures) > 0 {
 		failure := reply.Failures[0]
-		return false, fault.New(fault.Failed, "the comparison %s failed: %s", s.Better, failure.Message).WithDetail(failure.Traceback)
+		return false, fault.New(fault.Failed, "the comparison %s failed: %s", name, failure.Message).WithDetail(failure.Traceback)
 	}
 	return format.Decode(task.Output, reply.Values.AppendRow(nil, 0)) == true, nil
 }

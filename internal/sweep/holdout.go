@@ -41,6 +41,8 @@ func (s *Sweep) holdOut() error {
 		return refuse("a sweep over protocols holds none out").WithHint("choose on one, with --protocol")
 	case s.heldOut != "" && strings.Contains(s.Objective()+".", "@"+name+"."), s.heldOut == "" && chosen != nil && chosen.Name.Value == name:
 		return refuse("the winner would be chosen on %s too", name).WithHint("choose on another protocol, with --protocol, or on another fold")
+	case s.options.Elsewhere != nil && !slices.Contains(known, name):
+		return refuse("there is no such protocol, and a fold cannot be held out on a server").Suggesting(name, known)
 	case len(known) == 0:
 		return refuse("the database has no other protocol, and no named folds").WithHint("add a protocol whose test set is apart")
 	case !slices.Contains(known, name):
@@ -95,6 +97,9 @@ func (s *Sweep) report() error {
 	end := s.execute(s.Report, request, fold, func(plan *engine.Plan) error { return s.warnOfOverlap(winner, plan) })
 	if err := s.score(end); err != nil || end.err != nil {
 		return cmp.Or(err, end.err)
+	} else if s.options.Elsewhere != nil {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("on a server, nothing checks that the items of %s are apart from those that chose the winner", set))
+		return nil
 	}
 	err = s.amend(func(c *course) error {
 		if c.Reports == nil {

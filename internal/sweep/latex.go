@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"assay/internal/export"
 )
 
 // LaTeX writes the short table, or that of the means, as a tabular that needs no package. The best row is bold.
@@ -18,16 +20,12 @@ func (v View) LaTeX(w io.Writer) error {
 			rows = append(rows, v.Cells(trial, results))
 		}
 	}
-	// Brackets and stars are braced since a row that starts with one would be read as part of the \\ before it.
-	escape := strings.NewReplacer(`\`, `\textbackslash{}`, "~", `\textasciitilde{}`, "^", `\textasciicircum{}`,
-		"<", `\textless{}`, ">", `\textgreater{}`, "|", `\textbar{}`, "&", `\&`, "%", `\%`, "$", `\$`, "#", `\#`, "_", `\_`,
-		"{", `\{`, "}", `\}`, "[", "{[}", "*", "{*}", "\n", " ", "\r", " ")
 	var text strings.Builder
 	fmt.Fprintf(&text, "%% %s\n\\begin{tabular}{%s}\n\\hline\n", v.ID, alignments(rows))
 	for i, row := range rows {
 		cells := make([]string, len(row))
 		for j, cell := range row {
-			if cells[j] = escape.Replace(cell); numeric(cell) && len(cell) > 1 && cell[0] == '-' {
+			if cells[j] = export.LaTeXText(cell); numeric(cell) && len(cell) > 1 && cell[0] == '-' {
 				cells[j] = "$-$" + cells[j][1:]
 			}
 			if i > 0 && i == best {

@@ -1,9 +1,7 @@
 package sweep
 
 import (
-	"bytes"
 	_ "embed"
-	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
@@ -59,11 +57,11 @@ func (v View) summary() string {
 
 func drawn(plots []*plot.Plot) (figures []pageFigure, _ error) {
 	for _, each := range plots {
-		var svg bytes.Buffer
-		if err := plot.Draw(each, "svg", &svg); err != nil {
+		source, err := plot.Address(each)
+		if err != nil {
 			return nil, err
 		}
-		figures = append(figures, pageFigure{each.Title, template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes()))})
+		figures = append(figures, pageFigure{each.Title, source})
 	}
 	return figures, nil
 }

@@ -51,7 +51,8 @@ type Options struct {
 	ReportOn string   // a protocol or named fold that only the winner meets
 	Show     []string // results for the short table, beside the objective
 	Better   Better   // if nil, Definition.Better is a FILE:FUNCTION for a worker
-	// Elsewhere, if set, runs the trials in place of the engine, which may then be nil. Nothing is recorded.
+	// Elsewhere, if set, runs the trials in place of the engine, which may then be nil. Nothing is recorded,
+	// ReportOn can only be a protocol, and a comparison must be given as Better.
 	Elsewhere Runner
 	// Publish is given the overview as it changes, now and then if it does not, and last how the sweep ended.
 	// One call ends before the next starts. An error stops the sweep.
@@ -117,10 +118,6 @@ func New(ctx context.Context, on *engine.Engine, base engine.Request, definition
 }
 
 func (s *Sweep) checkOptions() error {
-	if s.options.Elsewhere != nil && (s.options.ReportOn != "" || s.Better != "" && s.options.Better == nil) {
-		return fault.New(fault.Invalid, "--better and --report-on need the trials to run on this machine").
-			WithHint("use --maximize or --minimize, and then run the winner on the other protocol")
-	}
 	if s.options.Trials < 0 || s.options.Trials > MostTrials {
 		return fault.New(fault.Invalid, "a sweep has from 1 to %d trials, not %d", MostTrials, s.options.Trials)
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,7 +43,7 @@ var demoExamples = []example{
 }
 
 func demoCommand() *cobra.Command {
-	f := serveFlags{slots: 2, lostAfter: run.UsualSilence}
+	f := serveFlags{slots: 2, rate: usualRate, lostAfter: run.UsualSilence}
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Start a server that is filled with the examples, and is gone when you stop it",
@@ -61,9 +60,9 @@ func demoCommand() *cobra.Command {
 			if err := fillDemo(command.Context(), f.data, filepath.Join(folder, "examples"), password); err != nil {
 				return err
 			}
-			mounts = append(mounts, func(*http.ServeMux, *platform.Platform, *serveFlags) {
+			f.ready = func() {
 				fmt.Printf("Open http://%s and sign in as demo, with the password %s\n", f.listen, password)
-			})
+			}
 			return f.serve(command.Context())
 		},
 	}

@@ -5,24 +5,21 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"assay/internal/api"
 	"assay/internal/platform"
 	"assay/internal/web"
 )
 
-var requestsPerSecond int
+const usualRate = 500
 
-func init() {
-	moreServeFlags = append(moreServeFlags, func(command *cobra.Command) {
-		command.Flags().IntVar(&requestsPerSecond, "rate", 500, "allow each user, and each address without one, `N` requests a second; 0 for no limit")
-	})
-}
-
-func (f *serveFlags) withRateLimit(p *platform.Platform, site http.Handler) http.Handler {
+// handler gives a server's REST routes and pages, behind its limit on the rate.
+func (f *serveFlags) handler(p *platform.Platform) http.Handler {
+	rest := http.NewServeMux()
+	api.Mount(rest, p, f.Options)
+	api.MountJoin(rest, p)
+	pages := web.Options{Address: f.Address, Secure: f.certificate != "" || strings.HasPrefix(f.url, "https:")}
 	limit := &api.RateLimit{
-		PerSecond: requestsPerSecond, Address: f.Address,
+		PerSecond: f.rate, Address: f.Address,
 		Secret: func(r *http.Request) string {
 			return cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), web.SessionSecret(r))
 		},
@@ -33,5 +30,5 @@ func (f *serveFlags) withRateLimit(p *platform.Platform, site http.Handler) http
 			return ""
 		},
 	}
-	return limit.Around(site)
+	return limit.Around(web.Handler(p, pages, rest))
 }

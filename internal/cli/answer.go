@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"assay/internal/platform/records"
+)
+
+// An answer is what a command gives: a value for programs, and rows for people.
+type answer struct {
+	value any
+	rows  [][]string
+}
+
+func (r answer) print(asJSON bool) error {
+	if asJSON || r.rows == nil && r.value != nil {
+		return printJSON(r.value)
+	}
+	printRows(os.Stdout, "", r.rows)
+	return nil
+}
+
+func said(value any, format string, args ...any) answer {
+	return answer{value, [][]string{{fmt.Sprintf(format, args...)}}}
+}
+
+func listed[T any](items []*T, head []string, row func(*T) []any) answer {
+	rows := [][]string{head}
+	for _, item := range items {
+		var cells []string
+		for _, value := range row(item) {
+			cells = append(cells, fmt.Sprint(value))
+		}
+		rows = append(rows, cells)
+	}
+	return answer{items, rows}
+}
+
+// printList prints a list as JSON or as rows, unless there was an error in getting it.
+func printList(list any, rows [][]string, asJSON bool, err error) error {
+	if err != nil {
+		return err
+	} else if asJSON {
+		return printJSON(list)
+	}
+	printRows(os.Stdout, "", rows)
+	return nil
+}
+
+// everything pages through a list.
+func everything[T any](list func(records.Paging) (*records.Page[T], error)) (all []*T, _ error) {
+	for paging := (records.Paging{Limit: 200}); ; {
+		page, err := list(paging)
+		if err != nil {
+			return nil, err
+		}
+		if all, paging.After = append(all, page.Items...), page.Next; page.Next == "" {
+			return append([]*T{}, all...), nil
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"assay/internal/certificate"
+	"assay/internal/fault"
+)
+
+func extension(path string) string {
+	return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
+}
+
+// checkWritable saves a long run whose output would have nowhere to go.
+func checkWritable(path string) error {
+	folder, err := os.Stat(filepath.Dir(path))
+	if file, _ := os.Stat(path); err != nil || !folder.IsDir() || path == "" || file != nil && file.IsDir() {
+		return fault.New(fault.Invalid, "cannot write %q", path).WithHint("name a file in a folder that exists")
+	}
+	return nil
+}
+
+// writeFile replaces a file only once all of it is written. It writes through a link, and into a device or a pipe.
+func writeFile(path string, write func(io.Writer) error) error {
+	replaced, absent := os.Stat(path)
+	draft, inPlace := path, absent == nil && !replaced.Mode().IsRegular()
+	if !inPlace {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
+		}
+		draft = fmt.Sprintf("%s.%d.partial", path, os.Getpid())
+		defer os.Remove(draft)
+	}
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return fault.New(fault.Invalid, "cannot write %s: %w", path, errors.Unwrap(err)).WithHint("name a file in a folder that exists")
+	} else if absent == nil && !inPlace {
+		_ = file.Chmod(replaced.Mode().Perm()) // some file systems have no modes
+	}
+	if err := cmp.Or(write(file), file.Close()); err != nil || inPlace {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+// writeOut writes to a file, or to stdout if path is "".
+func writeOut(path string, write func(io.Writer) error) error {
+	if path != "" {
+		return writeFile(path, write)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	return cmp.Or(write(out), out.Flush())
+}
+
+// writeOrPrint is writeOut for content that is at hand.
+func writeOrPrint(path string, content []byte) error {
+	return writeOut(path, func(w io.Writer) error { _, err := w.Write(content); return err })
+}
+
+// saveFetched ends a command that saves what a server gave, unless there was an error in getting it.
+func saveFetched(file string, content []byte, err error) (answer, error) {
+	if err == nil {
+		err = writeOrPrint(file, content)
+	}
+	return said(map[string]string{"file": file}, "saved %s", file), err
+}
+
+// readAs parses a file that is no larger than a certificate, and names it in any fault.
+func readAs[T any](path string, parse func([]byte) (T, error)) (parsed T, _ error) {
+	var text []byte
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, certificate.MostBytes+1))
+	}
+	if err != nil {
+		return parsed, fault.New(fault.Invalid, "%w", err).WithHint("check the path")
+	}
+	if parsed, err = parse(text); err != nil {
+		placed := *fault.From(err)
+		placed.Place.File, err = path, &placed
+	}
+	return parsed, err
+}
