@@ -1,15 +1,21 @@
 """Whatever code does with a file that it is given, each item gets its own bytes and no others."""
 
+import gc
+import re
 import subprocess
 import sys
 import tempfile
+import traceback
 
 import pytest
+
+import assay
 
 TEXTS = {f"{n}.txt": f"text {n}" for n in range(40)}
 NAMED = {name: f"input.txt {text}" for name, text in TEXTS.items()}
 
 CODE = """
+import multiprocessing
 import shutil
 
 @dataclass
@@ -78,6 +84,19 @@ def last(file: Many[Path]) -> Path:
     assert [each.read_text() for each in paths] == [f"text {n}" for n in range(40)]
     return paths[-1]
 
+def read_member(number):
+    return members[number].read_text()
+
+@algorithm
+def loaded(file: Many[Path]) -> int:
+    global members
+    members = file
+    for _ in range(2):  # as a data loader does in each epoch
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            texts = pool.map(read_member, [*range(40)] * 2, 40)
+        assert texts == [f"text {n}" for n in range(40)] * 2
+    return len(around(file[0]))
+
 @algorithm
 def with_model(name: int, last: Path) -> str:
     text = last.read_text()
@@ -102,14 +121,15 @@ def test_each_item_has_its_own_file(project, flags):
         project.write(f"files/{name}", text)
     project.write("database.yaml", 'files: "files/{name}.txt"\nprotocols: {all: {items: all}}')
     project.code(CODE)
-    names = [line[4:].partition("(")[0] for line in CODE.splitlines() if line.startswith("def ")]
-    project.blocks("\n".join(f"{name}: {{algorithm: steps.py:{name}}}" for name in names[2:]))
+    names = re.findall(r"@algorithm\ndef (\w+)", CODE)
+    project.blocks("\n".join(f"{name}: {{algorithm: steps.py:{name}}}" for name in names))
     project.run(*flags)
 
     assert project.get("alone") == project.get("careless") == NAMED
     assert project.get("keeping") == dict.fromkeys(TEXTS, True)
     assert project.get("unwrapped") == {name: f"2 {text}" for name, text in TEXTS.items()}
     assert project.get("batched") == TEXTS
+    assert list(project.get("loaded").values()) == [40]
     assert project.get("with_model") == dict.fromkeys(TEXTS, "text 39")
     assert list(project.get("with_parent").values()) == ["text 0"] * 6 + ["text 1"] * 6
     # No temporary file has become a condition on the values.
@@ -132,18 +152,42 @@ def test_a_notebook_leaves_no_copies_behind(nb, tmp_path, monkeypatch, workers):
             return file.read_text()
     """)
     assert list(table.get("text", workers=workers)) == list(TEXTS.values())
-    assert list(temporary.glob("assay-*/*")) == list(temporary.glob("assay-lent-*")) == []
+    assert list(temporary.glob("assay-*")) == []
     nb.calls()
     assert list(table.get("text")) == list(TEXTS.values()) and not nb.calls()
+
+
+@pytest.mark.parametrize("takes, gives", [("Path", "int"), ("Batch[Path]", "Batch[int]")])
+def test_a_post_mortem_finds_the_failed_items_file(nb, takes, gives):
+    for name in ("1.txt", "2.txt", "3.txt"):
+        nb.project.write(name, name)
+    table = nb(f"""
+        t.put([1, 2, 3], file=[Path(f"{{n}}.txt") for n in (1, 2, 3)])
+
+        @t.derive
+        def size(file: {takes}) -> {gives}:
+            for path in file if isinstance(file, list) else [file]:
+                assert path.read_text() != "2.txt"
+            return [5] * len(file) if isinstance(file, list) else 5
+    """)
+    with pytest.raises(assay.Error) as raised:
+        table.get("size")
+    *_, (frame, _) = traceback.walk_tb(raised.value.__cause__.__traceback__)
+    path = frame.f_locals["path"]
+    gc.collect()
+    assert path.read_text() == "2.txt"
+    del raised, frame
+    gc.collect()
+    assert not path.exists()
 
 
 def test_a_fork_leaves_its_parents_folder_alone():
     script = """
 import os
-from assay._values.files import Lender
+from assay._values.copies import Lender
 
 lender = Lender()
-path = lender.lend("input", memoryview(b"kept"))
+path = lender.place("", "input", memoryview(b"kept"))
 if not os.fork():
     raise SystemExit
 os.wait()

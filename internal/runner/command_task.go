@@ -28,10 +28,14 @@ type commandTask struct {
 	spools map[string]*spooled // by input
 }
 
-// spooled is a spool's rows. Where they serve every item, they are written to files once.
+// spooled is a spool's rows. Where they serve every item, they are written to files, and again if a command changes those.
 type spooled struct {
-	path, written string
-	rows          [][]byte
+	path string
+	rows [][]byte
+
+	written string
+	files   []string // with their folder
+	stamps  string
 }
 
 func openCommand(c *command.Command, loaded loadRequest, open openRequest) (*commandTask, error) {
@@ -81,9 +85,16 @@ func (t *commandTask) bind(name string, head argumentHead, buffers [][]byte) (pl
 			return command.WriteInput(folder, port, slices.Values([][]byte{column.AppendRow(nil, item)}))
 		}, rest, err
 	}
-	spool, err := t.spool(name, head)
+	if t.spools[name] == nil || t.spools[name].path != head.Spool {
+		t.spools[name] = &spooled{path: head.Spool}
+	}
+	spool := t.spools[name]
 	if !head.Ranged {
-		return func(int, string) (string, error) { return spool.written, nil }, buffers, err
+		return func(int, string) (string, error) { return spool.write(filepath.Join(t.folder, "shared", name), port) }, buffers, nil
+	}
+	var err error
+	if spool.rows == nil {
+		spool.rows = slices.Collect(spoolRows(head.Spool, port.Type, &err))
 	}
 	return func(item int, folder string) (string, error) {
 		first, end := binary.LittleEndian.Uint64(buffers[0][16*item:]), binary.LittleEndian.Uint64(buffers[0][16*item+8:])
@@ -91,19 +102,27 @@ func (t *commandTask) bind(name string, head argumentHead, buffers [][]byte) (pl
 	}, buffers[1:], err
 }
 
-func (t *commandTask) spool(name string, head argumentHead) (*spooled, error) {
-	if known := t.spools[name]; known != nil && known.path == head.Spool && head.Ranged == (known.written == "") {
-		return known, nil
+// write gives the path of all the rows as one input.
+func (s *spooled) write(folder string, port command.Port) (_ string, err error) {
+	if s.stamps != "" && s.stamps == stamps(s.files...) {
+		return s.written, nil
 	}
-	var err, unread error
-	spool, folder := &spooled{path: head.Spool}, filepath.Join(t.folder, "shared", name)
-	if rows := spoolRows(head.Spool, t.Inputs[name].Type, &unread); head.Ranged {
-		spool.rows = slices.Collect(rows)
-	} else if err = os.RemoveAll(folder); err == nil {
-		spool.written, err = command.WriteInput(folder, t.Inputs[name], rows)
+	var unread error
+	if err = os.RemoveAll(folder); err == nil {
+		s.written, err = command.WriteInput(folder, port, spoolRows(s.path, port.Type, &unread))
 	}
-	t.spools[name] = spool
-	return spool, errors.Join(err, unread)
+	entries, unlisted := os.ReadDir(folder)
+	if s.files, s.stamps = []string{folder}, ""; errors.Join(err, unread, unlisted) != nil {
+		return "", errors.Join(err, unread, unlisted)
+	}
+	for _, entry := range entries {
+		s.files = append(s.files, filepath.Join(folder, entry.Name()))
+	}
+	for _, path := range s.files {
+		_ = os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)) // so that a change shows, however coarse the clock
+	}
+	s.stamps = stamps(s.files...)
+	return s.written, nil
 }
 
 // spoolRows reads what WriteSpool wrote. An error ends the rows and is left in failed.

@@ -73,7 +73,11 @@ func (m *Many[T]) bind(values *spool, first, end int) {
 		if i < 0 || first+i >= end {
 			panic("an index is outside a Many")
 		}
-		values.read(first+i, reflect.ValueOf(&value).Elem())
+		if file, is := any(&value).(*File); is {
+			*file = values.member(first, end, i)
+		} else {
+			values.read(first+i, reflect.ValueOf(&value).Elem())
+		}
 		return value
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"reflect"
 	"sort"
+	"sync"
 	"syscall"
 )
 
@@ -107,9 +108,13 @@ type spool struct {
 	mapped []byte
 	pages  []*column
 	firsts []int // of each page, and then the number of values
+
+	folder  string // for the files among them
+	model   []*keptFile
+	members sync.Map // *keptFile, by path
 }
 
-func openSpool(path string, c *codec) *spool {
+func openSpool(path string, c *codec, folder string) *spool {
 	file, err := os.Open(path)
 	check(err)
 	defer file.Close()
@@ -117,7 +122,7 @@ func openSpool(path string, c *codec) *spool {
 	check(err)
 	mapped, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_SHARED)
 	check(err)
-	s, rest := &spool{path: path, codec: c, mapped: mapped, firsts: []int{0}}, mapped
+	s, rest := &spool{path: path, codec: c, mapped: mapped, firsts: []int{0}, folder: folder}, mapped
 	take := func(size int) (data []byte) {
 		data, rest = rest[:size], rest[size:]
 		return data
@@ -133,9 +138,14 @@ func openSpool(path string, c *codec) *spool {
 
 func (s *spool) length() int { return s.firsts[len(s.firsts)-1] }
 
+func (s *spool) find(i int) (page *column, row int) {
+	number := sort.SearchInts(s.firsts, i+1) - 1
+	return s.pages[number], i - s.firsts[number]
+}
+
 func (s *spool) read(i int, into reflect.Value) {
-	page := sort.SearchInts(s.firsts, i+1) - 1
-	s.codec.read(s.pages[page], i-s.firsts[page], into)
+	page, row := s.find(i)
+	s.codec.read(page, row, into)
 }
 
 func (s *spool) close() {

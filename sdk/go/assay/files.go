@@ -14,8 +14,7 @@ var fileSuffix = regexp.MustCompile(`(\.\w{1,5}\.(gz|bz2|xz|zst)|\.\w{1,23})$`)
 
 var fileCodec = &codec{"file", &column{parts: []*column{runColumn(1), runColumn(1)}},
 	func(from *column, i int, into reflect.Value) {
-		into.SetString(filepath.Join(inputFolders.lend(), "input"+string(from.parts[0].at(i))))
-		check(os.WriteFile(into.String(), from.parts[1].at(i), 0o600))
+		into.SetString(placeFile("input"+string(from.parts[0].at(i)), from.parts[1].at(i)))
 	},
 	func(to *column, value reflect.Value) {
 		data, err := os.ReadFile(value.String())
@@ -27,9 +26,14 @@ var fileCodec = &codec{"file", &column{parts: []*column{runColumn(1), runColumn(
 	}}
 
 var (
-	inputFolders *lender // receives the files among the values that are being read
-	foldersLent  int     // by all tasks, which have one root
+	placeFile    func(name string, content []byte) (path string) // receives the files among the values that are being read
+	foldersNamed int                                             // by all tasks, which have one root
 )
+
+func newFolderName(parent string) string {
+	foldersNamed++
+	return filepath.Join(parent, strconv.Itoa(foldersNamed))
+}
 
 // A lender gives out empty folders. It uses them again, since making and removing one costs more than
 // a small file does. Each use has a new name, so that no kept path leads to a later item's file.
@@ -42,8 +46,7 @@ type lender struct {
 func (l *lender) lend() string {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	foldersLent++
-	folder := filepath.Join(l.root, strconv.Itoa(foldersLent))
+	folder := newFolderName(l.root)
 	if last := len(l.empty) - 1; last < 0 {
 		check(os.MkdirAll(folder, 0o700))
 	} else {
@@ -53,6 +56,12 @@ func (l *lender) lend() string {
 	}
 	l.lent = append(l.lent, folder)
 	return folder
+}
+
+func (l *lender) place(name string, content []byte) string {
+	path := filepath.Join(l.lend(), name)
+	check(os.WriteFile(path, content, 0o600))
+	return path
 }
 
 // recall removes all that is in the folders that were lent.

@@ -26,9 +26,9 @@ type task struct {
 	spools map[*argument]*spool
 	values map[*argument]getter
 	output *codec
-	// For input files: those of models last as long as the task, and the others for one call of the function.
-	folder        string
-	models, items *lender
+	// For input files: those of spools last as long as the task, and the others for one call of the function.
+	folder string
+	items  *lender
 
 	results  *column
 	kept     int
@@ -37,7 +37,7 @@ type task struct {
 
 func openTask(s *signature, open *request, folder string) *task {
 	t := &task{signature: s, spools: map[*argument]*spool{}, values: map[*argument]getter{}, output: s.result, folder: folder}
-	t.models, t.items = &lender{root: filepath.Join(folder, "models")}, &lender{root: filepath.Join(folder, "items")}
+	t.items = &lender{root: filepath.Join(folder, "items")}
 	if s.Yields {
 		t.output = yieldsCodec(s.result)
 	}
@@ -103,12 +103,14 @@ func (t *task) bind(a *argument, head argumentHead, buffers [][]byte) [][]byte {
 	}
 	if old := t.spools[a]; old == nil || old.path != head.Spool {
 		old.close()
-		t.spools[a] = openSpool(head.Spool, a.codec)
+		t.spools[a] = openSpool(head.Spool, a.codec, newFolderName(t.folder))
 		if !a.Many {
 			model := reflect.New(a.item).Elem()
-			inputFolders = t.models
-			t.spools[a].read(0, model)
-			t.values[a] = func(int) reflect.Value { return model }
+			t.spools[a].readModel(model)
+			t.values[a] = func(int) reflect.Value {
+				t.spools[a].restoreModel()
+				return model
+			}
 		}
 	}
 	if !a.Many {
@@ -147,14 +149,14 @@ func (t *task) call(call *request, buffers [][]byte) (done int) {
 	for _, a := range t.arguments {
 		switch a.role {
 		case asCheckpoint:
-			t.values[a] = func(int) reflect.Value { return reflect.ValueOf(checkpointIn(call.Checkpoint)) }
+			t.values[a] = func(int) reflect.Value { return reflect.ValueOf(t.checkpointIn(call.Checkpoint)) }
 		case asChance:
 			t.values[a] = func(i int) reflect.Value {
 				return reflect.ValueOf(rand.New(rand.NewChaCha8([32]byte(buffers[0][32*i:]))))
 			}
 		}
 	}
-	inputFolders = t.items
+	placeFile = t.items.place
 	t.results, t.kept, t.failures = t.output.layout.like(), 0, nil
 	for start := time.Now(); done < call.Count && (done == 0 || t.results.size() < mostBytes && time.Since(start) < mostTime); {
 		end := min(done+t.batchSize, call.Count)
@@ -165,11 +167,11 @@ func (t *task) call(call *request, buffers [][]byte) (done int) {
 }
 
 // checkpointIn gives an empty folder that is not kept, if the call has none.
-func checkpointIn(folder string) Checkpoint {
+func (t *task) checkpointIn(folder string) Checkpoint {
 	if folder != "" {
 		return Checkpoint{folder, true}
 	}
-	return Checkpoint{Folder: inputFolders.lend()}
+	return Checkpoint{Folder: t.items.lend()}
 }
 
 // compute halves a batch that fails, so that only the items at fault are lost.

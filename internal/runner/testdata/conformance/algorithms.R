@@ -60,6 +60,19 @@ scribble <- algorithm(
   list(file = "file"), "string"
 )
 
+spoiled <- function(path, how) {
+  seen <- paste(basename(path), text_of(path))
+  if (how == 1) cat("x", file = path) else if (how == 2) unlink(path)
+  seen
+}
+
+spoil <- algorithm(function(how, model) spoiled(model, how), list(how = "int64", model = "file"), "string")
+
+spoil_all <- algorithm(
+  function(how, members) paste(sapply(members, spoiled, how), collapse = " "),
+  list(how = "int64", members = many("file")), "string"
+)
+
 peek <- algorithm(function(path) text_of(path), list(path = "string"), "string")
 
 divide <- function(x) {

@@ -144,6 +144,25 @@ func scribble(file assay.File) (string, error) {
 	return fmt.Sprint(strings.Join(names, " "), " ", text, " ", left), err
 }
 
+func spoil(how int, model assay.File) (string, error) {
+	text, err := peek(string(model))
+	if how == 1 {
+		err = errors.Join(err, os.WriteFile(string(model), []byte("x"), 0o600))
+	} else if how == 2 {
+		err = errors.Join(err, os.Remove(string(model)))
+	}
+	return filepath.Base(string(model)) + " " + text, err
+}
+
+func spoil_all(how int, members assay.Many[assay.File]) (_ string, failed error) {
+	var texts []string
+	for _, each := range members.All() {
+		text, err := spoil(how, each)
+		texts, failed = append(texts, text), errors.Join(failed, err)
+	}
+	return strings.Join(texts, " "), failed
+}
+
 func peek(path string) (string, error) {
 	text, err := os.ReadFile(path)
 	return string(text), err

@@ -128,6 +128,25 @@ def scribble(file: Path) -> str:
     return seen
 
 
+def spoiled(path: Path, how: int) -> str:
+    seen = f"{path.name} {path.read_text()}"
+    if how == 1:
+        path.write_text("x")
+    elif how == 2:
+        path.unlink()
+    return seen
+
+
+@assay.algorithm
+def spoil(how: int, model: Path) -> str:
+    return spoiled(model, how)
+
+
+@assay.algorithm
+def spoil_all(how: int, members: assay.Many[Path]) -> str:
+    return " ".join(spoiled(each, how) for each in members)
+
+
 @assay.algorithm
 def peek(path: str) -> str:
     return Path(path).read_text()

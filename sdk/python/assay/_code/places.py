@@ -15,7 +15,7 @@ _ASSAY = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _STANDARD_FOLDERS = (STANDARD, os.path.realpath(STANDARD) + os.sep)
 
 # Begins the name of a temporary folder of file inputs, which the key covers already.
-LENT_PREFIX = "assay-lent-"
+INPUTS_PREFIX = "assay-inputs-"
 
 
 def site_folder(path: str) -> str | None:

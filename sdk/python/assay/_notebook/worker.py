@@ -24,7 +24,7 @@ class Outdated(BaseException):
 
 
 class _Task(Task):
-    """Keeps the first exception, so that a debugger can be opened on it afterwards."""
+    """Keeps the first exception and its files, so that a debugger can be opened on it later."""
 
     error: BaseException | None = None
 
@@ -32,6 +32,8 @@ class _Task(Task):
         if isinstance(error, Declined):
             self._failures.append({"index": index, "message": "declined"})
         else:
+            if not self.error and self._lender:  # the traceback keeps this task alive
+                self._lender.spare()
             self.error = self.error or error
             super()._fail(index, error)
 

@@ -1,21 +1,19 @@
-"""Values that are files. Each arrives under a neutral name, since its own is not in the key."""
+"""Values that are files."""
 
 from __future__ import annotations
 
 import os
 import re
-import time
-import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from .._code.hooks import unwatched
-from .._code.places import LENT_PREFIX
 from .binary import Bytes, String
 from .codec import Buffer, Codec, Page, read_offsets, spans
+from .copies import Keeper, Lender
+
+if TYPE_CHECKING:
+    from .._many import Pages
 
 _SUFFIX = r"(\.\w{1,5}\.(gz|bz2|xz|zst)|\.\w{1,23})\Z"
 
@@ -43,118 +41,44 @@ class File(Codec):
 
 
 class FilePage(Page):
-    """Writes each file when it is asked for. It lasts as long as the page, unless it is lent."""
+    """Writes each file when it is asked for, alone in a folder."""
 
     def __init__(self, buffers: Iterator[memoryview]) -> None:
         self._suffixes = String().page(buffers)
         self._offsets, self._data = read_offsets(buffers), next(buffers)
-        self._root = _TemporaryFolder("assay-")
-        self._modified: dict[str, int] = {}  # when, for each lasting file
-        self.lender: Lender | None = None
+        self.holder: Keeper | Lender | None = None  # without one, files last as long as the page
 
     def files(self) -> list[FilePage]:
         return [self]
 
+    def contents(self, start: int, stop: int) -> Iterator[tuple[str, memoryview]]:
+        """Give each file's suffix and bytes."""
+        contents = (self._data[first:end] for first, end in spans(self._offsets, start, stop))
+        return zip(self._suffixes.items(start, stop), contents, strict=True)
+
     def items(self, start: int, stop: int) -> list[Any]:
-        suffixes, contents = self._suffixes.items(start, stop), spans(self._offsets, start, stop)
-        paths = []
-        for position, suffix, (first, end) in zip(count(start), suffixes, contents):
-            name, content = "input" + suffix, self._data[first:end]
-            lender = self.lender
-            path = lender.lend(name, content) if lender else self._keep(position, name, content)
-            paths.append(Path(path))
-        return paths
+        holder = self.holder = self.holder or Keeper("assay-")
+        return [
+            Path(holder.place(str(position), "input" + suffix, content))
+            for position, (suffix, content) in enumerate(self.contents(start, stop), start)
+        ]
 
     def restore(self) -> None:
         """Write again whichever of the page's files code has changed."""
         self.items(0, len(self._offsets) - 1)
 
-    def _keep(self, position: int, name: str, content: memoryview) -> str:
-        # A data loader's child processes each write their own.
-        folder = f"{self._root.name}/{os.getpid()}-{position}"
-        path = f"{folder}/{name}"
-        if path in self._modified:
-            with suppress(OSError):
-                if os.lstat(path).st_mtime_ns == self._modified[path]:
-                    return path
-                os.unlink(path)
-        with suppress(FileExistsError):
-            os.mkdir(folder)
-        _create(path, content)
-        past = time.time_ns() - 60 * 10**9  # so that a change shows, however coarse the clock
-        os.utime(path, ns=(past, past))
-        self._modified[path] = os.lstat(path).st_mtime_ns
-        return path
 
+class Members(Page):
+    """The files of one `Many`. They share a folder, since one each would cost more than they do."""
 
-class Lender:
-    """Holds the files of one call of a function, each alone in a folder.
+    def __init__(self, pages: Pages, first: int, end: int, keeper: Keeper) -> None:
+        self._pages, self._first, self._keeper = pages, first, keeper
+        self._folder = f"{first}-{end}"
 
-    Folders are used again, since making and removing one costs more than all the rest. Each use has
-    a new name and a new file, so that no kept path or descriptor leads to a later item's bytes.
-    """
-
-    def __init__(self) -> None:
-        self._root = _TemporaryFolder(LENT_PREFIX)
-        self._numbers = count()
-        self._lent: list[tuple[str, str]] = []
-        self._empty: list[str] = []
-
-    def lend(self, name: str, content: memoryview) -> str:
-        folder = f"{self._root.name}/{next(self._numbers)}"
-        path = f"{folder}/{name}"
-        with unwatched():
-            if self._empty:
-                os.rename(self._empty.pop(), folder)
-            else:
-                os.mkdir(folder)
-            self._lent.append((folder, path))
-            _create(path, content)
-        return path
-
-    def recall(self) -> None:
-        """Remove what was lent, and whatever code has put beside it."""
-        with unwatched():
-            while self._lent:
-                folder, path = self._lent.pop()
-                if _clear(folder, path):
-                    self._empty.append(folder)
-                else:
-                    _remove(folder, os.getpid())
-
-    def close(self) -> None:
-        self._root.remove()
-
-
-def _clear(folder: str, path: str) -> bool:
-    try:
-        os.unlink(path)
-        return not os.listdir(folder)
-    except OSError:
-        return False
-
-
-class _TemporaryFolder:
-    """Goes with this object, but only in the process that made it, and not in a fork."""
-
-    def __init__(self, prefix: str) -> None:
-        from tempfile import mkdtemp
-
-        self.name = mkdtemp(prefix=prefix)
-        self.remove = weakref.finalize(self, _remove, self.name, os.getpid())
-
-
-def _remove(folder: str, owner: int) -> None:
-    if os.getpid() == owner:
-        from shutil import rmtree
-
-        rmtree(folder, ignore_errors=True)
-
-
-def _create(path: str, content: memoryview) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
-    try:
-        while content:
-            content = content[os.write(descriptor, content) :]
-    finally:
-        os.close(descriptor)
+    def items(self, start: int, stop: int) -> list[Any]:
+        parts = self._pages.parts(self._first + start, self._first + stop)
+        files = (each for page, *span in parts for each in cast(FilePage, page).contents(*span))
+        return [
+            Path(self._keeper.place(self._folder, f"{number:09}{suffix}", content))
+            for number, (suffix, content) in enumerate(files, start + 1)
+        ]

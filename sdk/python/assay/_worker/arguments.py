@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from .._many import Many, Pages, Spool
 from .._training import Checkpoint
 from .._values.codec import Array, Codec, Page
-from .._values.files import FilePage, Lender
+from .._values.copies import Keeper, Lender
+from .._values.files import File, FilePage, Members
 from .._values.nested import Records
 
 Column = Sequence[Any] | Array
@@ -31,7 +33,7 @@ class Argument:
 class Direct(Argument):
     def __init__(self, page: Page, lender: Callable[[], Lender]) -> None:
         for files in page.files():
-            self.has_files, files.lender = True, lender()
+            self.has_files, files.holder = True, lender()
         self.items = page.items  # type: ignore[method-assign]
         self.stack = page.stack  # type: ignore[method-assign]
 
@@ -43,7 +45,8 @@ class Indexed(Argument):
         self._page, self._rows, self._index = page, rows, index
         self._items: list[Any] | None = None
         self._stacked: Column | None = None
-        self.has_files = bool(page.files())
+        for files in page.files():
+            self.has_files, files.holder = True, Keeper()
 
     def items(self, start: int, stop: int) -> list[Any]:
         if self.has_files:  # asking again restores a file that the code has changed
@@ -85,11 +88,11 @@ class Shared(Argument):
 
 
 class Groups(Argument):
-    def __init__(self, pages: Pages, ranges: Array) -> None:
-        self._pages, self._ranges = pages, ranges
+    def __init__(self, members: Callable[[int, int], Many[Any]], ranges: Array) -> None:
+        self._members, self._ranges = members, ranges
 
     def items(self, start: int, stop: int) -> list[Any]:
-        return [Many(self._pages, *span) for span in self._ranges[start:stop].tolist()]
+        return [self._members(*span) for span in self._ranges[start:stop].tolist()]
 
 
 class Generators(Argument):
@@ -120,6 +123,7 @@ class Reader:
     def __init__(self, make_codec: Callable[[], Codec], many: bool) -> None:
         self.codec, self._make_codec, self._many = make_codec(), make_codec, many
         self._spool = ""
+        self.keepers: list[Keeper] = []  # of the spool's files
 
     def read(
         self, head: dict[str, Any], buffers: Iterator[memoryview], lender: Callable[[], Lender]
@@ -130,13 +134,27 @@ class Reader:
                 return Indexed(page, head["rows"], np.frombuffer(next(buffers), np.int32))
             return Direct(page, lender)
         if head["spool"] != self._spool:
-            self._pages = Spool(head["spool"], self._make_codec)
-            whole: Many[Any] = Many(self._pages)
-            self._shared = Shared(whole) if self._many else Shared(whole[0], self._pages.files())
-            self._spool = head["spool"]
+            self._open(head["spool"])
         if head.get("ranged"):
-            return Groups(self._pages, np.frombuffer(next(buffers), np.int64).reshape(-1, 2))
+            ranges = np.frombuffer(next(buffers), np.int64).reshape(-1, 2)
+            return Groups(self._members, ranges)
         return self._shared
+
+    def _open(self, spool: str) -> None:
+        pages = Spool(spool, self._make_codec)
+        self.keepers = [Keeper() for _ in pages.files()]
+        for files, keeper in zip(pages.files(), self.keepers, strict=True):
+            files.holder = keeper
+        self._members: Callable[[int, int], Many[Any]] = partial(Many, pages)
+        if self._many and isinstance(self.codec, File):
+            self._members = partial(_numbered_files, pages, self.keepers[0])
+        whole = self._members(0, len(pages))
+        self._shared = Shared(whole) if self._many else Shared(whole[0], pages.files())
+        self._spool = spool
+
+
+def _numbered_files(pages: Pages, keeper: Keeper, first: int, end: int) -> Many[Any]:
+    return Many(Pages(pages.codec, [(end - first, Members(pages, first, end, keeper))]))
 
 
 def strings_in(value: Any) -> Iterator[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._training import Checkpoint
 from .._values.codec import Array, Buffer, Misfit
-from .._values.files import Lender
+from .._values.copies import Lender
 from .._values.from_annotation import codec_for
 from .._values.from_format import codec_from
 from .arguments import Argument, Generators, PassingCheckpoints, Reader, Shared, strings_in
@@ -86,6 +86,8 @@ class Task:
         """Remove temporary folders now, for a process that ends without collecting its objects."""
         if self._lender:
             self._lender.close()
+        for keeper in (each for reader in self._readers.values() for each in reader.keepers):
+            keeper.close()
 
     def strings(self, count: int, arguments: dict[str, Argument]) -> set[str]:
         """List the strings among the inputs, any of which native code might open as a file."""

@@ -54,43 +54,12 @@ exact <- function(values, kind) {
 
 has_files <- function(tree) tree$kind == "file" || any(vapply(c(tree$fields, if (!is.null(tree$elem)) list(tree$elem)), has_files, NA))
 
-new_folder <- function() {
-  dir.create(folder <- tempfile("", worker$files), recursive = TRUE)
-  folder
-}
-
-# Gives out empty folders. It uses them again, since making and removing one costs more than a small
-# file does. Each use has a new name, so that no kept path leads to a later item's file.
-folder_lender <- function() {
-  lent <- empty <- character()
-  list(
-    lend = function() {
-      if (length(empty)) {
-        stopifnot(file.rename(empty[[length(empty)]], folder <- tempfile("", worker$files)))
-        length(empty) <<- length(empty) - 1
-      } else {
-        folder <- new_folder()
-      }
-      lent[[length(lent) + 1]] <<- folder
-    },
-    recall = function() {
-      if (!length(lent)) return()
-      inside <- list.files(lent, all.files = TRUE, no.. = TRUE, full.names = TRUE)
-      if (unlink(inside, recursive = TRUE, expand = FALSE) == 0) empty <<- c(empty, lent[dir.exists(lent)])
-      lent <<- character()
-    }
-  )
-}
-
 file_reader <- function(take) {
   suffix <- run_reader(take)
   content <- run_reader(take)
   function(row) {
-    path <- file.path(worker$input_folder(), paste0("input", rawToChar(suffix(row))))
-    to <- plain_file(path, "wb")
-    on.exit(close(to))
-    writeBin(content(row), to)
-    path
+    force(row)
+    worker$place_file(rawToChar(suffix(row)), \() content(row))
   }
 }
 

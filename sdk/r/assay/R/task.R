@@ -36,13 +36,25 @@ bind_input <- function(task, tree, head, take) {
   spool <- task$spools[[tree$name]]
   if (!identical(spool$path, head$spool)) spool <- read_spool(head$spool, tree)
   members <- function(first, end) stack_values(lapply(first + seq_len(end - first), spool$at), tree)
+  numbered <- is_many && tree$kind == "file"
   if (!isTRUE(head$ranged) && is.null(spool$whole)) {
-    spool$whole <- list(if (is_many) members(0, spool$count) else spool$at(1))
+    spool$files <- file_keeper()
+    spool$whole <- placing_files(
+      file_placer(new_folder, numbered, spool$files),
+      list(if (is_many) members(0, spool$count) else spool$at(1))
+    )
   }
   task$spools[[tree$name]] <- spool
-  if (!isTRUE(head$ranged)) return(function(item) spool$whole[[1]])
+  if (!isTRUE(head$ranged)) {
+    return(function(item) {
+      spool$files$restore()
+      spool$whole[[1]]
+    })
+  }
   ranges <- numbers_from(take(), "int64")
-  function(item) members(ranges[[2 * item - 1]], ranges[[2 * item]])
+  function(item) {
+    placing_files(file_placer(task$folders$lend, numbered), members(ranges[[2 * item - 1]], ranges[[2 * item]]))
+  }
 }
 
 # set.seed takes 32 bits, so the generator's state is mixed from a chain of seedings.
@@ -86,11 +98,10 @@ compute <- function(task, getters, seeds, items) {
 
 call_task <- function(task, request, buffers) {
   take <- buffer_queue(buffers)
-  worker$input_folder <- new_folder # a model's files last as long as the task
   getters <- Map(\(tree, head) bind_input(task, tree, head, take), task$inputs, request$arguments)
   names(getters) <- vapply(task$inputs, \(tree) tree$name, "")
   seeds <- if (task$mark$seeded) take()
-  worker$input_folder <- task$folders$lend
+  worker$place_file <- file_placer(task$folders$lend)
 
   frozen <- failures <- list()
   done <- size <- 0

@@ -1,0 +1,145 @@
+"""Where file values are written. Each has a neutral name, since its own is not in the key."""
+
+from __future__ import annotations
+
+import os
+import time
+import weakref
+from contextlib import suppress
+from itertools import count
+from threading import get_ident
+
+from .._code.hooks import unwatched
+from .._code.observations import Signature, signature
+from .._code.places import INPUTS_PREFIX
+
+_COMPARED_AT_ONCE = 1 << 18
+
+
+class Lender:
+    """Holds the files of one call of a function, each alone in a folder.
+
+    Folders are used again, since making and removing one costs more than all the rest. Each use has
+    a new name and a new file, so that no kept path or descriptor leads to a later item's bytes.
+    """
+
+    def __init__(self) -> None:
+        self._root = _TemporaryFolder(INPUTS_PREFIX)
+        self._numbers = count()
+        self._lent: list[tuple[str, str]] = []
+        self._empty: list[str] = []
+
+    def place(self, _: str, name: str, content: memoryview) -> str:
+        folder = f"{self._root.name}/{next(self._numbers)}"
+        path = f"{folder}/{name}"
+        with unwatched():
+            if self._empty:
+                os.rename(self._empty.pop(), folder)
+            else:
+                os.mkdir(folder)
+            self._lent.append((folder, path))
+            _create(path, content)
+        return path
+
+    def recall(self) -> None:
+        """Remove what was lent, and whatever code has put beside it."""
+        with unwatched():
+            while self._lent:
+                folder, path = self._lent.pop()
+                if _clear(folder, path):
+                    self._empty.append(folder)
+                else:
+                    _remove(folder, os.getpid())
+
+    def spare(self) -> None:
+        """Leave what is lent now in place for as long as the lender lives."""
+        self._lent.clear()
+
+    def close(self) -> None:
+        self._root.remove()
+
+
+class Keeper:
+    """Holds files that serve several calls. Asking again for one restores it, if code changed it.
+
+    A data loader's threads and forked children share them, so each appears whole or not at all.
+    """
+
+    def __init__(self, prefix: str = INPUTS_PREFIX) -> None:
+        self._root = _TemporaryFolder(prefix)
+        self._intact: dict[str, Signature] = {}
+
+    def place(self, folder: str, name: str, content: memoryview) -> str:
+        path = f"{self._root.name}/{folder}/{name}"
+        found = signature(path)
+        if found and found == self._intact.get(path):
+            return path
+        with unwatched():
+            if not (found and found[0] == len(content) and _holds(path, content)):
+                self._write(path, content)
+            elif _is_settled(found[2]):
+                self._intact[path] = found
+        return path
+
+    def _write(self, path: str, content: memoryview) -> None:
+        draft = f"{path}.{os.getpid()}-{get_ident()}"
+        try:
+            _create(draft, content)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            _create(draft, content)
+        os.rename(draft, path)
+
+    def close(self) -> None:
+        self._root.remove()
+
+
+def _is_settled(changed_ns: int) -> bool:
+    """Say whether a further change would move a file's time, however coarse its clock is."""
+    tick = 20_000_000 if changed_ns % 10**9 else 2_000_000_000
+    return time.time_ns() - changed_ns > tick
+
+
+def _holds(path: str, content: memoryview) -> bool:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return all(
+            file.read(_COMPARED_AT_ONCE) == bytes(content[start : start + _COMPARED_AT_ONCE])
+            for start in range(0, len(content), _COMPARED_AT_ONCE)
+        )
+    return False
+
+
+def _clear(folder: str, path: str) -> bool:
+    try:
+        os.unlink(path)
+        return not os.listdir(folder)
+    except OSError:
+        return False
+
+
+class _TemporaryFolder:
+    """Goes with this object, but only in the process that made it, and not in a fork."""
+
+    def __init__(self, prefix: str) -> None:
+        from tempfile import mkdtemp
+
+        with unwatched():
+            self.name = mkdtemp(prefix=prefix)
+        self.remove = weakref.finalize(self, _remove, self.name, os.getpid())
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:
+        from shutil import rmtree
+
+        with unwatched():
+            rmtree(folder, ignore_errors=True)
+
+
+def _create(path: str, content: memoryview) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    finally:
+        os.close(descriptor)
