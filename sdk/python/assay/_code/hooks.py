@@ -11,7 +11,7 @@ from threading import get_ident
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from .places import place_of_file
+from .places import is_input, place_of_file
 
 if TYPE_CHECKING:
     from .watcher import Watcher
@@ -175,6 +175,8 @@ def _install() -> None:
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if running and event in methods and get_ident() not in _busy:
+            if event == "open" and is_input(arguments[0]):  # by far the commonest, and of no interest
+                return
             caller = sys._getframe().f_back
             module = str(caller.f_globals.get("__name__")) if caller else ""
             wrapped = module == __name__

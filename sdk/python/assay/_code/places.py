@@ -18,6 +18,10 @@ _STANDARD_FOLDERS = (STANDARD, os.path.realpath(STANDARD) + os.sep)
 INPUTS_PREFIX = "assay-inputs-"
 
 
+def is_input(path: object) -> bool:
+    return isinstance(path, str) and f"/{INPUTS_PREFIX}" in path and "/../" not in path
+
+
 def site_folder(path: str) -> str | None:
     """Return the folder of installed packages that holds path."""
     for marker in ("/site-packages/", "/dist-packages/"):

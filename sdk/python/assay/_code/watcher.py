@@ -21,7 +21,7 @@ from .observations import (
     variable_digest,
 )
 from .path_strings import named_paths
-from .places import INPUTS_PREFIX, place_of_file
+from .places import is_input, place_of_file
 from .relay import Relay
 
 if TYPE_CHECKING:
@@ -39,10 +39,6 @@ def _absolute(path: object) -> str | None:
         return None
     # After a link, ".." does not lead where its spelling suggests.
     return os.path.realpath(name) if ".." in name else os.path.abspath(name)
-
-
-def _is_input(path: str) -> bool:
-    return f"/{INPUTS_PREFIX}" in path
 
 
 class Watcher:
@@ -136,7 +132,7 @@ class Watcher:
 
     def on_open(self, path: object, mode: object, flags: int) -> None:
         name = _absolute(path)
-        if name is None or _is_input(name) or self._ignores(name):
+        if name is None or is_input(name) or self._ignores(name):
             return
         if flags & os.O_TRUNC or (flags & os.O_CREAT and status(name) is None):
             self._wrote(name)
@@ -224,7 +220,7 @@ class Watcher:
         return inside.startswith(self._ignored) or place_of_file.__wrapped__(inside) != "local"
 
     def _is_own(self, path: str) -> bool:
-        if _is_input(path):
+        if is_input(path):
             return True
         above = path
         while above and self._creating:

@@ -7,6 +7,7 @@ import time
 import weakref
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from threading import get_ident
 
 from .._code.hooks import unwatched
@@ -29,8 +30,9 @@ class Lender:
         self._lent: list[tuple[str, str]] = []
         self._empty: list[str] = []
 
-    def place(self, _: str, name: str, content: memoryview) -> str:
-        folder = f"{self._root.name}/{next(self._numbers)}"
+    def place(self, _: str, name: str, content: memoryview) -> Path:
+        number = str(next(self._numbers))
+        folder = f"{self._root.name}/{number}"
         path = f"{folder}/{name}"
         with unwatched():
             if self._empty:
@@ -39,7 +41,7 @@ class Lender:
                 os.mkdir(folder)
             self._lent.append((folder, path))
             _create(path, content)
-        return path
+        return self._root.path.joinpath(number, name)
 
     def recall(self) -> None:
         """Remove what was lent, and whatever code has put beside it."""
@@ -62,33 +64,31 @@ class Lender:
 class Keeper:
     """Holds files that serve several calls. Asking again for one restores it, if code changed it.
 
-    A data loader's threads and forked children share them, so each appears whole or not at all.
+    A data loader's threads and forked children share them, so one that another is still
+    writing is replaced at one stroke.
     """
 
     def __init__(self, prefix: str = INPUTS_PREFIX) -> None:
         self._root = _TemporaryFolder(prefix)
         self._intact: dict[str, Signature] = {}
 
-    def place(self, folder: str, name: str, content: memoryview) -> str:
+    def place(self, folder: str, name: str, content: memoryview) -> Path:
         path = f"{self._root.name}/{folder}/{name}"
-        found = signature(path)
-        if found and found == self._intact.get(path):
-            return path
-        with unwatched():
-            if not (found and found[0] == len(content) and _holds(path, content)):
-                self._write(path, content)
-            elif _is_settled(found[2]):
-                self._intact[path] = found
-        return path
+        if path not in self._intact or signature(path) != self._intact[path]:
+            with unwatched():
+                try:
+                    _create_with_folder(path, content)
+                except FileExistsError:
+                    self._restore(path, content)
+        return self._root.path.joinpath(folder, name)
 
-    def _write(self, path: str, content: memoryview) -> None:
-        draft = f"{path}.{os.getpid()}-{get_ident()}"
-        try:
-            _create(draft, content)
-        except FileNotFoundError:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            _create(draft, content)
-        os.rename(draft, path)
+    def _restore(self, path: str, content: memoryview) -> None:
+        found = signature(path)
+        if not (found and found[0] == len(content) and _holds(path, content)):
+            _create(draft := f"{path}.{os.getpid()}-{get_ident()}", content)
+            os.rename(draft, path)
+        elif _is_settled(found[2]):
+            self._intact[path] = found
 
     def close(self) -> None:
         self._root.remove()
@@ -125,6 +125,7 @@ class _TemporaryFolder:
 
         with unwatched():
             self.name = mkdtemp(prefix=prefix)
+        self.path = Path(self.name)  # to join to it costs less than to parse a whole path
         self.remove = weakref.finalize(self, _remove, self.name, os.getpid())
 
 
@@ -134,6 +135,14 @@ def _remove(folder: str, owner: int) -> None:
 
         with unwatched():
             rmtree(folder, ignore_errors=True)
+
+
+def _create_with_folder(path: str, content: memoryview) -> None:
+    try:
+        _create(path, content)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        _create(path, content)
 
 
 def _create(path: str, content: memoryview) -> None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from .binary import Bytes, String
-from .codec import Buffer, Codec, Page, read_offsets, spans
+from .binary import Bytes
+from .codec import Buffer, Codec, Page
 from .copies import Keeper, Lender
 
 if TYPE_CHECKING:
@@ -44,24 +44,25 @@ class FilePage(Page):
     """Writes each file when it is asked for, alone in a folder."""
 
     def __init__(self, buffers: Iterator[memoryview]) -> None:
-        self._suffixes = String().page(buffers)
-        self._offsets, self._data = read_offsets(buffers), next(buffers)
+        self._suffix_offsets, self._suffixes = next(buffers).cast("q"), next(buffers)
+        self._offsets, self._data = next(buffers).cast("q"), next(buffers)
         self.holder: Keeper | Lender | None = None  # without one, files last as long as the page
 
     def files(self) -> list[FilePage]:
         return [self]
 
-    def contents(self, start: int, stop: int) -> Iterator[tuple[str, memoryview]]:
-        """Give each file's suffix and bytes."""
-        contents = (self._data[first:end] for first, end in spans(self._offsets, start, stop))
-        return zip(self._suffixes.items(start, stop), contents, strict=True)
+    def content(self, row: int) -> tuple[str, memoryview]:
+        """Give a file's suffix and bytes."""
+        suffix = self._suffixes[self._suffix_offsets[row] : self._suffix_offsets[row + 1]]
+        return str(suffix, "utf-8"), self._data[self._offsets[row] : self._offsets[row + 1]]
 
     def items(self, start: int, stop: int) -> list[Any]:
         holder = self.holder = self.holder or Keeper("assay-")
-        return [
-            Path(holder.place(str(position), "input" + suffix, content))
-            for position, (suffix, content) in enumerate(self.contents(start, stop), start)
-        ]
+        paths = []
+        for row in range(start, stop):
+            suffix, content = self.content(row)
+            paths.append(holder.place(str(row), "input" + suffix, content))
+        return paths
 
     def restore(self) -> None:
         """Write again whichever of the page's files code has changed."""
@@ -76,9 +77,10 @@ class Members(Page):
         self._folder = f"{first}-{end}"
 
     def items(self, start: int, stop: int) -> list[Any]:
-        parts = self._pages.parts(self._first + start, self._first + stop)
-        files = (each for page, *span in parts for each in cast(FilePage, page).contents(*span))
-        return [
-            Path(self._keeper.place(self._folder, f"{number:09}{suffix}", content))
-            for number, (suffix, content) in enumerate(files, start + 1)
-        ]
+        paths: list[Path] = []
+        for page, first, end in self._pages.parts(self._first + start, self._first + stop):
+            for row in range(first, end):
+                suffix, content = cast("FilePage", page).content(row)
+                name = f"{start + len(paths) + 1:09}{suffix}"
+                paths.append(self._keeper.place(self._folder, name, content))
+        return paths
