@@ -101,7 +101,7 @@ func (p *project) task(function string) *Task {
 	p.must(err)
 	signature := description.Functions[function]
 	task := &Task{
-		Source: p.source, Texts: description.Texts, Function: function, Output: signature.Output,
+		Source: p.source, Texts: description.Texts, Basis: description.Basis, Function: function, Output: signature.Output,
 		Threads: max(1, p.needs.Cores), Needs: p.needs,
 		Print: p.print,
 	}

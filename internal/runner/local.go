@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -142,7 +144,8 @@ func (l *Local) describe(ctx context.Context, task *Task, functions []string) (*
 		w.stop()
 		return nil, err
 	}
-	task.Texts, said.Installation = said.Texts, installation(source)
+	task.Texts, task.Basis = said.Texts, cmp.Or(task.Basis, rand.Text())
+	said.Basis, said.Installation = task.Basis, installation(source)
 	w.kind = l.kindOf(task)
 	l.rest(w)
 	return &said.Description, nil
@@ -206,12 +209,12 @@ func (l *Local) open(ctx context.Context, task *Task, debug bool) (Session, erro
 // kindOf is equal for tasks that one worker may serve. Workers are not shared between source files,
 // since importing one can change how another behaves.
 func (l *Local) kindOf(task *Task) digest.Key {
-	text, _ := json.Marshal([]any{task.Source, l.environmentID(task.Source), task.Texts, pathsOf(task), task.Threads, limitsOf(task.Needs), task.Needs.GPUs})
+	text, _ := json.Marshal([]any{task.Source, l.environmentID(task.Source), task.Texts, task.Basis, task.Paths, task.Threads, limitsOf(task.Needs), task.Needs.GPUs})
 	return digest.Of(string(text))
 }
 
 // take gives a warm worker for a task, or else starts one.
-func (l *Local) take(task *Task, debug bool) *worker {
+func (l *Local) take(task *Task, debug bool) (_ *worker, warm bool) {
 	kind := l.kindOf(task)
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -222,11 +225,11 @@ func (l *Local) take(task *Task, debug bool) *worker {
 		}
 	}
 	if best < 0 || debug {
-		return l.start(task, debug)
+		return l.start(task, debug), false
 	}
 	w := l.idle[best]
 	l.idle = slices.Delete(l.idle, best, best+1)
-	return w
+	return w, true
 }
 
 func (l *Local) rest(w *worker) {

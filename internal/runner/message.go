@@ -51,6 +51,8 @@ type answer struct {
 	Done     int           `json:"done"`
 	Failures []Failure     `json:"failures"`
 	Observed []Observation `json:"observed"`
+	// Spent refuses an open: an earlier task may have left something in the code's variables.
+	Spent bool `json:"spent"`
 
 	// A frame with one of these comes during a call, before its answer. A commit awaits a frame in return.
 	Point  map[string]float64 `json:"point"`

@@ -60,6 +60,8 @@ type Description struct {
 	Functions map[string]*Signature `json:"functions"`
 	// Texts are the local source files by path. Workers run these, whatever is on disk by then.
 	Texts map[string][]byte `json:"texts"`
+	// Basis is new with each description. Workers of an earlier one may hold older packages or files.
+	Basis string `json:"basis"`
 	// Installation names the place of its packages, where code can find more of them as it runs.
 	Installation string `json:"installation,omitempty"`
 	// Watched is all else that the description depends on.
@@ -114,8 +116,10 @@ type Param struct {
 
 // Task is a function with its parameters, ready for shards.
 type Task struct {
-	Source   *Source
-	Texts    map[string][]byte
+	Source *Source
+	Texts  map[string][]byte
+	// Basis is the Description's, followed by the digests of Paths. Only tasks with the same share a worker.
+	Basis    string
 	Function string
 	Params   map[string]json.RawMessage
 	Paths    map[string]string // the parameters that name a file or folder

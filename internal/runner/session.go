@@ -26,11 +26,19 @@ type session struct {
 	drawn  int64 // bytes of curves, which count as log
 }
 
-// attach finds a worker and opens the task in it.
+// attach finds a worker and opens the task in it. It passes over warm ones that are spent, or have died while idle.
 func (s *session) attach(ctx context.Context) error {
 	ctx, cancel := withTimeLimit(ctx, s.task.Needs.Time, s.usage.Time)
 	defer cancel()
-	w := s.local.take(s.task, s.debug)
+	for peak := s.usage.PeakMemory; ; s.usage.PeakMemory = peak {
+		w, warm := s.local.take(s.task, s.debug)
+		if err := s.openIn(ctx, w); err == nil || !warm || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (s *session) openIn(ctx context.Context, w *worker) error {
 	if err := w.await(ctx); err != nil {
 		if ctx.Err() != nil && !s.debug {
 			s.local.rest(w) // still loading, for whoever needs it next
@@ -51,7 +59,10 @@ func (s *session) attach(ctx context.Context) error {
 		request := openRequest{"open", s.task.Function, params, Trees(s.task.Inputs), s.debug}
 		opening, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		_, err = w.ask(opening, request, nil, &answer{}, nil)
+		var said answer
+		if _, err = w.ask(opening, request, nil, &said, nil); err == nil && said.Spent {
+			err = errProtocol // from a fresh worker, the only kind whose refusal is reported
+		}
 	}
 	if err != nil {
 		s.detach(false)

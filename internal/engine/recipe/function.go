@@ -19,13 +19,14 @@ import (
 // Function is an algorithm with a block's parameters.
 type Function struct {
 	*Algorithm
-	Block   *spec.Block
-	Params  map[string]any    // with defaults filled in
-	Paths   map[string]string // the parameters that name a file or folder, made absolute
-	Files   []store.File      // all that is declared
-	lines   []runner.Line
-	setting compute.Setting
-	unsent  []string // defaults with mappings, whose order only the function knows
+	Block    *spec.Block
+	Params   map[string]any    // with defaults filled in
+	Paths    map[string]string // the parameters that name a file or folder, made absolute
+	Files    []store.File      // all that is declared
+	lines    []runner.Line
+	setting  compute.Setting
+	contents string   // the digests of Paths
+	unsent   []string // defaults with mappings, whose order only the function knows
 }
 
 // Bind checks parameters. Of several with one name the last counts. defaults apply where they fit.
@@ -114,7 +115,7 @@ func (l *Library) addParam(f *Function, declared runner.Param, value any, place 
 			return err
 		}
 		f.Paths[declared.Name], f.Files = path, append(f.Files, content.files...)
-		text = content.digest + format.Suffix(path)
+		text, f.contents = content.digest+format.Suffix(path), f.contents+content.digest
 	} else if f.Signature.Version != "" && declared.Default != nil {
 		// A versioned function may gain a parameter and keep its values. To leave out whatever is the
 		// default now would hide a change of default, so only the first that was ever seen is left out.
@@ -161,7 +162,7 @@ func (f *Function) Code(executor runner.Executor, inputs []format.Field, output 
 		Executor: executor, Signature: f.Signature, Verify: f.Verify, Files: f.Files, Setting: f.setting,
 		Task: runner.Task{
 			Source: f.Source, Texts: f.Description.Texts, Function: f.Block.Algorithm.Function, Params: params, Paths: f.Paths,
-			Inputs: inputs, Output: output, Threads: max(1, f.Block.Needs.Cores), Needs: f.Block.Needs,
+			Basis: f.Description.Basis + f.contents, Inputs: inputs, Output: output, Threads: max(1, f.Block.Needs.Cores), Needs: f.Block.Needs,
 		},
 		// An opaque value cannot be compared, and a checkpoint marks work that is too long to repeat.
 		Check: !f.Signature.Unrepeatable && !f.Signature.Checkpoint && output.Kind != format.Opaque,

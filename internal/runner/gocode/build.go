@@ -39,6 +39,8 @@ type Result struct {
 	Absent   []string
 	Code     map[string][][2]string // by function
 	Software [][2]string
+	// Stateful says that a local package has a variable, in which one task might leave something for the next.
+	Stateful bool
 }
 
 // listed is a package as `go list` gives it.
@@ -82,8 +84,7 @@ func Build(ctx context.Context, job Job) (*Result, error) {
 	if !Unchanged(result.Texts) {
 		return nil, fault.New(fault.Failed, "the Go code changed while it was compiled").WithHint("run again")
 	}
-	result.Code, err = reach(job.File, local, names, result.Texts)
-	return result, err
+	return result, result.reach(job.File, local, names)
 }
 
 // Unchanged reports whether files still hold these texts.

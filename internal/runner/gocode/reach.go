@@ -30,11 +30,13 @@ type program struct {
 	names     map[string]string // of packages, by import path
 	declared  map[symbol][]*declaration
 	// always holds what runs or counts whichever function is called, in order.
-	always []*declaration
+	always   []*declaration
+	stateful bool
 }
 
-// reach gives the recipe's lines for each algorithm in path.
-func reach(path string, local []*listed, names map[string]string, texts map[string][]byte) (map[string][][2]string, error) {
+// reach finds the recipe's lines for each algorithm in path.
+func (r *Result) reach(path string, local []*listed, names map[string]string) error {
+	texts := r.Texts
 	p := &program{positions: token.NewFileSet(), names: names, declared: map[symbol][]*declaration{}}
 	var entries []symbol
 	for _, pkg := range local {
@@ -42,7 +44,7 @@ func reach(path string, local []*listed, names map[string]string, texts map[stri
 			each := filepath.Join(pkg.Dir, name)
 			file, err := parser.ParseFile(p.positions, each, texts[each], parser.ParseComments|parser.SkipObjectResolution)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			p.addFile(pkg, file, texts[each])
 			for _, f := range algorithms(file) {
@@ -56,11 +58,11 @@ func reach(path string, local []*listed, names map[string]string, texts map[stri
 			p.always = append(p.always, &declaration{label: "file " + pkg.ImportPath + "/" + name, text: content.String()})
 		}
 	}
-	code := map[string][][2]string{}
+	r.Code, r.Stateful = map[string][][2]string{}, p.stateful
 	for _, entry := range entries {
-		code[entry.name] = p.lines(entry)
+		r.Code[entry.name] = p.lines(entry)
 	}
-	return code, nil
+	return nil
 }
 
 func (p *program) lines(entry symbol) [][2]string {
@@ -143,6 +145,7 @@ func (p *program) addGroup(scope *fileScope, group *ast.GenDecl, whole bool) {
 				constants = append(constants, names...)
 			} else {
 				p.add(scope, spec, names[0], whole || calls(spec), names...)
+				p.stateful = p.stateful || slices.ContainsFunc(names, func(name string) bool { return name != "_" })
 			}
 		}
 	}

@@ -9,7 +9,7 @@ In a live session the order is: `still_holds()` (else a new `fingerprint`),
 `start()`, `consider(path_strings)`, the calls, `stop()`, `settle()`, `take()`.
 """
 
-from .fingerprints import Fingerprint, class_lines, fingerprint
+from .fingerprints import Fingerprint, fingerprint
 from .observations import Observation
 from .sources import Sources
 from .state import import_state
@@ -20,7 +20,6 @@ __all__ = [
     "Observation",
     "Sources",
     "Watcher",
-    "class_lines",
     "fingerprint",
     "import_state",
 ]

@@ -9,6 +9,7 @@ from .bindings import Key, Remembered
 from .path_strings import joined
 from .reach import Walk
 from .sources import Sources
+from .values import size_of
 
 Line = tuple[str, str]
 
@@ -46,7 +47,7 @@ class Fingerprint:
             if read() is not value:
                 return False
         for names, size in self._sizes:
-            if len(names) != size:
+            if size_of(names) != size:
                 return False
         return all(binding.holds() for binding in self._bindings)
 
@@ -88,7 +89,3 @@ def fingerprint(function: object, sources: Sources | None = None) -> Fingerprint
     if sources is None:
         described.clear_caches()
     return described
-
-
-def class_lines(cls: type, sources: Sources | None = None) -> list[Line]:
-    return fingerprint(cls, sources).lines

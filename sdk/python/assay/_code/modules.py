@@ -17,6 +17,7 @@ from .observations import file_digest, text_digest
 from .path_strings import could_be_path, joined
 from .places import file_of, place_of, place_of_file
 from .sources import find_elsewhere
+from .values import size_of
 
 if TYPE_CHECKING:
     from .reach import Walk
@@ -126,7 +127,7 @@ class Modules:
         tree = self.text_of(namespace, ran=True)
         if tree:
             self._text(str(namespace["__name__"]), tree, namespace.get("__package__"))
-        walk.sizes.append((namespace, len(namespace)))
+        walk.sizes.append((namespace, size_of(namespace)))
         notebook = "get_ipython" in namespace
         for name, value in sorted(namespace.items()):
             history = notebook and (name in _NOTEBOOK_NAMES or name.strip("_i0123456789") == "")

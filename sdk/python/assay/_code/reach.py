@@ -22,7 +22,7 @@ from .bytecode import Chain, Uses, code_digest, uses_of
 from .modules import Modules
 from .observations import text_digest, variable_digest
 from .places import is_local_class, namespace_of, place_of
-from .values import MISSING, Digest
+from .values import MISSING, Digest, size_of
 
 if TYPE_CHECKING:
     from .sources import Sources
@@ -287,7 +287,7 @@ class Walk:
         self._annotations(function.__annotations__, function, namespace, parts)
         for name in ("__defaults__", "__kwdefaults__"):
             parts.append(self._slot(function, name, partial(getattr, function, name), namespace))
-        self.sizes.append((vars(function), len(vars(function))))
+        self.sizes.append((vars(function), size_of(vars(function))))
         for name in sorted(vars(function).keys() - _FUNCTION_NOTES):
             read = partial(vars(function).get, name, MISSING)
             parts += [name, self._slot(function, name, read, namespace)]
@@ -312,7 +312,7 @@ class Walk:
         self.modules.reached(namespace)
         parts = [self._refer(base) for base in (type(cls), *cls.__bases__)]
         self._annotations(attributes.get("__annotations__"), cls, namespace, parts)
-        self.sizes.append((attributes, len(attributes)))
+        self.sizes.append((attributes, size_of(attributes)))
         for name in sorted(attributes.keys() - _CLASS_NOTES):
             read = partial(attributes.get, name, MISSING)
             parts += [name, self._slot(cls, name, read, namespace)]

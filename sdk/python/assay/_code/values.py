@@ -9,7 +9,7 @@ import copyreg
 import os
 import sys
 import types
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, partialmethod, singledispatchmethod
 from hashlib import sha256
@@ -54,6 +54,12 @@ _PLUMBING = {
 }
 _WRAPPER_OPTIONS = ("targetoptions", "otypes", "signature", "excluded")
 _LONGEST_SHOWN = 60
+
+
+def size_of(names: Mapping[str, object]) -> int:
+    """Count a namespace's names, without those that Python adds as it pickles, inspects or warns."""
+    added = ("__slotnames__" in names) + ("__annotations__" in names)
+    return len(names) - added - ("__warningregistry__" in names)
 
 
 def _is_compiler_or_cache(kind: type) -> bool:

@@ -25,6 +25,7 @@ class Worker:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._debugging = False
+        self._called: _code.Fingerprint | None = None  # the last task's, once it has run
         self.watcher: _code.Watcher | None = None
 
     def observations(self) -> dict[str, Any]:
@@ -96,23 +97,35 @@ class Worker:
 
     def open(self, request: dict[str, Any], _: list[memoryview]) -> Answer:
         assert self.watcher
+        for restore in self._restores:
+            restore()
+        if not self._forget_last_task():
+            return {"spent": True}, []
         signature = self._signature(request["function"])
         if request.get("debug"):
             from .debugger import debugged
 
             self._debugging = True
             signature.function = debugged(signature.function, signature.yields)
-        for restore in self._restores:
-            restore()
         self._task = Task(signature, request)
         # This also tells the watcher which modules and packages the recipe already covers.
-        reached = self._fingerprint(request["function"])
+        reached = self._reached = self._fingerprint(request["function"])
         if not self._isolated:
             self.watcher.consider([*reached.path_strings, *strings_in(request["params"])])
         return {}, []
 
+    def _forget_last_task(self) -> bool:
+        """Say whether the code is as it was imported. A memo may leave out a parameter or model."""
+        called, self._called = self._called, None
+        for part in (called, *self._sources.outlines) if called else ():
+            if not part.still_holds():
+                return False
+            part.clear_caches()
+        return True
+
     def call(self, request: dict[str, Any], buffers: list[memoryview]) -> Answer:
         assert self.watcher
+        self._called = self._reached
         if not self._debugging:
             self.watcher.start()
         _training.point_sink = self._channel.draw
