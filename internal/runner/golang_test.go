@@ -135,3 +135,30 @@ func tagged(p struct{ assay.Params; K int "default:\"many\"" }) int { return 0 }
 	_, err := p.describe("f")
 	p.mentions(err, "cannot find the program", "install Go")
 }
+
+func TestAnOpaqueGoValueLosesNoField(t *testing.T) {
+	p := projectOf(t, "models.go", `package models
+
+import (
+	"time"
+
+	"assay/sdk/go/assay"
+)
+
+type layer struct {
+	Size int
+	bias float64
+}
+
+type model struct {
+	Layers map[string][]*layer
+	Made   time.Time
+}
+
+func fit(bias float64) assay.Opaque[model] {
+	return assay.Opaque[model]{Value: model{map[string][]*layer{"first": {{2, bias}}}, time.Unix(5, 0)}}
+}
+`)
+	p.equal(len(p.apply("fit", 0.0).values), "1")
+	p.mentions(p.complaint("fit", 0.5), "the field bias of models.layer would be lost", "capital")
+}

@@ -1,10 +1,7 @@
 package assay
 
 import (
-	"bytes"
-	"encoding/gob"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -56,20 +53,6 @@ func arrayCodec(elem reflect.Type) *codec {
 			}
 			to.parts[0].add(bytesOf(shape))
 			to.parts[1].add(memory(value.Field(1)))
-		}}
-}
-
-func opaqueCodec(t reflect.Type) *codec {
-	return &codec{fmt.Sprintf("opaque<%q>", "go/"+t.String()), runColumn(1),
-		func(from *column, i int, into reflect.Value) {
-			check(gob.NewDecoder(bytes.NewReader(from.at(i))).DecodeValue(into))
-		},
-		func(to *column, value reflect.Value) {
-			var data bytes.Buffer
-			if err := gob.NewEncoder(&data).EncodeValue(value); err != nil {
-				panic(misfit("%w", err))
-			}
-			to.add(data.Bytes())
 		}}
 }
 
