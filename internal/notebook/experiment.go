@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"assay/internal/dataset"
 	"assay/internal/engine"
 	"assay/internal/engine/graph"
 	"assay/internal/fault"
@@ -75,7 +76,7 @@ func (s *Session) experimentGet(r *request) (answer *reply, err error) {
 		if err != nil {
 			return err
 		}
-		ids, rows, err := readAll(table)
+		ids, rows, err := readAll(table.Next)
 		if r.HasIDs && len(table.Columns) == 2 {
 			ids, rows = r.ids, inOrder(r.ids, ids, rows)
 		}
@@ -94,9 +95,9 @@ func (s *Session) experimentGet(r *request) (answer *reply, err error) {
 // A value of an experiment is gathered in memory on its way to Python, up to this size.
 const largestGathered = 4 << 30
 
-func readAll(table *engine.Table) (ids []string, rows [][]byte, _ error) {
+func readAll(next func() (dataset.Batch, error)) (ids []string, rows [][]byte, _ error) {
 	for size := 0; size <= largestGathered; {
-		batch, err := table.Next()
+		batch, err := next()
 		if errors.Is(err, io.EOF) {
 			return ids, rows, nil
 		} else if err != nil {
