@@ -4,6 +4,7 @@ import assay
 
 CODE = """
 import functools
+import linecache
 
 OFFSET = int(Path("offset.txt").read_text())
 # A library's memo, out of Assay's sight.
@@ -22,10 +23,11 @@ def difference(*, a: Path, b: Path) -> int:
 
 def test_an_opened_experiment_follows_its_files(nb):
     project = nb.project
-    project.code("import linecache\n" + CODE)
+    project.code(CODE)
     project.blocks("""
         shifted: {algorithm: steps.py:shifted, inputs: {x: test.x}, files: [offset.txt]}
-        difference: {algorithm: steps.py:difference, params: {a: a.txt, b: b.txt}, files: [offset.txt]}
+        difference:
+          {algorithm: steps.py:difference, params: {a: a.txt, b: b.txt}, files: [offset.txt]}
     """)
     for name, text in {"offset.txt": "10", "a.txt": "5", "b.txt": "1"}.items():
         project.write(name, text)

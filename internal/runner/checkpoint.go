@@ -52,7 +52,7 @@ func (s *session) restore(shard *Shard) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	if json.Unmarshal(text, &observed) != nil || slices.ContainsFunc(observed, func(o Observation) bool { return !o.Holds(hashRegular) }) {
+	if json.Unmarshal(text, &observed) != nil || !allHold(observed) {
 		return working, os.Mkdir(working, 0o700)
 	}
 	for _, seen := range observed {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"assay/internal/fault"
+	"assay/internal/runner/gocode"
 	"assay/internal/sandbox"
 )
 
@@ -73,7 +74,7 @@ func compileUnoptimised(ctx context.Context, l *Local, file, folder, program str
 	command := exec.CommandContext(ctx, compiler, "build", "-o", program, "-gcflags", "all=-N -l", "-gcflags", "std=",
 		"-ldflags", "-checklinkname=0", "-overlay", overlayFile, "-tags", "assayworker", "-buildvcs=false", main)
 	command.Dir = filepath.Dir(file)
-	command.Env = append(command.Environ(), "CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOWORK=off", "GOTOOLCHAIN=local")
+	command.Env = append(command.Environ(), gocode.Settings()...)
 	if output, err := command.CombinedOutput(); err != nil {
 		return fault.At(fault.Place{File: file}, "it does not compile for the debugger: %w", err).WithDetail(string(output))
 	}

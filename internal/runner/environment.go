@@ -39,8 +39,8 @@ func (l *Local) environmentID(source *Source) string {
 	return ""
 }
 
-// environment builds a source's environment if need be. It gives nil for a source without one.
-func (l *Local) environment(ctx context.Context, source *Source) (*environment.Built, error) {
+// Built gives the environment that a source's workers use, and builds it if need be. It gives nil for a source without one.
+func (l *Local) Built(ctx context.Context, source *Source) (*environment.Built, error) {
 	if source.Environment == "" {
 		return nil, nil
 	}
@@ -51,11 +51,6 @@ func (l *Local) environment(ctx context.Context, source *Source) (*environment.B
 	}
 	known, _ := l.environments.Load(source.Environment)
 	return known.(*environment.Environment).Build(ctx, l.options.Notice)
-}
-
-// Built gives the build that a source's workers use, or nil if it names no environment.
-func (l *Local) Built(ctx context.Context, source *Source) (*environment.Built, error) {
-	return l.environment(ctx, source)
 }
 
 // Use gives a source's workers what Built gave on another machine, whatever its files say by now.

@@ -6,10 +6,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -82,10 +80,6 @@ func currentBuild(cache, prefix string) string {
 	return ""
 }
 
-func allHold(observed []Observation) bool {
-	return !slices.ContainsFunc(observed, func(o Observation) bool { return !o.Holds(hashRegular) })
-}
-
 // pruneBuilds removes the builds of files that are gone, those unused for a month, and this
 // file's that are unused for an hour.
 func pruneBuilds(cache, prefix string) {
@@ -125,16 +119,4 @@ func compile(ctx context.Context, l *Local, file, into string) error {
 	}
 	text, err := json.Marshal(build)
 	return errors.Join(err, os.WriteFile(filepath.Join(into, "build.json"), text, 0o600), os.Symlink(file, filepath.Join(into, "source")))
-}
-
-func observeAbsent(paths []string) (observed []Observation) {
-	for _, path := range paths {
-		observed = append(observed, Observation{Kind: ObservedFile, Name: path})
-	}
-	return observed
-}
-
-func observeFolder(folder string) Observation {
-	names, _ := hashNames(folder, func(entry fs.DirEntry) bool { return entry.Name() != ".assay" }) // an error never holds
-	return Observation{Kind: ObservedFolder, Name: folder, Digest: names.String()}
 }

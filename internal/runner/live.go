@@ -6,15 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"math"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"assay/internal/fault"
-	"assay/internal/format"
 	"assay/internal/runner/frame"
 	"assay/internal/spec"
 )
@@ -104,20 +101,17 @@ type liveSession struct {
 	usage Usage
 }
 
-// params gives each file parameter a neutral name, since its own is not in the key.
-func (s *liveSession) params(folder func() (string, error)) (params map[string]json.RawMessage, err error) {
-	if params = maps.Clone(s.task.Params); len(s.task.Paths) == 0 {
-		return params, nil
-	}
-	if s.links, err = folder(); err == nil {
-		s.links, err = os.MkdirTemp(s.links, "parameters")
-	}
-	for name, path := range s.task.Paths {
-		link := filepath.Join(s.links, "parameter-"+name+format.Suffix(path))
-		if params[name], _ = json.Marshal(link); err == nil {
-			err = os.Symlink(path, link)
+func (s *liveSession) params(folder func() (string, error)) (map[string]json.RawMessage, error) {
+	if len(s.task.Paths) > 0 {
+		parent, err := folder()
+		if err == nil {
+			s.links, err = os.MkdirTemp(parent, "parameters")
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
+	params, _, err := linkParams(s.task, s.links)
 	return params, err
 }
 

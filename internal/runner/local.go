@@ -112,7 +112,7 @@ func (l *Local) describe(ctx context.Context, task *Task, functions []string) (*
 	l.once.forget("sources ")
 	_, err := l.look(source)
 	if err == nil {
-		_, err = l.environment(ctx, source) // a build takes none of the block's cores or time
+		_, err = l.Built(ctx, source) // a build takes none of the block's cores or time
 	}
 	if err != nil {
 		return nil, err
@@ -184,7 +184,7 @@ func (l *Local) Open(ctx context.Context, task *Task) (Session, error) {
 }
 
 func (l *Local) open(ctx context.Context, task *Task, debug bool) (Session, error) {
-	if _, err := l.environment(ctx, task.Source); err != nil {
+	if _, err := l.Built(ctx, task.Source); err != nil {
 		return nil, err
 	}
 	if task.Needs.GPUs > 0 {

@@ -35,7 +35,7 @@ func (o Observation) Holds(hashFile func(path string) (digest.Content, error)) b
 	case ObservedFile:
 		now, err = hashFile(o.Name)
 	case ObservedFolder:
-		now, err = hashNames(o.Name, func(entry fs.DirEntry) bool { return entry.Name() != ".assay" })
+		now, err = hashFolder(o.Name)
 	case ObservedModules:
 		now, err = hashModules(o.Name)
 	case ObservedVariable:
@@ -52,6 +52,22 @@ func (o Observation) Holds(hashFile func(path string) (digest.Content, error)) b
 	return err == nil && o.Digest == now.String()
 }
 
+func allHold(observed []Observation) bool {
+	return !slices.ContainsFunc(observed, func(o Observation) bool { return !o.Holds(hashRegular) })
+}
+
+func observeAbsent(paths []string) (observed []Observation) {
+	for _, path := range paths {
+		observed = append(observed, Observation{Kind: ObservedFile, Name: path})
+	}
+	return observed
+}
+
+func observeFolder(folder string) Observation {
+	names, _ := hashFolder(folder) // an error never holds
+	return Observation{Kind: ObservedFolder, Name: folder, Digest: names.String()}
+}
+
 func hashNames(folder string, counts func(fs.DirEntry) bool) (digest.Content, error) {
 	entries, err := os.ReadDir(folder)
 	var names []byte
@@ -61,6 +77,10 @@ func hashNames(folder string, counts func(fs.DirEntry) bool) (digest.Content, er
 		}
 	}
 	return digest.Bytes(names), err
+}
+
+func hashFolder(folder string) (digest.Content, error) {
+	return hashNames(folder, func(entry fs.DirEntry) bool { return entry.Name() != ".assay" })
 }
 
 func hashModules(folder string) (digest.Content, error) {

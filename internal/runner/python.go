@@ -112,7 +112,7 @@ func ambient() []string {
 
 // pythonFor gives the Python of a source's environment, which the user's settings do not reach, or else the usual one.
 func pythonFor(ctx context.Context, l *Local, source *Source) (*interpreter, error) {
-	built, err := l.environment(ctx, source)
+	built, err := l.Built(ctx, source)
 	switch {
 	case err != nil:
 		return nil, err

@@ -36,7 +36,7 @@ jsonlite::write_json(list(home = jsonlite::unbox(R.home()), libraries = librarie
 
 // rFor gives the R of a source's environment, which the user's libraries do not reach, or else the usual one.
 func rFor(ctx context.Context, l *Local, source *Source) (*rInstallation, error) {
-	built, err := l.environment(ctx, source)
+	built, err := l.Built(ctx, source)
 	switch {
 	case err != nil:
 		return nil, err

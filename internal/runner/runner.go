@@ -6,6 +6,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -171,7 +172,7 @@ type Failure struct {
 	Message   string `json:"message"`
 	Traceback string `json:"traceback,omitempty"`
 	Hint      string `json:"hint,omitempty"`
-	Lacked    string `json:"lacked,omitempty"` // "network", if that is what it failed for
+	Lacked    string `json:"lacked,omitempty"` // "file", "module" or "network", if it may have failed for want of that
 }
 
 // Crash is the death of a worker during a call.
@@ -187,4 +188,9 @@ type Usage struct {
 	Time       time.Duration
 	PeakMemory int64
 	Isolation  string
+}
+
+// Add counts in another session.
+func (u *Usage) Add(other Usage) {
+	u.Time, u.PeakMemory, u.Isolation = u.Time+other.Time, max(u.PeakMemory, other.PeakMemory), cmp.Or(other.Isolation, u.Isolation)
 }

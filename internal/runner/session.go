@@ -53,7 +53,10 @@ func (s *session) openIn(ctx context.Context, w *worker) error {
 	w.log.sendTo(s.task.Print)
 	w.from.Limit = cmp.Or(s.task.Needs.Output, mostReply)
 
-	params, err := s.params()
+	params, links, err := linkParams(s.task, w.inputs)
+	for _, link := range links {
+		s.placed[link] = true
+	}
 	if err == nil {
 		// Opening is quick, and to cancel it would cost the worker.
 		request := openRequest{"open", s.task.Function, params, Trees(s.task.Inputs), s.debug}
@@ -70,19 +73,19 @@ func (s *session) openIn(ctx context.Context, w *worker) error {
 	return err
 }
 
-// params gives each file parameter a neutral name, since its own is not in the key.
-func (s *session) params() (map[string]json.RawMessage, error) {
-	params := map[string]json.RawMessage{}
-	maps.Copy(params, s.task.Params)
-	for name, path := range s.task.Paths {
-		link := filepath.Join(s.worker.inputs, "parameter-"+name+format.Suffix(path))
-		s.placed[link] = true
+// linkParams gives a task's parameters with a neutral name in folder for each file, since its own is not in the key.
+func linkParams(task *Task, folder string) (params map[string]json.RawMessage, links []string, _ error) {
+	params = map[string]json.RawMessage{}
+	maps.Copy(params, task.Params)
+	for name, path := range task.Paths {
+		link := filepath.Join(folder, "parameter-"+name+format.Suffix(path))
 		if err := os.Symlink(path, link); err != nil {
-			return nil, err
+			return nil, links, err
 		}
 		params[name], _ = json.Marshal(link)
+		links = append(links, link)
 	}
-	return params, nil
+	return params, links, nil
 }
 
 // place lets this worker, and no other, read a spool.

@@ -72,7 +72,7 @@ func (w *worker) launch(ctx context.Context, l *Local, task *Task) (cleanUp func
 		}
 		_, _, _, _ = ends[1].Close(), ends[2].Close(), os.Remove(alias), os.RemoveAll(folder)
 	}
-	if w.built, err = l.environment(ctx, task.Source); err != nil {
+	if w.built, err = l.Built(ctx, task.Source); err != nil {
 		return cleanUp, err
 	}
 	software, err := l.software(ctx, task, w.debug)

@@ -97,12 +97,19 @@ func Unchanged(texts map[string][]byte) bool {
 	return true
 }
 
+// Settings are the go command's variables. Without cgo, compiling runs none of the user's code. The rest
+// would change the program unseen.
+func Settings() []string {
+	return []string{
+		"CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOWORK=off", "GOTOOLCHAIN=local",
+		"GO111MODULE=on", "GOOS=" + runtime.GOOS, "GOARCH=" + runtime.GOARCH, "GOAMD64=v1", "GOARM64=v8.0",
+	}
+}
+
 func (job Job) run(ctx context.Context, arguments ...string) ([]byte, error) {
 	command := exec.CommandContext(ctx, job.Go, arguments...)
 	command.Dir = filepath.Dir(job.File)
-	// Without cgo, compiling runs none of the user's code. The rest would change the program unseen.
-	command.Env = append(command.Environ(), "CGO_ENABLED=0", "GOFLAGS=-mod=readonly", "GOWORK=off", "GOTOOLCHAIN=local",
-		"GO111MODULE=on", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "GOAMD64=v1", "GOARM64=v8.0")
+	command.Env = append(command.Environ(), Settings()...)
 	output, err := command.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
 		return nil, cannotCompile(job.File, string(failed.Stderr))

@@ -233,6 +233,6 @@ func (s *session) leave() {
 		s.breach = err
 	}
 	if said != nil && said.Usage != nil {
-		s.usage = runner.Usage{Time: s.usage.Time + said.Usage.Time, PeakMemory: max(s.usage.PeakMemory, said.Usage.PeakMemory), Isolation: said.Usage.Isolation}
+		s.usage.Add(*said.Usage)
 	}
 }

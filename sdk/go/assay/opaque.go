@@ -52,7 +52,9 @@ func refuseLosses(value reflect.Value) {
 	}
 }
 
-func mayHoldFields(t reflect.Type) bool { return t.Kind() > reflect.Complex128 && t.Kind() != reflect.String }
+func mayHoldFields(t reflect.Type) bool {
+	return t.Kind() > reflect.Complex128 && t.Kind() != reflect.String
+}
 
 func encodesItself(t reflect.Type) bool {
 	if t.Kind() != reflect.Pointer {

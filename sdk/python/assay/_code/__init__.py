@@ -11,6 +11,7 @@ In a live session the order is: `still_holds()` (else a new `fingerprint`),
 
 from .fingerprints import Fingerprint, fingerprint
 from .observations import Observation
+from .outline import Outline
 from .sources import Sources
 from .state import import_state
 from .watcher import Watcher
@@ -18,6 +19,7 @@ from .watcher import Watcher
 __all__ = [
     "Fingerprint",
     "Observation",
+    "Outline",
     "Sources",
     "Watcher",
     "fingerprint",

@@ -175,7 +175,9 @@ def _install() -> None:
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if running and event in methods and get_ident() not in _busy:
-            if event == "open" and is_input(arguments[0]):  # by far the commonest, and of no interest
+            if event == "open" and is_input(
+                arguments[0]
+            ):  # by far the commonest, and of no interest
                 return
             caller = sys._getframe().f_back
             module = str(caller.f_globals.get("__name__")) if caller else ""

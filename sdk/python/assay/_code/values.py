@@ -57,7 +57,7 @@ _LONGEST_SHOWN = 60
 
 
 def size_of(names: Mapping[str, object]) -> int:
-    """Count a namespace's names, without those that Python adds as it pickles, inspects or warns."""
+    """Count a namespace's names, but not those that pickling, inspecting or warning adds."""
     added = ("__slotnames__" in names) + ("__annotations__" in names)
     return len(names) - added - ("__warningregistry__" in names)
 

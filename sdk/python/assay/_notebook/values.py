@@ -12,30 +12,17 @@ import numpy as np
 
 from .._many import Many, Pages, Spool
 from .._values.codec import Codec
-from .._values.from_annotation import dict_builder
 from .._values.from_format import codec_from
-from .._values.nested import List, Optional, Record
 from .._values.scalars import KINDS
 from .files import has_files, keep_files
 from .ids import listed
 from .session import Reply
 
 
-def _plain_codec(tree: dict[str, Any]) -> Codec:
-    """Decode records as dictionaries, but give tuples back as tuples."""
-    if tree["kind"] in ("list", "optional"):
-        return (List if tree["kind"] == "list" else Optional)(_plain_codec(tree["elem"]))
-    if tree["kind"] != "record":
-        return codec_from(tree)
-    fields = {field.get("name", ""): _plain_codec(field) for field in tree["fields"]}
-    numbered = list(fields) == list(map(str, range(len(fields))))
-    return Record(fields, tuple if numbered else dict_builder(list(fields)))
-
-
 def decode(reply: Reply, codec: Codec | None = None) -> Many[Any]:
     """Return the values that a reply has. A function's own codec gives them their classes."""
     head = reply.head
-    chosen = codec if codec and "whole" in head else _plain_codec(head["tree"])
+    chosen = codec if codec and "whole" in head else codec_from(head["tree"], tuples=True)
     values: Many[Any]
     if "spool" in head:
         try:

@@ -13,7 +13,8 @@ from .nested import List, Optional, Record
 from .scalars import KINDS, Number
 
 
-def codec_from(tree: dict[str, Any]) -> Codec:
+def codec_from(tree: dict[str, Any], tuples: bool = False) -> Codec:
+    """Records are dictionaries or, with `tuples`, tuples where their fields are numbered."""
     kind = tree["kind"]
     if kind in KINDS:
         return Number(kind)
@@ -21,8 +22,9 @@ def codec_from(tree: dict[str, Any]) -> Codec:
         shape = [None if size < 0 else size for size in tree.get("shape", ())]
         return NdArray(tree.get("elem", {}).get("kind"), shape, image=kind == "image")
     if kind in ("list", "optional"):
-        return (List if kind == "list" else Optional)(codec_from(tree["elem"]))
+        return (List if kind == "list" else Optional)(codec_from(tree["elem"], tuples))
     if kind == "record":
-        fields = {field.get("name", ""): codec_from(field) for field in tree["fields"]}
-        return Record(fields, dict_builder(list(fields)))
+        fields = {field.get("name", ""): codec_from(field, tuples) for field in tree["fields"]}
+        numbered = tuples and list(fields) == list(map(str, range(len(fields))))
+        return Record(fields, tuple if numbered else dict_builder(list(fields)))
     return {"string": String, "bytes": Bytes, "file": File, "opaque": Opaque}[kind]()

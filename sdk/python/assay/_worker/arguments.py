@@ -148,7 +148,7 @@ class Reader:
         self._members: Callable[[int, int], Many[Any]] = partial(Many, pages)
         if self._many and isinstance(self.codec, File):
             self._members = partial(_numbered_files, pages, self.keepers[0])
-        whole = self._members(0, len(pages))
+        whole: Many[Any] = self._members(0, len(pages))
         self._shared = Shared(whole) if self._many else Shared(whole[0], pages.files())
         self._spool = spool
 

@@ -117,9 +117,12 @@ class Worker:
     def _forget_last_task(self) -> bool:
         """Say whether the code is as it was imported. A memo may leave out a parameter or model."""
         called, self._called = self._called, None
-        for part in (called, *self._sources.outlines) if called else ():
-            if not part.still_holds():
-                return False
+        if called is None:
+            return True
+        parts: list[_code.Fingerprint | _code.Outline] = [called, *self._sources.outlines]
+        if not all(part.still_holds() for part in parts):
+            return False
+        for part in parts:
             part.clear_caches()
         return True
 
