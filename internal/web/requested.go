@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -19,7 +20,7 @@ func withinLimits(request any) error {
 		return fault.New(fault.Invalid, "a number in the form is not finite")
 	}
 	for _, problem := range huma.NewModelValidator().Validate(reflect.TypeOf(request), plain) {
-		if detail, ok := problem.(*huma.ErrorDetail); ok { // whose own text would repeat the value
+		if detail, ok := errors.AsType[*huma.ErrorDetail](problem); ok { // whose own text would repeat the value
 			return fault.New(fault.Invalid, "%s: %s", detail.Location, detail.Message)
 		}
 	}
