@@ -7,12 +7,11 @@ offers N / 50 databases of N / 10 columns. One entry, run and request is real; t
 
 import contextlib
 import json
-import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
 from bench.harness import Options, check
-from bench.many_runs import ACCURACY, copy_rows, fill, values
+from bench.many_runs import ACCURACY, copy_rows, copying, fill
 from bench.serving import CODE, EXPERIMENT, Caller, Server, encoded, serving
 
 LINE = "  line: {algorithm: assay:regression, inputs: {predicted: guess, truth: test.label}}\n"
@@ -37,19 +36,11 @@ def run_on(owner: Caller, database: str, name: str) -> str:
     return run
 
 
-@contextlib.contextmanager
-def copying(server: Server, count: int) -> Iterator[sqlite3.Connection]:
-    with contextlib.closing(sqlite3.connect(server.data / "server.db", timeout=60)) as db, db:
-        db.execute("CREATE TEMP TABLE copies (n, accuracy, k)")
-        db.executemany("INSERT INTO copies VALUES (?, ?, ?)", values(count))
-        yield db
-
-
 def sequestered(server: Server, owner: Caller, count: int) -> dict[str, str]:
     install_labels(server, count, "--secret", "test.label")
     run = run_on(owner, "labels", "kept")
     release = owner.api(f"/runs/{run}/releases", {"kind": "results", "block": "score"})["id"]
-    with copying(server, count) as db:
+    with copying(server.data / "server.db", count) as db:
         new = "printf('%013xqqqqqqqqqqq', n)"
         copy_rows(db, "releases", f"t.id = '{release}'", id=new, block="'b' || n")
     return {"run": run, "release": release}
@@ -64,7 +55,7 @@ def challenge(server: Server, owner: Caller, count: int) -> dict[str, str]:
     entrant.api(f"{path}/entrants", {})
     entry = entrant.api(f"{path}/entries", {"files": encoded({"mine.py": CODE % 1})})["id"]
     entrant.settled(f"{path}/entries/{entry}", "scored")
-    with copying(server, 10 * count) as db:
+    with copying(server.data / "server.db", 10 * count) as db:
         name, new = "'e' || (n / 10)", "printf('%013xeeeeeeeeeee', n)"
         copy_rows(db, "users", "t.name = 'e0' AND k = 0", name=name)
         copy_rows(db, "sides", "t.team = 'e0' AND k = 0", team=name, code=name)
@@ -80,7 +71,7 @@ def searches(server: Server, owner: Caller, count: int) -> dict[str, str]:
     for n in range(count):
         search = owner.api("/searches", {"title": f"Best {n}", "query": query})["id"]
     Caller(server.port, owner.token).send(f"/searches/{search}", "do=follow")
-    with copying(server, count) as db:
+    with copying(server.data / "server.db", count) as db:
         notice = "printf('%013xnnnnnnnnnnn', n), 'owner', 'News', 'A lead', '/', n, FALSE, 0"
         db.execute(f"INSERT INTO notices SELECT {notice} FROM copies")
     return {"search": search}

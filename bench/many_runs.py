@@ -5,6 +5,8 @@ One is really run. The others are copies of its rows, with another accuracy and 
 
 import contextlib
 import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
 
 from bench.harness import check
 from bench.serving import Caller, Server
@@ -15,6 +17,16 @@ ACCURACY, K = "results.score.accuracy", "params.guess.k"
 def values(count: int) -> list[tuple[int, float, int]]:
     """Gives each copy's number, accuracy and k. No two have the same accuracy."""
     return [(n, (n * 618_033 % 1_000_003) / 1_000_003, n % 10) for n in range(1, count)]
+
+
+@contextlib.contextmanager
+def copying(file: Path, count: int) -> Iterator[sqlite3.Connection]:
+    """Opens a running server's records, with a row of `values` for each copy to be made."""
+    with contextlib.closing(sqlite3.connect(file, timeout=60)) as db, db:
+        db.execute("BEGIN IMMEDIATE")  # a transaction that has read cannot wait to write
+        db.execute("CREATE TEMP TABLE copies (n, accuracy, k)")
+        db.executemany("INSERT INTO copies VALUES (?, ?, ?)", values(count))
+        yield db
 
 
 def copy_rows(db: sqlite3.Connection, table: str, where: str, **changed: str) -> None:
@@ -30,9 +42,7 @@ def fill(server: Server, count: int) -> Caller:
     check(owner.api("/search")["hits"], "the first run did not succeed")
     new_run, new_object = "printf('%013xrrrrrrrrrrr', n)", "printf('%013xooooooooooo', n)"
     named = "'owner/trial' || n || '/1'"
-    with contextlib.closing(sqlite3.connect(server.data / "server.db", timeout=60)) as db, db:
-        db.execute("CREATE TEMP TABLE copies (n, accuracy, k)")
-        db.executemany("INSERT INTO copies VALUES (?, ?, ?)", values(count))
+    with copying(server.data / "server.db", count) as db:
         (trial,) = db.execute("SELECT experiment FROM runs").fetchone()
         of_run = f"t.run = '{run}'"
         copy_rows(db, "objects", f"t.id = '{trial}'", id=new_object, name="'trial' || n")

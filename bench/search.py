@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import socket
-import sqlite3
 import subprocess
 import time
 import urllib.parse
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from bench import peers
 from bench.harness import Figures, Options, Row, Target, Workload, alternate, check
-from bench.many_runs import ACCURACY, K, copy_rows, fill, values
+from bench.many_runs import ACCURACY, K, copy_rows, copying, fill, values
 from bench.process import NO_TELEMETRY
 from bench.serving import Caller, serving
 
@@ -54,9 +53,7 @@ def fill_mlflow(caller: Caller, folder: Path, count: int, metrics: list[str]) ->
     params = [{"key": "k", "value": "0"}]
     caller.content(f"{MLFLOW}/log-batch", {"run_id": run, "metrics": logged, "params": params})
     where, new = f"t.run_uuid = '{run}'", "printf('%032x', n)"
-    with contextlib.closing(sqlite3.connect(folder / "mlflow.db", timeout=60)) as db, db:
-        db.execute("CREATE TEMP TABLE copies (n, accuracy, k)")
-        db.executemany("INSERT INTO copies VALUES (?, ?, ?)", values(count))
+    with copying(folder / "mlflow.db", count) as db:
         value = "CASE t.key WHEN 'accuracy' THEN accuracy ELSE t.value END"
         copy_rows(db, "runs", where, run_uuid=new)
         copy_rows(db, "params", where, run_uuid=new, value="k")
