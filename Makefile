@@ -59,8 +59,11 @@ test-local: setup
 # Real PostgreSQL, S3, Slurm and workers. The server's other tests run again, with their records on PostgreSQL.
 test-cluster: setup
 	.venv/bin/python tests/postgres.py .venv/bin/python tests/s3.py $(GO_TEST) $(CLUSTER_PACKAGES)
-	.venv/bin/python tests/postgres.py $(PYTEST) tests/test_cluster_*.py $(SERVER_TESTS)
+	.venv/bin/python tests/postgres.py $(PYTEST) $(filter-out $(SUDO_TESTS),$(wildcard tests/test_cluster_*.py)) $(SERVER_TESTS)
+	$(if $(SUDO_TESTS),sudo env "PATH=$$PATH" "ASSAY_PUBLIC_DATA=$$ASSAY_PUBLIC_DATA" PYTHONDONTWRITEBYTECODE=1 .venv/bin/pytest -p no:cacheprovider $(SUDO_TESTS))
 
+# Slurm's daemons need root.
+SUDO_TESTS := $(if $(AS_ROOT),tests/test_cluster_slurm.py)
 CLUSTER_PACKAGES := ./internal/store ./internal/bucket ./internal/platform/... ./internal/api
 SERVER_TESTS := tests/test_server_*.py $(patsubst %,tests/test_%.py,search boards challenges reports sites)
 
