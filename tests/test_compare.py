@@ -63,6 +63,7 @@ def set_up(project):
           all: {{test: all}}
           some: {{test: subject < 20}}
           cv: {{folds: {{k: 4, together: subject}}}}
+          each: {{folds: {{k: {SUBJECTS}, together: subject}}}}
           search:
             test: all
             gallery: id in {two}
@@ -116,6 +117,10 @@ def assert_interval(found, statistic, clusters, resamples=4000):
 
 def by_subject(values):
     return values.reshape(SUBJECTS, SHOTS).mean(1)
+
+
+def mean_of(values):
+    return lambda drawn: values[drawn].mean()
 
 
 def permutation_p(gaps):
@@ -190,6 +195,21 @@ def test_folds_keep_their_groups_together(lab):
     ] * 3
     assert_interval(accuracy["runs"][0]["interval"], lambda i: right[0][i].mean(), subject)
     assert own["runs"][0]["interval"] == pytest.approx(accuracy["runs"][0]["interval"])
+
+
+def test_a_fold_for_each_subject_gives_the_mean_of_the_drawn_subjects(project):
+    set_up(project).blocks(BLOCKS.split("each:")[0], protocol="each")
+    flags = ("--result=score.accuracy,fit.rmse", "--resamples=999")
+    accuracy, rmse = compare(project, *two_runs(project), *flags)["results"]
+    subjects = np.arange(SUBJECTS)
+    for result, values in (
+        (accuracy, [by_subject(each) for each in right]),
+        (rmse, [np.sqrt(by_subject((each - label) ** 2)) for each in scores]),
+    ):
+        first, second = result["runs"]
+        assert_interval(first["interval"], mean_of(values[0]), subjects)
+        assert_interval(second["difference"], mean_of(values[1] - values[0]), subjects)
+        assert second["test"]["p"] < 0.05 and "undefined" not in first["interval"]
 
 
 def test_rows_of_scores_and_pairs_agree(lab):

@@ -73,10 +73,7 @@ func (c *comparer) test(baseline, other *sample, gaps []float64) (*Test, error) 
 
 // shares weighs the values so that their plain mean is the mean over the parts.
 func (s *sample) shares() []float64 {
-	sizes, shares := make([]float64, len(s.parts)), make([]float64, len(s.items))
-	for _, it := range s.items {
-		sizes[it.part]++
-	}
+	sizes, shares := s.partSizes(), make([]float64, len(s.items))
 	for i, it := range s.items {
 		shares[i] = it.value * float64(len(s.items)) / (float64(len(sizes)) * sizes[it.part])
 	}

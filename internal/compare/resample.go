@@ -59,22 +59,45 @@ func (c *comparer) replicate(s *sample, recorded float64) (results []float64, fa
 	return results[1:], nil
 }
 
-// evaluate gives the mean over the parts, for each draw of items.
+// evaluate gives the mean over the parts, for each draw of items. A part weighs as much as was drawn of it,
+// since a fold of one subject may be drawn twice, or not at all.
 func (s *sample) evaluate(draws [][]int32) ([]float64, error) {
-	results := make([]float64, len(draws))
+	results, weights := make([]float64, len(draws)), make([]float64, len(draws))
+	sizes := s.partSizes()
+	add := func(draw, part int, count, value float64) {
+		results[draw] += count / sizes[part] * value
+		weights[draw] += count / sizes[part]
+	}
 	if s.isMean() {
-		for i, draw := range draws {
-			sums, counts := make([]float64, len(s.parts)), make([]float64, len(s.parts))
-			for _, drawn := range draw {
-				sums[s.items[drawn].part] += s.items[drawn].value
-				counts[s.items[drawn].part]++
-			}
-			for part := range sums {
-				results[i] += sums[part] / counts[part] / float64(len(sums))
+		s.eachMean(draws, add)
+	} else if err := s.eachResult(draws, add); err != nil {
+		return nil, err
+	}
+	for i := range results {
+		results[i] /= weights[i]
+	}
+	return results, nil
+}
+
+// A partVisitor gets a part's result on the count of its items that a draw has, if it has any.
+type partVisitor func(draw, part int, count, value float64)
+
+func (s *sample) eachMean(draws [][]int32, visit partVisitor) {
+	for i, draw := range draws {
+		sums, counts := make([]float64, len(s.parts)), make([]float64, len(s.parts))
+		for _, drawn := range draw {
+			sums[s.items[drawn].part] += s.items[drawn].value
+			counts[s.items[drawn].part]++
+		}
+		for part, count := range counts {
+			if count > 0 {
+				visit(i, part, count, sums[part]/count)
 			}
 		}
-		return results, nil
 	}
+}
+
+func (s *sample) eachResult(draws [][]int32, visit partVisitor) error {
 	own := make([][][]int32, len(s.parts)) // each part's share of each draw
 	for part := range own {
 		own[part] = make([][]int32, len(draws))
@@ -86,18 +109,26 @@ func (s *sample) evaluate(draws [][]int32) ([]float64, error) {
 		}
 	}
 	for part, evaluate := range s.parts {
-		for _, draw := range own[part] {
-			slices.Sort(draw) // a set arrives in the database's order
+		var shares [][]int32
+		var from []int
+		for i, share := range own[part] {
+			if share != nil {
+				slices.Sort(share) // a set arrives in the database's order
+				shares, from = append(shares, share), append(from, i)
+			}
 		}
-		values, err := evaluate(own[part])
+		if shares == nil {
+			continue
+		}
+		values, err := evaluate(shares)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for i, value := range values {
-			results[i] += value / float64(len(s.parts))
+		for n, value := range values {
+			visit(from[n], part, float64(len(shares[n])), value)
 		}
 	}
-	return results, nil
+	return nil
 }
 
 // percentile gives the interval of results that are already computed, by playing them back to Bootstrap.

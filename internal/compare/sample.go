@@ -38,6 +38,14 @@ type item struct {
 
 func (s *sample) isMean() bool { return s.parts[0] == nil }
 
+func (s *sample) partSizes() []float64 {
+	sizes := make([]float64, len(s.parts))
+	for i := range s.items {
+		sizes[s.items[i].part]++
+	}
+	return sizes
+}
+
 func (s *sample) units() stats.Units {
 	clusters := make([]string, len(s.items))
 	for i := range s.items {
