@@ -139,6 +139,30 @@ def test_a_report_has_so_many_runs_and_sections(ann):
     assert "1 MiB of text" in ann.refused("POST", "/reports", swelling)["message"]
 
 
+def test_a_user_has_so_many_reports_searches_and_tokens(server, ann, bob):
+    search, report = {"title": "Best", "query": {}}, {"title": "Long", "sections": []}
+    token = f"'{ann.name}-' || n, '{ann.name}', 'old', '{ann.name}-' || n, 0"
+    # The first has expired, and the user has one already.
+    server.seed(999, f"INSERT INTO tokens SELECT {token}, CASE WHEN n = 1 THEN 1 ELSE 0 END")
+    owned = f"'{ann.name}-' || n, '{ann.name}'"
+    server.seed(999, f"INSERT INTO searches SELECT {owned}, '{{}}'")
+    server.seed(999, f"INSERT INTO reports SELECT {owned}, 'a', '{{}}', 1, 'null', FALSE")
+    for path, body in (("/searches", search), ("/reports", report), ("/tokens", {"label": "a"})):
+        last = f"{path}/{ann.post(path, body)['id']}"
+        assert "you have 1000" in ann.refused("POST", path, body)["message"]
+        bob.post(path, body)
+        assert path == "/tokens" or ann.call("PUT", last, body).status == 200
+        assert ann.call("DELETE", last).status < 300
+        ann.post(path, body)
+
+
+def test_a_sign_in_past_the_limit_ends_the_oldest_session(server, ann):
+    session = "'00' || CAST(10000 + n AS TEXT)"
+    server.seed(1000, f"INSERT INTO tokens SELECT {session}, '{ann.name}', 'sign-in', n, 0, 0")
+    assert ann.name in pages_of(ann)("/account")
+    assert ann.get("/tokens?limit=1")["items"][0]["id"] == "0010002"
+
+
 def test_results_are_refused_before_they_are_decoded(ann):
     code = "@analyzer\ndef big(x: Many[int]) -> str:\n    return '<' * (100 << 20)"
     outcome = ann.run("a: {algorithm: steps.py:big, inputs: {x: test.x}}", code, "open")

@@ -31,7 +31,7 @@ func setPassword(v *visit) error {
 	if err := v.Accounts.SetPassword(v.ctx, v.User, v.text("old"), v.text("new"), v.Address(v.r)); err != nil {
 		return err
 	}
-	token, err := v.Accounts.NewToken(v.ctx, v.User, "sign-in", sessionDays)
+	token, err := v.Accounts.NewSession(v.ctx, v.User.Name)
 	if err == nil {
 		v.keepSession(token)
 	}

@@ -14,7 +14,6 @@ import (
 const (
 	sessionCookie  = "assay_session" // a token's id and its secret
 	providerCookie = "assay_provider"
-	sessionDays    = 30
 )
 
 func init() {
@@ -77,7 +76,7 @@ func (v *visit) setCookie(name, value string, life time.Duration) {
 func (v *visit) secure() bool { return v.Secure || v.r.Header.Get("X-Forwarded-Proto") == "https" }
 
 func (v *visit) keepSession(token *account.Token) {
-	v.setCookie(sessionCookie, token.ID+"."+token.Secret, sessionDays*24*time.Hour)
+	v.setCookie(sessionCookie, token.ID+"."+token.Secret, account.SessionDays*24*time.Hour)
 }
 
 // enter starts a session, and goes on to the page that was asked for if that is one of ours.

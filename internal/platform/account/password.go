@@ -108,7 +108,7 @@ func resetsOf(user string) string { return "account " + user }
 
 func (a *Accounts) replacePassword(ctx context.Context, name, hash string) error {
 	return a.DB.Transact(ctx, func(ctx context.Context) error {
-		if err := a.DB.Exec(ctx, `DELETE FROM tokens WHERE holder = $1 AND label = 'sign-in'`, name); err != nil {
+		if err := a.DB.Exec(ctx, `DELETE FROM tokens WHERE holder = $1 AND label = $2`, name, sessionLabel); err != nil {
 			return err
 		}
 		return a.DB.Exec(ctx, `UPDATE users SET password = $2 WHERE name = $1`, name, hash)

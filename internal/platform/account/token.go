@@ -12,8 +12,11 @@ import (
 
 const (
 	day = 24 * 60 * 60
-	// A token from signing in lasts this many days.
-	sessionDays = 30
+	// SessionDays is how long a token from signing in lasts.
+	SessionDays  = 30
+	sessionLabel = "sign-in"
+	// A user may have so many tokens, and so many sessions beside them.
+	mostTokens = 1000
 )
 
 // Token lets a program act as a user. Only its digest is kept.
@@ -36,13 +39,30 @@ func (t *Token) fields() []any {
 func digestOf(secret string) string { return digest.Bytes([]byte(secret)).String() }
 
 // NewToken makes a token for the caller. With 0 days it lasts until it is revoked.
-func (a *Accounts) NewToken(ctx context.Context, caller *User, label string, days int) (*Token, error) {
-	return a.issue(ctx, caller.Name, label, days)
+func (a *Accounts) NewToken(ctx context.Context, caller *User, label string, days int) (token *Token, _ error) {
+	err := a.DB.Transact(ctx, func(ctx context.Context) (err error) {
+		if err = a.makeRoom(ctx, caller.Name, label); err == nil {
+			token, err = a.issue(ctx, caller.Name, label, days)
+		}
+		return err
+	})
+	return token, err
 }
 
 // NewSession makes the token of a user who has just shown who they are. It expires, and ends with their password.
 func (a *Accounts) NewSession(ctx context.Context, user string) (*Token, error) {
-	return a.issue(ctx, user, "sign-in", sessionDays)
+	return a.NewToken(ctx, &User{Name: user}, sessionLabel, SessionDays)
+}
+
+// makeRoom drops a user's expired tokens. A session ends the oldest past the limit, since a refusal would lock the user out.
+func (a *Accounts) makeRoom(ctx context.Context, user, label string) error {
+	if err := a.DB.Exec(ctx, `DELETE FROM tokens WHERE holder = $1 AND expires BETWEEN 1 AND $2`, user, records.Now()); err != nil {
+		return err
+	} else if label != sessionLabel {
+		return a.DB.MayAdd(ctx, "tokens", mostTokens, `SELECT count(*) FROM tokens WHERE holder = $1 AND label <> $2`, user, sessionLabel)
+	}
+	const sessions = ` FROM tokens WHERE holder = $1 AND label = $2`
+	return a.DB.Exec(ctx, `DELETE`+sessions+` AND id <= (SELECT id`+sessions+` ORDER BY id DESC LIMIT 1 OFFSET $3)`, user, label, mostTokens-1)
 }
 
 func (a *Accounts) issue(ctx context.Context, user, label string, days int) (*Token, error) {

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"context"
 	"regexp"
 	"sync"
 
@@ -21,6 +22,15 @@ const (
 // Missing is the same whether a thing does not exist or is not shared with the caller.
 func Missing(kind, name string) *fault.Error {
 	return fault.New(NotFound, "there is no %s %q that you can see", kind, name).WithHint("check the name, or ask its owner to share it")
+}
+
+// MayAdd refuses one more of a user's things once a query counts most of them. Call it in the transaction that adds it.
+func (db *DB) MayAdd(ctx context.Context, things string, most int, query string, args ...any) error {
+	count, err := Value[int](ctx, db, query, args...)
+	if count >= most {
+		return fault.New(Exhausted, "you have %d %s, and can have no more", count, things).WithHint("remove some")
+	}
+	return err
 }
 
 // Lazily compiles a pattern on first use, since commands that start no server must not pay for it.

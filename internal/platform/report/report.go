@@ -18,6 +18,8 @@ import (
 	"assay/internal/platform/search"
 )
 
+const mostEach = 1000
+
 // Reports is the reports of one installation.
 type Reports struct{ *platform.Platform }
 
@@ -126,7 +128,12 @@ func (rs Reports) Save(ctx context.Context, caller *account.User, id string, w W
 	}
 	if id == "" {
 		id = records.NewID() + strings.ToLower(rand.Text()[:16])
-		err = rs.DB.Transact(ctx, func(ctx context.Context) error { return write(ctx, nil) })
+		err = rs.DB.Transact(ctx, func(ctx context.Context) error {
+			if err := rs.DB.MayAdd(ctx, "reports", mostEach, `SELECT count(*) FROM reports WHERE owner = $1`, caller.Name); err != nil {
+				return err
+			}
+			return write(ctx, nil)
+		})
 	} else {
 		err = rs.change(ctx, caller, id, editable, write)
 	}

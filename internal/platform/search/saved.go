@@ -10,6 +10,8 @@ import (
 	"assay/internal/platform/records"
 )
 
+const mostSavedEach = 1000
+
 // Heading is what a saved search and a report both have.
 type Heading struct {
 	Title       string   `json:"title" minLength:"1" maxLength:"200"`
@@ -89,6 +91,8 @@ func (s Searches) Save(ctx context.Context, caller *account.User, id string, sav
 		_, err := saving.Query.parse()
 		if id != "" {
 			err = cmp.Or(s.own(ctx, caller, id), err)
+		} else if err == nil {
+			err = s.DB.MayAdd(ctx, "saved searches", mostSavedEach, `SELECT count(*) FROM searches WHERE owner = $1`, caller.Name)
 		}
 		if err != nil {
 			return err

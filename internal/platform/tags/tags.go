@@ -3,7 +3,6 @@
 package tags
 
 import (
-	"cmp"
 	"context"
 
 	"assay/internal/fault"
@@ -52,10 +51,9 @@ func (t *Tags) Set(ctx context.Context, id, tag string, on bool) error {
 		return t.db.Exec(ctx, `DELETE FROM item_tags WHERE owner = $1 AND data = $2 AND item = $3 AND tag = $4`, t.owner, t.data, []byte(id), tag)
 	}
 	return t.db.Transact(ctx, func(ctx context.Context) error {
-		count, err := records.Value[int](ctx, t.db, `SELECT count(*) FROM item_tags WHERE owner = $1`, t.owner)
-		if count >= mostEach {
-			return fault.New(records.Exhausted, "you have %d tags, and can have no more", count).WithHint("remove some")
+		if err := t.db.MayAdd(ctx, "tags", mostEach, `SELECT count(*) FROM item_tags WHERE owner = $1`, t.owner); err != nil {
+			return err
 		}
-		return cmp.Or(err, t.db.Exec(ctx, `INSERT INTO item_tags VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, t.owner, t.data, []byte(id), tag))
+		return t.db.Exec(ctx, `INSERT INTO item_tags VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, t.owner, t.data, []byte(id), tag)
 	})
 }
