@@ -58,7 +58,11 @@ const FileColumn = "file"
 
 // FileDigest is the digest of a file's value in FileColumn, given the digest of its bytes.
 func FileDigest(t *format.Type, path string, content digest.Content) digest.Content {
-	return digest.Of("decoded file", DecoderVersion(t), t.String(), format.Suffix(path), string(content[:]))
+	version, suffix := DecoderVersion(t), format.Suffix(path)
+	if version == "1" && (suffix == ".tif" || suffix == ".tiff") {
+		version = "2" // stored keys and manual values have it
+	}
+	return digest.Of("decoded file", version, t.String(), suffix, string(content[:]))
 }
 
 // DecoderVersion changes whenever a file would be read as another value of t.

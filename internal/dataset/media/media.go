@@ -12,7 +12,8 @@ import (
 
 // Version changes whenever Decode would give another array for some file. One serves all kinds, since a name does not
 // tell a file's kind. A change is dear: it also retires the manual values that were set on decoded files.
-const Version = "2"
+// The next is 3, since files that are named as TIFF have 2.
+const Version = "1"
 
 var (
 	le          = binary.LittleEndian
