@@ -31,38 +31,39 @@ type Collection struct {
 
 // Collect removes values that can be computed again, and gives what it removed or would remove.
 // It spares those that running work holds, and those marked to be kept.
-func (s *Space) Collect(ctx context.Context, c Collection) (removed []Usage, _ error) {
+func (s *Space) Collect(ctx context.Context, c Collection) ([]Usage, error) {
 	if c.OlderThan == nil && c.MaxBytes == nil {
 		c.OlderThan = new(DefaultAge)
 	}
-	usage, err := s.Usage()
-	if err != nil {
-		return nil, err
-	}
-	held, err := s.store.held()
-	if err != nil {
-		return nil, err
-	}
-	var total int64
-	for _, u := range usage {
-		total += u.Bytes
-	}
-	for _, u := range usage {
+	removed, held, err := s.removeChosen(c.DryRun, func(u Usage, left int64) bool {
 		// A use is recorded up to useResolution late, so only an age of 0 may ignore that margin.
 		old := c.OlderThan != nil && (*c.OlderThan == 0 || time.Since(u.Used) > *c.OlderThan+useResolution*time.Microsecond)
-		if !u.Kept && !held[s.Name][u.Recipe] && (old || c.MaxBytes != nil && total > *c.MaxBytes) {
-			removed, total = append(removed, u), total-u.Bytes
-		}
-	}
-	if c.DryRun {
-		return removed, nil
-	}
-	for _, u := range removed {
-		if err := s.remove(u); err != nil {
-			return nil, err
-		}
+		return old || c.MaxBytes != nil && left > *c.MaxBytes
+	})
+	if c.DryRun || err != nil {
+		return removed, err
 	}
 	return removed, errors.Join(s.sweep(ctx), s.forgetOld(c, held))
+}
+
+// removeChosen asks about all that is neither kept nor held, the least recently used first, with the bytes that are left.
+func (s *Space) removeChosen(dryRun bool, chosen func(u Usage, left int64) bool) (removed []Usage, held map[string]map[string]bool, _ error) {
+	usage, err := s.Usage()
+	if err == nil {
+		held, err = s.store.held()
+	}
+	var left int64
+	for _, u := range usage {
+		left += u.Bytes
+	}
+	for i := 0; i < len(usage) && err == nil; i++ {
+		if u := usage[i]; !u.Kept && !held[s.Name][u.Recipe] && chosen(u, left) {
+			if removed, left = append(removed, u), left-u.Bytes; !dryRun {
+				err = s.remove(u)
+			}
+		}
+	}
+	return removed, held, err
 }
 
 func (s *Space) remove(u Usage) error {
@@ -192,22 +193,10 @@ func (s *Space) forgetOld(c Collection, held map[string]map[string]bool) error {
 }
 
 // Discard is Collect for the values of some recipes, whatever their age.
-func (s *Space) Discard(ctx context.Context, recipes []string) (removed []Usage, _ error) {
-	usage, err := s.Usage()
+func (s *Space) Discard(ctx context.Context, recipes []string) ([]Usage, error) {
+	removed, _, err := s.removeChosen(false, func(u Usage, _ int64) bool { return slices.Contains(recipes, u.Recipe) })
 	if err != nil {
 		return nil, err
-	}
-	held, err := s.store.held()
-	if err != nil {
-		return nil, err
-	}
-	for _, u := range usage {
-		if u.Kept || held[s.Name][u.Recipe] || !slices.Contains(recipes, u.Recipe) {
-			continue
-		} else if err := s.remove(u); err != nil {
-			return removed, err
-		}
-		removed = append(removed, u)
 	}
 	return removed, s.sweep(ctx)
 }
