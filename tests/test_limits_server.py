@@ -156,6 +156,14 @@ def test_a_user_has_so_many_reports_searches_and_tokens(server, ann, bob):
         ann.post(path, body)
 
 
+def test_a_user_has_so_many_teams(server, ann):
+    server.seed(999, f"INSERT INTO teams SELECT '{ann.name}/t' || n, '{ann.name}'")
+    for _ in range(2):
+        ann.ok("PUT", f"/teams/{ann.name}/last", {"members": []})
+    refusal = ann.refused("PUT", f"/teams/{ann.name}/more", {"members": []})
+    assert "you have 1000 teams" in refusal["message"]
+
+
 def test_a_sign_in_past_the_limit_ends_the_oldest_session(server, ann):
     session = "'00' || CAST(10000 + n AS TEXT)"
     server.seed(1000, f"INSERT INTO tokens SELECT {session}, '{ann.name}', 'sign-in', n, 0, 0")

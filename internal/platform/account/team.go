@@ -36,6 +36,8 @@ func (a *Accounts) Team(ctx context.Context, caller *User, name string) (*Team, 
 	return &Team{name, members}, err
 }
 
+const mostTeams = 1000
+
 // SetTeam makes one of the caller's teams, or replaces its members. The owner is always one.
 func (a *Accounts) SetTeam(ctx context.Context, caller *User, name string, members []string) (*Team, error) {
 	owner, own, _ := strings.Cut(name, "/")
@@ -45,6 +47,9 @@ func (a *Accounts) SetTeam(ctx context.Context, caller *User, name string, membe
 		return nil, err
 	}
 	err := a.DB.Transact(ctx, func(ctx context.Context) error {
+		if err := a.DB.MayAdd(ctx, "teams", mostTeams, `SELECT count(*) FROM teams WHERE owner = $1 AND name <> $2`, owner, name); err != nil {
+			return err
+		}
 		err := cmp.Or(a.DB.Exec(ctx, `INSERT INTO teams VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, owner),
 			a.DB.Exec(ctx, `DELETE FROM members WHERE team = $1`, name))
 		for _, member := range append(members, owner) {
