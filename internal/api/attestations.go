@@ -21,7 +21,7 @@ func init() {
 
 func (s *server) attestationRoutes() {
 	type one = *attestation.Attestation
-	as := attestation.Of(s.Platform)
+	as := attestation.On(s.Platform)
 	route(s, operation("POST /attestations attest Have a run done again from nothing, and locked if it matches"), func(ctx context.Context, caller user, in *body[attestation.Attesting]) (one, error) {
 		return as.Request(ctx, caller, in.Body)
 	})
@@ -45,7 +45,7 @@ func (s *server) attestationRoutes() {
 }
 
 func (s *server) certificateRoutes() {
-	as := attestation.Of(s.Platform)
+	as := attestation.On(s.Platform)
 	export := func(line, contentType string, render func(*certificate.Certificate) []byte) {
 		raw(s, operation(line, public, responds(contentType)), func(ctx context.Context, _ user, in *byID) (*text, error) {
 			signed, err := as.Certificate(ctx, in.ID)

@@ -17,7 +17,7 @@ func (a *admin) siteCommands() *cobra.Command {
 	var keyFile, output string
 	var rotate bool
 	key := a.command("key", "Write the public keys that another site's administrator needs", 0, func(ctx context.Context, _ []string) (answer, error) {
-		as := attestation.Of(a.Platform)
+		as := attestation.On(a.Platform)
 		if rotate {
 			if _, err := as.Rotate(ctx, account.Operator()); err != nil {
 				return answer{}, err

@@ -92,7 +92,7 @@ func (f *serveFlags) serve(ctx context.Context) (err error) {
 		return err
 	}
 	defer listener.Close()
-	if err := attestation.Of(p).SetAddress(ctx, f.url); err != nil {
+	if err := attestation.On(p).SetAddress(ctx, f.url); err != nil {
 		return err
 	}
 	stopWork, err := p.Work(ctx, f.slots)

@@ -50,12 +50,12 @@ func onAttestation(act func(*visit, *attestation.Attestations, string) error) ha
 		if v.User == nil {
 			return fault.New(records.Unauthenticated, "sign in first")
 		}
-		return act(v, attestation.Of(v.Platform), v.r.PathValue("id"))
+		return act(v, attestation.On(v.Platform), v.r.PathValue("id"))
 	}
 }
 
 func listAttestations(v *visit) (err error) {
-	as, own := attestation.Of(v.Platform), v.User != nil && v.form("of") != "everyone"
+	as, own := attestation.On(v.Platform), v.User != nil && v.form("of") != "everyone"
 	var found *records.Page[attestation.Attestation]
 	if own {
 		found, err = as.Mine(v.ctx, v.User, v.paging())
@@ -69,7 +69,7 @@ func listAttestations(v *visit) (err error) {
 }
 
 func showAttesting(v *visit) error {
-	as, run := attestation.Of(v.Platform), v.r.PathValue("id")
+	as, run := attestation.On(v.Platform), v.r.PathValue("id")
 	if made, err := as.OfRun(v.ctx, v.User, run); err == nil && made.State != attestation.Refused && v.Problem == nil {
 		return v.done(nil, attestation.PagePath(made.ID), "")
 	}
@@ -95,7 +95,7 @@ func attestRun(v *visit) error {
 	if err := withinLimits(choices); err != nil {
 		return err
 	}
-	made, err := attestation.Of(v.Platform).Request(v.ctx, v.User, choices)
+	made, err := attestation.On(v.Platform).Request(v.ctx, v.User, choices)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func attestRun(v *visit) error {
 const longestShownFile = 200 << 10
 
 func showAttestation(v *visit) error {
-	as := attestation.Of(v.Platform)
+	as := attestation.On(v.Platform)
 	a, err := as.Get(v.ctx, v.User, v.r.PathValue("id"))
 	if err != nil {
 		return err

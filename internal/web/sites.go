@@ -45,7 +45,7 @@ func showOffers(v *visit) error {
 
 func showPairings(v *visit) error {
 	sites, unlisted := v.sites()
-	ring, err := attestation.Of(v.Platform).Keyring(v.ctx)
+	ring, err := attestation.On(v.Platform).Keyring(v.ctx)
 	if err = cmp.Or(v.User.MustAdminister(), unlisted, err); err != nil {
 		return err
 	}

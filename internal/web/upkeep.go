@@ -85,7 +85,7 @@ func collect(v *visit) error {
 }
 
 func rotateKey(v *visit) error {
-	_, err := attestation.Of(v.Platform).Rotate(v.ctx, v.User)
+	_, err := attestation.On(v.Platform).Rotate(v.ctx, v.User)
 	return v.done(err, "", "Certificates are signed with a new key from now on.")
 }
 

@@ -45,8 +45,8 @@ CREATE TABLE issuer (setting TEXT PRIMARY KEY, value TEXT NOT NULL);
 // Attestations is those of one installation.
 type Attestations struct{ p *platform.Platform }
 
-// Of gives an installation's attestations.
-func Of(p *platform.Platform) *Attestations { return &Attestations{p} }
+// On gives an installation's attestations.
+func On(p *platform.Platform) *Attestations { return &Attestations{p} }
 
 // State is how far an attestation has come.
 type State string

@@ -13,7 +13,7 @@ import (
 
 func init() {
 	platform.AddService(platform.Service{Open: func(_ context.Context, p *platform.Platform) error {
-		as := Of(p)
+		as := On(p)
 		p.Runs.Instead, p.Runs.Ended, p.Catalogue.Promised = as.do, append(p.Runs.Ended, as.conclude), as.promised
 		return nil
 	}})

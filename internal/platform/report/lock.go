@@ -59,7 +59,7 @@ func (w *Writing) checkNameless() error {
 
 // attest takes another user's run only with the unlisted id of its attestation, which they give by choice.
 func (rs Reports) attest(ctx context.Context, caller *account.User, r *Report, cited Cited, locking Locking) (*attestation.Attestation, error) {
-	as := attestation.Of(rs.Platform)
+	as := attestation.On(rs.Platform)
 	original, err := rs.Runs.Get(ctx, caller, cited.Run)
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (rs Reports) checkOpen(ctx context.Context, caller *account.User, r *Report
 
 // openIn keeps those of the names that stand for code in this run.
 func (rs Reports) openIn(ctx context.Context, caller *account.User, run string, names []string) (open []string, _ error) {
-	code, err := attestation.Of(rs.Platform).Choices(ctx, caller, run)
+	code, err := attestation.On(rs.Platform).Choices(ctx, caller, run)
 	for _, object := range code {
 		for _, name := range names {
 			if name == attestation.AllOwn || attestation.Names(name, object) {
@@ -113,7 +113,7 @@ func (rs Reports) openIn(ctx context.Context, caller *account.User, run string, 
 func (rs Reports) progress(ctx context.Context, r *Report) (string, error) {
 	state := Locked
 	for _, voucher := range r.paper.Vouchers {
-		a, err := attestation.Of(rs.Platform).Get(ctx, &account.User{Name: r.Owner}, voucher.Attestation)
+		a, err := attestation.On(rs.Platform).Get(ctx, &account.User{Name: r.Owner}, voucher.Attestation)
 		if err != nil {
 			return "", err
 		} else if a.State == attestation.Refused {
@@ -128,7 +128,7 @@ func (rs Reports) progress(ctx context.Context, r *Report) (string, error) {
 // Publish lists a locked report for good, shows its authors and publishes the caller's attestations in it.
 func (rs Reports) Publish(ctx context.Context, caller *account.User, id string) error {
 	return rs.change(ctx, caller, id, Locked, func(ctx context.Context, r *Report) error {
-		as := attestation.Of(rs.Platform)
+		as := attestation.On(rs.Platform)
 		for _, voucher := range r.paper.Vouchers {
 			a, err := as.Get(ctx, caller, voucher.Attestation)
 			if err == nil && a.Owner == caller.Name {

@@ -83,7 +83,7 @@ func (s Summary) put(name string, value any) {
 func (s Searches) index(ctx context.Context, r *run.Run) error {
 	if r.State != run.Succeeded || r.Request.Limit != 0 {
 		return nil
-	} else if repeats, err := attestation.Of(s.Platform).Checks(ctx, r.ID); repeats || err != nil {
+	} else if repeats, err := attestation.On(s.Platform).Checks(ctx, r.ID); repeats || err != nil {
 		return err
 	}
 	owner, err := s.Accounts.Find(ctx, r.Owner)

@@ -114,7 +114,7 @@ func (s Sites) send(ctx context.Context, site *Site, e *errand) error {
 		return s.fail(ctx, e, err)
 	}
 	p.Order = e.order
-	if p.Checks, err = attestation.Of(s.Platform).Checks(ctx, e.order.Run); err != nil {
+	if p.Checks, err = attestation.On(s.Platform).Checks(ctx, e.order.Run); err != nil {
 		return err
 	}
 	now, err := call[standing](ctx, s, site, askRun, p)

@@ -64,7 +64,7 @@ var courier = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) e
 
 // call asks something of a site. Any refusal is Unavailable, and says nothing of whether the site has acted.
 func call[T any](ctx context.Context, s Sites, site *Site, ask string, question any) (answer T, _ error) {
-	ring, err := attestation.Of(s.Platform).Keyring(ctx)
+	ring, err := attestation.On(s.Platform).Keyring(ctx)
 	if err != nil {
 		return answer, err
 	}
@@ -173,7 +173,7 @@ func answer[Q, A any](ctx context.Context, site *Site, text []byte, give func(co
 }
 
 func (s Sites) seal(ctx context.Context, kind string, value any) ([]byte, error) {
-	ring, err := attestation.Of(s.Platform).Keyring(ctx)
+	ring, err := attestation.On(s.Platform).Keyring(ctx)
 	if err != nil {
 		return nil, err
 	}

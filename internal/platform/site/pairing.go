@@ -126,7 +126,7 @@ func (s Sites) Pair(ctx context.Context, caller *account.User, name string, pair
 
 // hasKey reports whether this server has, or ever had, a key.
 func (s Sites) hasKey(ctx context.Context, id string) (bool, error) {
-	ring, err := attestation.Of(s.Platform).Keyring(ctx)
+	ring, err := attestation.On(s.Platform).Keyring(ctx)
 	for i := 0; err == nil && i < len(ring.Public); i++ {
 		if certificate.KeyID(ring.Public[i]) == id {
 			return true, nil
