@@ -60,7 +60,7 @@ test-local: setup
 test-cluster: setup
 	.venv/bin/python tests/postgres.py .venv/bin/python tests/s3.py $(GO_TEST) $(CLUSTER_PACKAGES)
 	.venv/bin/python tests/postgres.py $(PYTEST) $(filter-out $(SUDO_TESTS),$(wildcard tests/test_cluster_*.py)) $(SERVER_TESTS)
-	$(if $(SUDO_TESTS),sudo env "PATH=$$PATH" "ASSAY_PUBLIC_DATA=$$ASSAY_PUBLIC_DATA" PYTHONDONTWRITEBYTECODE=1 .venv/bin/pytest -p no:cacheprovider $(SUDO_TESTS))
+	$(if $(SUDO_TESTS),sudo --preserve-env --set-home env "PATH=$$PATH" PYTHONDONTWRITEBYTECODE=1 .venv/bin/pytest -p no:cacheprovider $(SUDO_TESTS))
 
 # Slurm's daemons need root.
 SUDO_TESTS := $(if $(AS_ROOT),tests/test_cluster_slurm.py)
