@@ -41,3 +41,17 @@ def test_an_opened_experiment_follows_its_files(nb):
     assert experiment["shifted"] == [14, 15, 16]
     project.write("offset.txt", "20")
     assert experiment["shifted"] == [24, 25, 26]
+
+
+def test_the_process_that_described_the_code_also_runs_it(project, tmp_path_factory):
+    loads = tmp_path_factory.mktemp("count") / "loads"
+    project.code(f"""
+        os.system("echo >> {loads}")
+
+        @algorithm
+        def total(x: Many[int]) -> int:
+            return sum(x)
+    """)
+    project.blocks("total: {algorithm: steps.py:total, inputs: {x: test.x}}")
+    assert project.run("--no-sandbox").computed == {"total": 1}
+    assert loads.read_text() == "\n"

@@ -209,7 +209,8 @@ func (l *Local) open(ctx context.Context, task *Task, debug bool) (Session, erro
 // kindOf is equal for tasks that one worker may serve. Workers are not shared between source files,
 // since importing one can change how another behaves.
 func (l *Local) kindOf(task *Task) digest.Key {
-	text, _ := json.Marshal([]any{task.Source, l.environmentID(task.Source), task.Texts, task.Basis, task.Paths, task.Threads, limitsOf(task.Needs), task.Needs.GPUs})
+	paths := fmt.Sprintf("%q", task.Paths) // in JSON, none would differ from the nil of a description's task
+	text, _ := json.Marshal([]any{task.Source, l.environmentID(task.Source), task.Texts, task.Basis, paths, task.Threads, limitsOf(task.Needs), task.Needs.GPUs})
 	return digest.Of(string(text))
 }
 
