@@ -89,3 +89,13 @@ def test_a_trial_list_that_is_edited_during_a_run_leaves_nothing_stale(project):
     project.write("t.csv", "a,b\n")
     assert project.get("add", "--no-sandbox") == {"a,b": 3}
     assert "t.csv changed while it was in use" in message
+
+
+def test_pairs_are_ranked_by_a_column_that_no_earlier_run_took(project):
+    sets = "{test: all, t: {pairs: [test, test]}}"
+    project.write("database.yaml", f"table: items.csv\nid: name\nprotocols: {{p: {sets}}}")
+    inputs = "{score: left.x, reference: left.kind, probe: right.kind}"
+    project.blocks(f"s: {{algorithm: assay:identification, over: t, inputs: {inputs}}}")
+    before = project.run()
+    project.edit("experiment.yaml", "left.x", "left.y")
+    assert project.run()["results"] == before["results"]

@@ -3,6 +3,7 @@ package data
 import (
 	"bytes"
 	"os"
+	"slices"
 	"sync"
 
 	"assay/internal/dataset"
@@ -84,7 +85,10 @@ func (c fileColumn) Values(positions []int32) (compute.Values, error) { return c
 
 // NamedFiles gives a digest of the files that a column's cells name, or "" for any other column.
 func (db *Database) NamedFiles(name string) (string, error) {
-	if column, ofFiles := db.Column(name).(fileColumn); ofFiles && column.named {
+	if !slices.Contains(format.Names(db.Schema.FileColumns), name) {
+		return "", nil // Column would ask the import for it, and a plan has columns of its own
+	}
+	if column := db.Column(name).(fileColumn); column.named {
 		return column.digest()
 	}
 	return "", nil
