@@ -175,10 +175,8 @@ def _install() -> None:
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if running and event in methods and get_ident() not in _busy:
-            if event == "open" and is_input(
-                arguments[0]
-            ):  # by far the commonest, and of no interest
-                return
+            if event == "open" and is_input(arguments[0]):
+                return  # by far the commonest, and of no interest
             caller = sys._getframe().f_back
             module = str(caller.f_globals.get("__name__")) if caller else ""
             wrapped = module == __name__
